@@ -1,0 +1,42 @@
+/* Failure reporting: a status travels up the stack, its message waits in thread-local storage. */
+#ifndef IRR_RUNTIME_ERROR_H
+#define IRR_RUNTIME_ERROR_H
+
+#include <irrun/irrun.h>
+
+#define IRR_MESSAGE_SIZE 2048
+#define IRR_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* Not a failure: a shape rule needs the value of an input that only a run can give. Never reaches callers. */
+#define IRR_DEFERRED ((irr_status)15)
+
+#define IRR_TRY(expression)                                                                                  \
+    do {                                                                                                     \
+        irr_status try_status = (expression);                                                                \
+        if (try_status != IRR_OK)                                                                            \
+            return try_status;                                                                               \
+    } while (0)
+
+/* Returns IRR_ERROR_INVALID with this message unless the condition holds. */
+#define IRR_REQUIRE(condition, ...)                                                                          \
+    do {                                                                                                     \
+        if (!(condition))                                                                                    \
+            return irr_fail(IRR_ERROR_INVALID, __VA_ARGS__);                                                 \
+    } while (0)
+
+/* Returns IRR_ERROR_MEMORY if the allocation gave NULL. */
+#define IRR_ALLOCATED(pointer)                                                                               \
+    do {                                                                                                     \
+        if (!(pointer))                                                                                      \
+            return irr_fail(IRR_ERROR_MEMORY, "out of memory");                                              \
+    } while (0)
+
+/* Sets the message and yields `status`. Give the cause only: callers prepend the layer and the file. */
+#define irr_fail(status, ...) (irr_error_set(__VA_ARGS__), (irr_status)(status))
+
+void irr_error_set(const char *format, ...) IRR_PRINTF(1);
+
+/* Puts "<text>: " in front of the message. */
+void irr_error_prepend(const char *format, ...) IRR_PRINTF(1);
+
+#endif

@@ -1,0 +1,39 @@
+/* The contents of irr_network, for the parser and the builder. */
+#ifndef IRR_RUNTIME_NETWORK_H
+#define IRR_RUNTIME_NETWORK_H
+
+#include "runtime/op.h"
+
+struct irr_network {
+    atomic_int references;
+    irr_region region; /* owns the graph, its bodies, and the mapping of the weights */
+    const irr_dialect *dialect;
+    irr_options *options;
+    irr_graph *graph;
+    int ir_version;
+    int64_t batch; /* the file's batch, or 0 to take it from axis 0 of the first input */
+    const char *xml_path, *weights_path; /* NULL unless read from files */
+    const void *mapping;                 /* weights mapped from a file, whose pages can be dropped */
+    size_t mapping_size;
+
+    /* Kept up to date by irr_network_refresh(). */
+    bool reshaped;
+    int value_count, missing_count;
+    irr_value **values; /* by id */
+    const char **missing;
+    irr_port_info *inputs, *outputs;
+};
+
+/* An empty network. */
+irr_status irr_network_new(const irr_dialect *dialect, const irr_options *options, irr_network **network);
+
+/* The caller's own layer type of this name, else the built-in one, else NULL. */
+const irr_op *irr_network_find_op(const irr_network *network, const char *type);
+
+/* After the graph has changed: numbers new values, lists unsupported types, and describes the ports. */
+irr_status irr_network_refresh(irr_network *network);
+
+/* Puts the file's name in front of the message of a failure, and returns the status. */
+irr_status irr_network_blame(const irr_network *network, irr_status status);
+
+#endif
