@@ -1,0 +1,69 @@
+#include "runtime/variables.h"
+#include <string.h>
+
+/* A tensor in memory of its own. */
+typedef struct content {
+    bool set;
+    irr_tensor tensor;
+    irr_buffer memory;
+} content;
+
+/* A list with one link per variable. Writes wait in `written`, so that a failed run changes nothing. */
+struct irr_variables {
+    struct irr_variables *next;
+    content current, written;
+    char name[];
+};
+
+static struct irr_variables *find(const irr_run *run, const char *name) {
+    struct irr_variables *variable = run->variables;
+    while (variable && strcmp(variable->name, name) != 0)
+        variable = variable->next;
+    return variable;
+}
+
+const irr_tensor *irr_variable_read(const irr_run *run, const char *name) {
+    const struct irr_variables *variable = find(run, name);
+    return variable && variable->current.set ? &variable->current.tensor : NULL;
+}
+
+irr_status irr_variable_write(irr_run *run, const char *name, const irr_tensor *tensor) {
+    struct irr_variables *variable = find(run, name);
+    if (!variable) {
+        const size_t name_size = strlen(name) + 1;
+        IRR_ALLOCATED(variable = irr_alloc_zeroed((int64_t)(sizeof *variable + name_size)));
+        memcpy(variable->name, name, name_size);
+        variable->next = run->variables;
+        run->variables = variable;
+    }
+    content *written = &variable->written;
+    const int64_t bytes = irr_tensor_bytes(tensor);
+    IRR_TRY(irr_buffer_reserve(&written->memory, bytes, 0));
+    if (bytes)
+        memcpy(written->memory.data, tensor->data, (size_t)bytes);
+    written->set = true;
+    written->tensor = *tensor;
+    written->tensor.data = written->memory.data;
+    return IRR_OK;
+}
+
+void irr_variables_settle(irr_run *run, bool commit) {
+    for (struct irr_variables *variable = run->variables; variable; variable = variable->next) {
+        if (commit && variable->written.set) {
+            const content old = variable->current;
+            variable->current = variable->written;
+            variable->written = old;
+        }
+        variable->written.set = false;
+    }
+}
+
+void irr_variables_clear(irr_run *run) {
+    while (run->variables) {
+        struct irr_variables *variable = run->variables;
+        run->variables = variable->next;
+        irr_free(variable->current.memory.data);
+        irr_free(variable->written.memory.data);
+        irr_free(variable);
+    }
+}
