@@ -1,0 +1,23 @@
+# Each test_*.c is one cmocka executable, and one CTest test.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC PkgConfig::cmocka Threads::Threads m)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  # The shared library hides everything but the public API.
+  file(STRINGS ${source} internal_includes REGEX "^#include \"(runtime|layers|parser)/")
+  if(internal_includes)
+    target_link_libraries(${name} PRIVATE test_support irrun_static)
+  else()
+    target_link_libraries(${name} PRIVATE test_support irrun_shared)
+  endif()
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

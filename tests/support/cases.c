@@ -1,0 +1,256 @@
+/* Running one case in every way that its graph can be planned. */
+#include "tests/support/internal.h"
+
+static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512"};
+
+typedef struct trial {
+    const test_case *row;
+    test_graph graph;
+    test_tensors reference;
+    irr_pool *pools[3];
+} trial;
+
+/* One way to plan. With an offer, tensors are bound in its layouts, so that its kernel meets the guards. */
+typedef struct variant {
+    irr_isa isa;
+    const char *layer;
+    const irr_offer_info *offer;
+} variant;
+
+static irr_status open_request(const test_graph *graph, const irr_options *options,
+                               const test_tensors *inputs, irr_request **request) {
+    irr_plan *plan;
+    *request = NULL;
+    TEST_TRY(irr_plan_create(graph->network, options, &plan));
+    const irr_status status = irr_request_create(plan, request);
+    irr_plan_free(plan);
+    TEST_TRY(status);
+    for (int i = 0; i < inputs->count; i++)
+        TEST_TRY(irr_request_set_input(*request, i, &inputs->at[i]));
+    return IRR_OK;
+}
+
+irr_status test_graph_run(const test_graph *graph, const irr_options *options, test_tensors *outputs,
+                          irr_report **report) {
+    irr_request *request;
+    outputs->count = 0;
+    irr_status status = open_request(graph, options, &graph->inputs, &request);
+    if (status == IRR_OK)
+        status = irr_request_run(request);
+    for (int i = 0; status == IRR_OK && i < irr_network_output_count(graph->network); i++) {
+        const irr_tensor *output = irr_request_output(request, i);
+        test_tensors_add(outputs, test_tensor_convert(output, output->type, IRR_PLAIN));
+    }
+    if (status == IRR_OK && report)
+        status = irr_request_report(request, report);
+    irr_request_free(request);
+    return status;
+}
+
+static irr_status run_once(trial *t, bool reference, test_tensors *outputs) {
+    irr_options *options = test_options(t->row);
+    assert_ok(irr_options_set(options, IRR_OPTION_THREADS, 1));
+    assert_ok(irr_options_set(options, IRR_OPTION_REFERENCE, reference));
+    test_force(options, reference ? NULL : t->row->force);
+    const irr_status status = test_graph_run(&t->graph, options, outputs, NULL);
+    irr_options_free(options);
+    return status;
+}
+
+static void check_failure(const test_case *row, irr_status status) {
+    assert_fails(status, row->error);
+    if (row->status != IRR_OK)
+        assert_int_equal(status, row->status);
+}
+
+static void check_expected(const trial *t) {
+    const char *text = t->row->expect;
+    for (int i = 0; text && !test_at_end(&text); i++) {
+        assert_true(i < t->reference.count);
+        test_operand expected = test_read_tensor(&text, 0);
+        if (expected.seeded)
+            test_tensor_free(&expected.tensor);
+        char what[32];
+        (void)snprintf(what, sizeof what, "reference output %d", i);
+        test_assert_close(&t->reference.at[i], &expected.tensor, t->row->tolerance, what);
+        test_tensor_free(&expected.tensor);
+        test_accept(&text, ";");
+    }
+}
+
+static irr_options *variant_options(const trial *t, const variant *v, irr_pool *pool) {
+    irr_options *options = test_options(t->row);
+    irr_options_set_pool(options, pool);
+    assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, v->isa));
+    test_force(options, t->row->force);
+    if (v->offer) {
+        assert_ok(irr_options_force_kernel(options, v->layer, v->offer->kernel));
+        assert_ok(irr_options_force_layout(options, v->layer, v->offer->output_layout));
+    }
+    return options;
+}
+
+static void make_bindings(const trial *t, const variant *v, test_tensors *inputs, test_tensors *outputs) {
+    for (int i = 0; i < t->graph.inputs.count; i++) {
+        const irr_tensor *input = &t->graph.inputs.at[i];
+        const bool offered = v->offer && input->rank >= 3 && input->layout == IRR_PLAIN;
+        test_tensors_add(inputs, test_tensor_convert(input, input->type,
+                                                     offered ? v->offer->input_layout : input->layout));
+    }
+    for (int i = 0; i < t->reference.count; i++) {
+        const irr_tensor *output = &t->reference.at[i];
+        const irr_layout layout = v->offer && output->rank >= 3 ? v->offer->output_layout : IRR_PLAIN;
+        test_tensors_add(outputs, test_tensor_like(output, output->type, layout));
+    }
+}
+
+/* Later runs of a request find its memory dirty. */
+static void run_variant(const trial *t, const variant *v, irr_pool *pool, int runs, const char *what,
+                        test_tensors *outputs, irr_report **report) {
+    test_tensors inputs = {0};
+    make_bindings(t, v, &inputs, outputs);
+    irr_options *options = variant_options(t, v, pool);
+    irr_request *request;
+    irr_status status = open_request(&t->graph, options, &inputs, &request);
+    for (int i = 0; status == IRR_OK && i < outputs->count; i++)
+        status = irr_request_set_output(request, i, &outputs->at[i]);
+    for (int run = 0; status == IRR_OK && run < runs; run++) {
+        irr_request_reset_state(request);
+        status = irr_request_run(request);
+    }
+    if (status != IRR_OK)
+        TEST_FAIL("%s: %s", what, irr_last_error());
+    if (report)
+        assert_ok(irr_request_report(request, report));
+    for (int i = 0; runs > 1 && i < inputs.count; i++)
+        test_assert_close(&inputs.at[i], &t->graph.inputs.at[i], TEST_EXACT, "an input after the run");
+    irr_request_free(request);
+    irr_options_free(options);
+    test_tensors_free(&inputs);
+}
+
+static void check_variant(const trial *t, const variant *v, irr_report **report) {
+    char what[1024];
+    (void)snprintf(what, sizeof what, "%.700s\n  on %s, %s", t->row->graph, isa_names[v->isa],
+                   v->offer ? test_format("'%s' forced to %s, %s", v->layer, v->offer->kernel,
+                                          irr_layout_name(v->offer->output_layout))
+                            : "as planned");
+    test_tensors first = {0}, again = {0};
+    run_variant(t, v, t->pools[0], 1, what, &first, report);
+    for (int i = 0; i < first.count; i++) {
+        test_assert_close(&first.at[i], &t->reference.at[i], t->row->tolerance, what);
+        test_assert_zero_tail(&first.at[i], what);
+    }
+    for (int pool = 1; pool < TEST_LENGTH(t->pools); pool++) {
+        run_variant(t, v, t->pools[pool], pool == 1 ? 2 : 1, what, &again, NULL);
+        for (int i = 0; i < first.count; i++)
+            if (memcmp(again.at[i].data, first.at[i].data, irr_tensor_bytes(&first.at[i])) != 0)
+                TEST_FAIL("%s: output %d has other bits on more threads, or on a second run", what, i);
+        test_tensors_free(&again);
+    }
+    test_tensors_free(&first);
+}
+
+static bool can_force(const irr_node_info *node) {
+    return strcmp(node->type, "Input") != 0 && strcmp(node->type, "Output") != 0 &&
+           strcmp(node->type, "Reorder") != 0;
+}
+
+static void check_offers(const trial *t, irr_isa isa, const irr_node_info *node) {
+    for (int i = 0; i < node->offer_count; i++)
+        if (strcmp(node->offers[i]->kernel, "reference") != 0)
+            check_variant(t, &(variant){isa, node->name, node->offers[i]}, NULL);
+}
+
+/* A rewrite may give several nodes one name, and forcing would then hit them all. */
+static bool has_own_name(const irr_report *report, const irr_node_info *node) {
+    for (int i = 0; i < irr_report_node_count(report); i++) {
+        const irr_node_info *other = irr_report_node(report, i);
+        if (other != node && can_force(other) && strcmp(other->name, node->name) == 0)
+            return false;
+    }
+    return true;
+}
+
+static bool cpu_has(irr_isa isa) {
+    irr_options *options;
+    assert_ok(irr_options_create(&options));
+    assert_ok(irr_options_set(options, IRR_OPTION_THREADS, 1));
+    assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, isa));
+    irr_network *network;
+    irr_plan *plan;
+    irr_id id;
+    assert_ok(irr_network_create(NULL, &network));
+    assert_ok(irr_network_add_input(network, "x", &(irr_tensor){0}, &id));
+    assert_ok(irr_network_add_output(network, id));
+    assert_ok(irr_plan_create(network, options, &plan));
+    const bool has = strcmp(irr_plan_isa(plan), isa_names[isa]) == 0;
+    irr_plan_free(plan);
+    irr_network_free(network);
+    irr_options_free(options);
+    return has;
+}
+
+static void check_tuned(trial *t) {
+    static const int threads[] = {1, 2, 5};
+    for (int i = 0; i < TEST_LENGTH(threads); i++)
+        assert_ok(irr_pool_create(threads[i], &t->pools[i]));
+    const char *claims = t->row->plan;
+    for (int isa = IRR_ISA_AVX512; isa >= IRR_ISA_PORTABLE; isa--) {
+        if (!cpu_has(isa))
+            continue;
+        irr_report *report;
+        check_variant(t, &(variant){.isa = isa}, &report);
+        test_assert_plan(report, claims);
+        claims = NULL;
+        for (int i = 0; !t->row->force && i < irr_report_node_count(report); i++) {
+            const irr_node_info *node = irr_report_node(report, i);
+            if (can_force(node) && has_own_name(report, node))
+                check_offers(t, isa, node);
+        }
+        irr_report_free(report);
+    }
+    for (int i = 0; i < TEST_LENGTH(threads); i++)
+        irr_pool_free(t->pools[i]);
+}
+
+void test_check(const test_case *row) {
+    trial t = {.row = row};
+    const irr_status built = test_graph_build(row, &t.graph);
+    if (row->error) {
+        check_failure(row, built != IRR_OK ? built : run_once(&t, false, &t.reference));
+        if (built == IRR_OK && !row->force)
+            check_failure(row, run_once(&t, true, &t.reference));
+    } else {
+        if (built != IRR_OK || run_once(&t, true, &t.reference) != IRR_OK)
+            TEST_FAIL("%.700s\n  %s", row->graph, irr_last_error());
+        check_expected(&t);
+        check_tuned(&t);
+    }
+    test_tensors_free(&t.reference);
+    test_graph_free(&t.graph);
+}
+
+void test_check_graph(const char *format, ...) {
+    char graph[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(graph, sizeof graph, format, arguments);
+    va_end(arguments);
+    assert_in_range(length, 0, sizeof graph - 1);
+    test_check(&(test_case){graph});
+}
+
+static void run_row(void **state) {
+    test_check(*state);
+}
+
+int test_run_cases(const char *group, const test_case *cases, int count) {
+    struct CMUnitTest tests[count];
+    char names[count][104];
+    for (int i = 0; i < count; i++) {
+        (void)snprintf(names[i], sizeof names[i], "%.24s[%d] %.64s", group, i, cases[i].graph);
+        tests[i] = (struct CMUnitTest){names[i], run_row, NULL, NULL, (void *)&cases[i]};
+    }
+    return _cmocka_run_group_tests(group, tests, count, NULL, NULL);
+}
