@@ -63,7 +63,7 @@ static void check_failure(const test_case *row, irr_status status) {
         assert_int_equal(status, row->status);
 }
 
-static void check_expected(const trial *t) {
+static void check_reference(const trial *t) {
     const char *text = t->row->expect;
     for (int i = 0; text && !test_at_end(&text); i++) {
         assert_true(i < t->reference.count);
@@ -224,7 +224,7 @@ void test_check(const test_case *row) {
     } else {
         if (built != IRR_OK || run_once(&t, true, &t.reference) != IRR_OK)
             TEST_FAIL("%.700s\n  %s", row->graph, irr_last_error());
-        check_expected(&t);
+        check_reference(&t);
         check_tuned(&t);
     }
     test_tensors_free(&t.reference);
