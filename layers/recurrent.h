@@ -1,0 +1,26 @@
+/* RNN, GRU and LSTM, as cells and as sequences. A cell is a sequence of one step. */
+#ifndef IRR_LAYERS_RECURRENT_H
+#define IRR_LAYERS_RECURRENT_H
+
+#include "layers/kernels/epilogue.h"
+#include "runtime/op.h"
+
+typedef enum irr_cell { IRR_CELL_RNN, IRR_CELL_GRU, IRR_CELL_LSTM } irr_cell;
+
+/* node->params. */
+typedef struct irr_recurrence {
+    irr_cell cell;
+    bool sequence, reverse, linear_before_reset, input_forget;
+    int64_t batch, steps, input_size, hidden, directions, gates, bias_size;
+    float clip; /* of what the activations take, or 0 */
+    irr_activation activations[3];
+    int forget_gate, input_gate, cell_gate, output_gate;        /* positions in an LSTM's weights */
+    int lengths_port, w_port, r_port, bias_port, peephole_port; /* -1 where absent */
+} irr_recurrence;
+
+/* The scratch and work that irr_recurrence_reference() needs. */
+void irr_recurrence_reserve(irr_node *node);
+
+irr_status irr_recurrence_reference(const irr_call *call);
+
+#endif
