@@ -1,0 +1,165 @@
+#include "layers/kernels/resize.h"
+#include "layers/kernels/vector.h"
+
+enum { TILE = 4 };
+
+/* The weighted sum of planes x taps runs of floats. */
+typedef struct blend {
+    int64_t planes, taps;
+    int64_t plane_step, tap_step;
+    const float *plane_weights, *tap_weights; /* NULL for a single one of weight 1 */
+    int64_t plane_weight_step, tap_weight_step;
+} blend;
+
+IRR_INLINE void blend_tile(blend terms, const float *src, float *dst, int vectors, int64_t lanes) {
+    vec sum[TILE] = {0};
+    for (int64_t z = 0; z < terms.planes; z++)
+        for (int64_t t = 0; t < terms.taps; t++) {
+            float weight = terms.tap_weights ? terms.tap_weights[t * terms.tap_weight_step] : 1;
+            if (terms.plane_weights)
+                weight *= terms.plane_weights[z * terms.plane_weight_step];
+            IRR_UNROLL
+            for (int64_t v = 0; v < vectors; v++) {
+                const vec x =
+                    vec_load_upto(src + z * terms.plane_step + t * terms.tap_step + v * VEC_LANES, lanes);
+                sum[v] = terms.tap_weights ? vec_fma(x, vec_splat(weight), sum[v]) : x;
+            }
+        }
+    IRR_UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        vec_store_upto(dst + v * VEC_LANES, sum[v], lanes);
+}
+
+IRR_INLINE void blend_run(blend terms, const float *src, float *dst, int64_t count) {
+    const int64_t tile = (int64_t)TILE * VEC_LANES;
+    int64_t i = 0;
+    for (; i + tile <= count; i += tile)
+        blend_tile(terms, src + i, dst + i, TILE, VEC_LANES);
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        blend_tile(terms, src + i, dst + i, 1, VEC_LANES);
+    if (i < count)
+        blend_tile(terms, src + i, dst + i, 1, count - i);
+}
+
+/* The terms of one output position along an axis. `taps` is a constant where it is worth it, 0 for a copy. */
+IRR_INLINE blend blend_along(const irr_resize_table *table, int64_t position, int64_t taps, int64_t step) {
+    return (blend){.planes = 1,
+                   .taps = taps ? taps : 1,
+                   .tap_step = step,
+                   .tap_weights = taps ? table->weights + position : NULL,
+                   .tap_weight_step = table->stride};
+}
+
+IRR_INLINE void blend_pixels(const irr_resize_job *job, blend terms, const float *src, float *line) {
+    const bool dense = job->src_pixel == job->channels;
+    const int64_t runs = dense ? 1 : job->width.in,
+                  length = dense ? job->width.in * job->channels : job->channels;
+    for (int64_t x = 0; x < runs; x++)
+        blend_run(terms, src + x * job->src_pixel, line + x * length, length);
+}
+
+/* Makes the dense `line` from the input rows that start at `src`. */
+static void blend_rows(const irr_resize_job *job, const float *src, int64_t z, int64_t y, float *line) {
+    const int64_t row = job->width.in * job->src_pixel;
+    if (job->depth.copies && job->height.copies) {
+        blend_pixels(job, blend_along(&job->height, y, 0, row), src, line);
+    } else if (job->depth.copies && job->height.taps == 2) {
+        blend_pixels(job, blend_along(&job->height, y, 2, row), src, line);
+    } else {
+        blend terms = blend_along(&job->height, y, job->height.taps, row);
+        terms.planes = job->depth.taps;
+        terms.plane_step = job->height.in * row;
+        terms.plane_weights = job->depth.weights + z;
+        terms.plane_weight_step = job->depth.stride;
+        blend_pixels(job, terms, src, line);
+    }
+}
+
+/* Along a row, with the channels in the lanes. */
+IRR_INLINE void resize_pixels(const irr_resize_job *job, const float *src, int64_t pixel, float *dst,
+                              int64_t taps) {
+    const irr_resize_table width = job->width;
+    const int64_t channels = job->channels, dst_pixel = job->dst_pixel;
+    for (int64_t x = 0; x < width.out; x++)
+        blend_run(blend_along(&width, x, taps, pixel), src + width.first[x] * pixel, dst + x * dst_pixel,
+                  channels);
+}
+
+/* Outputs [x, x + VEC_LANES), whose first taps all lie within one vector. */
+IRR_INLINE vec resize_close(const irr_resize_table *table, const float *src, int64_t x, int64_t taps) {
+    const int32_t base = table->first[x];
+    const ivec lanes = ivec_load(table->first + x) - base;
+    vec sum = taps ? vec_zero() : vec_permute(vec_load(src + base), lanes);
+    for (int64_t t = 0; t < taps; t++)
+        sum = vec_fma(vec_permute(vec_load(src + base + t), lanes),
+                      vec_load(table->weights + t * table->stride + x), sum);
+    return sum;
+}
+
+/* The same for any outputs: transposing a vector from each gathers VEC_LANES taps at once. */
+IRR_INLINE vec resize_spread(const irr_resize_table *table, const float *src, int64_t x, int64_t taps) {
+    vec sum = vec_zero();
+    int64_t tap = 0;
+    do {
+        vec values[VEC_LANES];
+        IRR_UNROLL
+        for (int lane = 0; lane < VEC_LANES; lane++)
+            values[lane] = vec_load(src + table->first[x + lane] + tap);
+        vec_transpose(values);
+        if (!taps)
+            return values[0];
+        IRR_UNROLL
+        for (int t = 0; t < VEC_LANES; t++)
+            if (tap + t < taps)
+                sum = vec_fma(values[t], vec_load(table->weights + (tap + t) * table->stride + x), sum);
+        tap += VEC_LANES;
+    } while (tap < taps);
+    return sum;
+}
+
+/* Along a row of single floats, with the outputs in the lanes. */
+IRR_INLINE void resize_floats(const irr_resize_job *job, const float *src, float *dst, int64_t taps) {
+    const irr_resize_table width = job->width;
+    for (int64_t x = 0; x < width.out; x += VEC_LANES) {
+        const bool close = width.first[x + VEC_LANES - 1] - width.first[x] < VEC_LANES;
+        vec_store_upto(dst + x,
+                       close ? resize_close(&width, src, x, taps) : resize_spread(&width, src, x, taps),
+                       width.out - x);
+    }
+}
+
+IRR_INLINE void resize_rows_by(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
+                               int64_t begin, int64_t end, float *line, int64_t taps) {
+    const bool floats = job->src_pixel == 1 && job->dst_pixel == 1;
+    const bool copies = job->depth.copies && job->height.copies;
+    const int64_t row = job->width.in * job->src_pixel;
+    int64_t z = begin / job->height.out, y = begin % job->height.out;
+    for (int64_t position = begin; position < end; position++) {
+        const int64_t offset = (job->depth.first[z] * job->height.in + job->height.first[y]) * row;
+        const bool in_place = copies && (!floats || offset + row + VEC_LANES <= readable);
+        const float *from = in_place ? src + offset : line;
+        float *to = dst + position * job->width.out * job->dst_pixel;
+        if (!in_place)
+            blend_rows(job, src + offset, z, y, line);
+        if (floats)
+            resize_floats(job, from, to, taps);
+        else
+            resize_pixels(job, from, in_place ? job->src_pixel : job->channels, to, taps);
+        if (++y == job->height.out) {
+            y = 0;
+            z++;
+        }
+    }
+}
+
+static void resize_rows(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
+                        int64_t begin, int64_t end, float *line) {
+    if (job->width.copies)
+        resize_rows_by(job, src, readable, dst, begin, end, line, 0);
+    else if (job->width.taps == 2)
+        resize_rows_by(job, src, readable, dst, begin, end, line, 2);
+    else
+        resize_rows_by(job, src, readable, dst, begin, end, line, job->width.taps);
+}
+
+const irr_resize_kernels IRR_KERNELS(irr_resize_kernels) = {resize_rows};
