@@ -24,6 +24,7 @@ typedef struct irr_value {
     irr_node *producer;
     irr_use *uses;
     int use_count;
+    int serial;        /* unique in its graph, below graph->value_count */
     irr_id id;         /* the same in every plan; -1 for a tensor that the network does not have */
     const char *label; /* name of the network's layer that gives it, whatever was fused */
     int name_count;
@@ -32,15 +33,15 @@ typedef struct irr_value {
     /* Constants. The output of a node whose inputs are all constant is constant, and is computed on demand.
      */
     bool constant;
-    bool owns_data;
-    const void *data;  /* read it through irr_constant_data() */
-    uint64_t identity; /* equal for equal constants, across the plans of a network */
+    bool owns_data, pinned; /* computed data is released early unless somebody asked for it */
+    bool wanted;            /* not constant, but a shape rule asked for its contents */
+    const void *data;       /* read it through irr_constant_data() */
+    uint64_t identity;      /* equal for equal constants, across the plans of a network */
 
     /* Set by the planner. */
     bool sized_at_run_time;
     irr_layout layout;
     int64_t pitch; /* elements between channels-last pixels if it lies inside a wider tensor, else 0 */
-    int index;     /* scratch numbering for the pass in hand */
 } irr_value;
 
 typedef struct irr_attribute {
@@ -76,6 +77,7 @@ struct irr_node {
     int opset; /* N of the layer's "opsetN"; IRR_LATEST_OPSET if it has none */
     int attribute_count;
     irr_attribute *attributes;
+    bool shares_attributes; /* with the node it is a copy of */
     int input_count, output_count;
     irr_value **in, **out;
     int body_count;
@@ -100,9 +102,11 @@ struct irr_node {
 struct irr_graph {
     irr_region *region; /* owns nodes, values, attributes, params and state */
     irr_node *first, *last;
-    int node_count, input_count, output_count;
+    int node_count, value_count, input_count, output_count;
     irr_node **inputs, **outputs;      /* Input and Output nodes, in the caller's order */
     const struct irr_context *context; /* NULL in a parsed network */
+    struct irr_job *job;  /* while it is being compiled: spreads folding and packing over the pool */
+    int64_t memory_bytes; /* of folded and packed constants */
 };
 
 #define IRR_LATEST_OPSET 99
@@ -132,6 +136,14 @@ irr_status irr_graph_add_output(irr_graph *graph, const char *name, irr_value *v
  * region. */
 irr_status irr_graph_add_constant(irr_graph *graph, const char *name, const irr_tensor *tensor,
                                   irr_value **value);
+
+/* Appends to `graph` a copy of `node`, which may be of another graph. `copies` maps that graph's values, by
+ * serial, to their copies: it must hold the inputs, and receives the outputs. Text, constant data and bodies
+ * are shared with the original. */
+irr_status irr_graph_copy_node(irr_graph *graph, const irr_node *node, irr_value **copies, irr_node **copy);
+
+/* The same for a whole graph. */
+irr_status irr_graph_copy(irr_region *region, const irr_graph *source, irr_graph **copy);
 
 /* Unlinks a node whose outputs have no uses. Its `previous` and `next` stay valid, so loops can go on. */
 void irr_graph_remove(irr_node *node);
@@ -165,6 +177,7 @@ static inline int64_t irr_count(const irr_value *value) {
     return irr_dims_product(value->dims, 0, value->rank);
 }
 int64_t irr_bytes(const irr_value *value);
+uint64_t irr_value_hash(const irr_value *value); /* of type, layout and shape */
 
 static inline irr_strides irr_value_strides(const irr_value *value) {
     return irr_layout_strides(value->layout, value->rank, value->dims, value->pitch);

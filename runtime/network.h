@@ -18,7 +18,7 @@ struct irr_network {
 
     /* Kept up to date by irr_network_refresh(). */
     bool reshaped;
-    int value_count, missing_count;
+    int value_count, missing_count, port_capacity;
     irr_value **values; /* by id */
     const char **missing;
     irr_port_info *inputs, *outputs;
@@ -32,6 +32,13 @@ const irr_op *irr_network_find_op(const irr_network *network, const char *type);
 
 /* After the graph has changed: numbers new values, lists unsupported types, and describes the ports. */
 irr_status irr_network_refresh(irr_network *network);
+
+/* The two halves of that: for one new node, and for the ports. */
+irr_status irr_network_enrol(irr_network *network, const irr_node *node);
+irr_status irr_network_describe_ports(irr_network *network);
+
+/* Fails unless a caller's shape, which may be dynamic, is valid and within the limits. */
+irr_status irr_network_check_shape(const irr_network *network, int rank, const int64_t *dims);
 
 /* Puts the file's name in front of the message of a failure, and returns the status. */
 irr_status irr_network_blame(const irr_network *network, irr_status status);

@@ -12,7 +12,7 @@ typedef struct irr_runner irr_runner;
 
 /* What one run of a request shares with the bodies that it runs. */
 typedef struct irr_run {
-    struct irr_team *team;
+    struct irr_job *job;
     atomic_bool cancelled;
     struct irr_variables *variables; /* ReadValue and Assign; runtime/variables.h */
     irr_observer_fn *observer;

@@ -69,4 +69,12 @@ static inline int64_t irr_channel_offset(const irr_strides *strides, int64_t cha
 /* Whether a dense tensor has the same bytes in both layouts. */
 bool irr_layouts_coincide(irr_layout a, irr_layout b, int rank, const int64_t *dims);
 
+/* Fails unless a caller's tensor is static and its fields are valid. */
+irr_status irr_tensor_check(const irr_tensor *tensor);
+
+bool irr_same_dims(const irr_tensor *a, const irr_tensor *b);
+
+/* irr_tensor_copy() without its checks, from a source that may have a pitch. */
+void irr_copy_elements(const irr_tensor *src, int64_t src_pitch, const irr_tensor *dst);
+
 #endif

@@ -318,6 +318,7 @@ typedef struct irr_node_info {
     const irr_offer_info *const *offers; /* the candidates it had, in its order of preference */
     double flops;                        /* of the direct method; 0 where they are not counted */
     double seconds;                      /* mean per profiled run */
+    int chained; /* 1 if its output goes to the next node band by band, inside the cache */
 } irr_node_info;
 
 typedef struct irr_span_info {

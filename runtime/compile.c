@@ -1,0 +1,69 @@
+/* The passes of planning, in order. */
+#include "runtime/chain.h"
+#include "runtime/constant.h"
+
+static irr_status prepare_node(irr_node *node) {
+    const irr_impl *impl = node->choice->impl;
+    if (impl != &irr_impl_reference && impl->prepare) {
+        node->scratch_bytes = node->work_bytes = 0;
+        IRR_TRY(impl->prepare(node));
+    }
+    const int64_t bytes = irr_max(node->scratch_bytes, node->work_bytes);
+    return irr_check_limit(node->graph->context->options, IRR_OPTION_MAX_MEMORY, bytes,
+                           "bytes of working memory");
+}
+
+static irr_status prepare_stages(irr_compiled *compiled) {
+    for (irr_stage *stage = compiled->stages; stage < compiled->stages + compiled->stage_count; stage++) {
+        int64_t scratch = 0;
+        for (int i = 0; i < stage->running_count; i++) {
+            irr_node *node = stage->running[i]->node;
+            IRR_TRY(irr_node_blame(node, prepare_node(node)));
+            scratch = irr_max(scratch, node->scratch_bytes);
+        }
+        if (stage->running_count && stage->running[0]->streamed)
+            IRR_TRY(irr_chain_prepare(&compiled->region, stage, &scratch));
+        /* Whole pages, so that one thread's prefetching does not take another's lines. */
+        compiled->scratch_bytes = irr_max(compiled->scratch_bytes, irr_round_up(scratch, 4096));
+    }
+    return IRR_OK;
+}
+
+/* Computes the constants that runs read, and releases the rest. */
+static irr_status settle_constants(irr_compiled *compiled) {
+    IRR_EACH_NODE (node, compiled->graph)
+        for (int i = 0; node->op != &irr_op_constant && i < node->output_count; i++)
+            node->out[i]->pinned = false;
+    for (const irr_step *step = compiled->steps; step < compiled->steps + compiled->step_count; step++)
+        for (int i = 0; i < step->node->input_count; i++) {
+            irr_storage *storage =
+                &compiled->storages[compiled->locations[step->node->in[i]->serial].storage];
+            if (storage->kind == IRR_IN_CONSTANT && !irr_input_in(step->node->choice->impl->packed_inputs, i))
+                IRR_TRY(irr_constant_data(storage->value, &storage->data));
+        }
+    IRR_EACH_NODE (node, compiled->graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->out[i]->owns_data && !node->out[i]->pinned)
+                irr_constant_release(node->out[i]);
+    return IRR_OK;
+}
+
+irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_job *job,
+                       const irr_tensor *inputs, const irr_tensor *outputs) {
+    const irr_context *context = program->context;
+    IRR_TRY(irr_specialize(compiled, program, job, inputs, outputs));
+    irr_graph *graph = compiled->graph;
+    if (!irr_options_get(context->options, IRR_OPTION_REFERENCE)) {
+        IRR_TRY(context->dialect->rewrite(graph));
+        irr_graph_sweep(graph);
+    }
+    IRR_TRY(irr_select_layouts(compiled));
+    IRR_TRY(irr_schedule(compiled));
+    IRR_TRY(irr_share_storage(compiled));
+    IRR_TRY(prepare_stages(compiled));
+    IRR_TRY(irr_plan_arena(compiled));
+    IRR_TRY(settle_constants(compiled));
+    graph->job = NULL;
+    const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
+    return irr_graph_spend(graph, irr_size_add(compiled->arena_bytes, scratch));
+}

@@ -1,0 +1,44 @@
+#include "runtime/team.h"
+#include "runtime/cpu.h"
+
+typedef struct loop {
+    const irr_team *team;
+    irr_range_fn *fn;
+    void *argument;
+} loop;
+
+static void run_tiles(void *argument, int64_t begin, int64_t end, int thread) {
+    const loop *self = argument;
+    const irr_team *team = self->team;
+    const double started = team->spans ? irr_seconds() : 0;
+    self->fn(self->argument, begin, end, team->scratch + thread * team->scratch_stride);
+    if (team->spans)
+        irr_span_extend(&team->spans[thread], started, irr_seconds());
+}
+
+void irr_parallel(const irr_call *call, int64_t count, double cycles, irr_range_fn *fn, void *argument) {
+    if (count <= 0)
+        return;
+    if (!call->team || !call->team->job || !((double)count * cycles >= IRR_WORTH_SHARING)) {
+        fn(argument, 0, count, call->scratch);
+        return;
+    }
+    loop self = {call->team, fn, argument};
+    irr_job_run(call->team->job, count, (int64_t)(IRR_WORTH_SHARING / 3 / cycles) + 1, run_tiles, &self);
+}
+
+static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    irr_call call = *(const irr_call *)argument;
+    call.scratch = scratch;
+    call.team = NULL;
+    const int64_t height = call.node->out[0]->dims[2];
+    for (int64_t image = begin / height; image * height < end; image++)
+        call.node->choice->impl->rows(&call, image, irr_max(begin - image * height, 0),
+                                      irr_min(end - image * height, height));
+}
+
+irr_status irr_run_rows(const irr_call *call) {
+    const int64_t *dims = call->node->out[0]->dims, rows = dims[0] * dims[2];
+    irr_parallel(call, rows, call->node->choice->cost / (double)rows, run_row_range, (void *)call);
+    return IRR_OK;
+}
