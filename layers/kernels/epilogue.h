@@ -1,6 +1,7 @@
 /* What a kernel does to its results before they leave the cache, in this order:
  *
- *     y += bias[c];  y += residual;  y = activation(y);  y = y * scale[c] + shift[c];  y += late residual */
+ *     y = y * gain[c] + bias[c];  y += residual;  y = activation(y);
+ *     y = y * scale[c] + shift[c];  y += late residual */
 #ifndef IRR_KERNELS_EPILOGUE_H
 #define IRR_KERNELS_EPILOGUE_H
 
@@ -33,6 +34,7 @@ typedef enum irr_residual { IRR_RESIDUAL_NONE, IRR_RESIDUAL_EARLY, IRR_RESIDUAL_
 #define IRR_EPILOGUE_SLACK 64
 
 typedef struct irr_epilogue {
+    const float *gain;          /* or NULL; needs a bias. Kernels with weights want it folded into those */
     const float *bias;          /* or NULL */
     const float *slope;         /* for IRR_ACT_PRELU */
     const float *scale, *shift; /* both or neither */

@@ -1,0 +1,108 @@
+#include "layers/kernels/epilogue.h"
+#include "layers/kernels/vector_math.h"
+
+IRR_INLINE vec mish(vec y) {
+    const vec e = vec_exp(vec_min(vec_splat(20), y)), n = e * (e + 2.0F);
+    return y * (n / (n + 2.0F));
+}
+
+IRR_INLINE vec gelu(vec y) {
+    const vec tail = 0.5F * vec_erfc_positive(vec_abs(y) * 0.70710678F);
+    return y * vec_select(y < 0, tail, 1.0F - tail);
+}
+
+IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta, vec slope) {
+    switch (kind) {
+    case IRR_ACT_CLAMP:
+        return vec_clamp(y, alpha, beta);
+    case IRR_ACT_PRELU:
+        return vec_fma(vec_min(y, vec_zero()), slope, vec_max(vec_zero(), y));
+    case IRR_ACT_SIGMOID:
+        return vec_sigmoid(y);
+    case IRR_ACT_TANH:
+        return vec_tanh(y);
+    case IRR_ACT_ELU:
+        return vec_select(y < 0, alpha * vec_expm1(vec_min(y, vec_zero())), y);
+    case IRR_ACT_SWISH:
+        return y / (1.0F + vec_exp(-alpha * y));
+    case IRR_ACT_HARD_SIGMOID:
+        return vec_clamp(vec_fma(y, vec_splat(alpha), vec_splat(beta)), 0, 1);
+    case IRR_ACT_HSWISH:
+        return y * vec_clamp(vec_fma(y, vec_splat(1.0F / 6), vec_splat(0.5F)), 0, 1);
+    case IRR_ACT_MISH:
+        return mish(y);
+    case IRR_ACT_GELU_ERF:
+        return gelu(y);
+    case IRR_ACT_GELU_TANH:
+        return y / (1.0F + vec_exp(y * vec_fma(y * y, vec_splat(-0.071354816F), vec_splat(-1.59576912F))));
+    default:
+        return y;
+    }
+}
+
+IRR_INLINE vec per_channel(const float *array, int64_t channel, bool planes) {
+    return planes ? vec_splat(array[channel]) : vec_load(array + channel);
+}
+
+IRR_INLINE vec finish(irr_activation_kind kind, const irr_epilogue *steps, vec y, const float *residual,
+                      int64_t count, int64_t channel, bool planes) {
+    if (steps->gain)
+        y = vec_fma(y, per_channel(steps->gain, channel, planes), per_channel(steps->bias, channel, planes));
+    else if (steps->bias)
+        y += per_channel(steps->bias, channel, planes);
+    if (steps->residual == IRR_RESIDUAL_EARLY)
+        y += vec_load_upto(residual, count);
+    const vec slope = kind == IRR_ACT_PRELU ? per_channel(steps->slope, channel, planes) : y;
+    y = activate(kind, y, steps->activation.alpha, steps->activation.beta, slope);
+    if (steps->scale)
+        y = vec_fma(y, per_channel(steps->scale, channel, planes),
+                    per_channel(steps->shift, channel, planes));
+    return steps->residual == IRR_RESIDUAL_LATE ? y + vec_load_upto(residual, count) : y;
+}
+
+IRR_INLINE void finish_rows(irr_activation_kind kind, const irr_epilogue *epilogue,
+                            const irr_epilogue_rows *given, bool planes) {
+    const irr_epilogue steps = *epilogue; /* copies that the stores cannot alias */
+    const irr_epilogue_rows rows = *given;
+    for (int64_t row = 0; row < rows.rows; row++) {
+        const float *src = rows.src + row * rows.src_stride;
+        const float *residual = steps.residual ? rows.residual + row * rows.residual_stride : src;
+        float *dst = rows.dst + row * rows.dst_stride;
+        int64_t i = 0;
+        for (; i + VEC_LANES <= rows.length; i += VEC_LANES)
+            vec_store(dst + i, finish(kind, &steps, vec_load(src + i), residual + i, VEC_LANES,
+                                      rows.channel + (planes ? row : i), planes));
+        const int rest = (int)(rows.length - i);
+        if (rest)
+            vec_store_n(dst + i,
+                        finish(kind, &steps, vec_load_n(src + i, rest), residual + i, rest,
+                               rows.channel + (planes ? row : i), planes),
+                        rest);
+    }
+}
+
+IRR_INLINE void finish_any(const irr_epilogue *epilogue, const irr_epilogue_rows *rows, bool planes) {
+    switch (epilogue->activation.kind) {
+#define CASE(kind)                                                                                           \
+    case kind:                                                                                               \
+        finish_rows(kind, epilogue, rows, planes);                                                           \
+        break
+        CASE(IRR_ACT_NONE);
+        CASE(IRR_ACT_CLAMP);
+        CASE(IRR_ACT_PRELU);
+        CASE(IRR_ACT_HSWISH);
+        CASE(IRR_ACT_GELU_ERF);
+#undef CASE
+    default: /* a branch per vector is lost among these functions' own work */
+        finish_rows(epilogue->activation.kind, epilogue, rows, planes);
+    }
+}
+
+static void pixels(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
+    finish_any(epilogue, rows, false);
+}
+static void planes(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
+    finish_any(epilogue, rows, true);
+}
+
+const irr_epilogue_kernels IRR_KERNELS(irr_epilogue_kernels) = {pixels, planes};
