@@ -1,0 +1,115 @@
+#include "parser/weights.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static irr_status blame_weights(const irr_weights *weights, irr_status status) {
+    if (status != IRR_OK && weights->network->weights_path)
+        irr_error_prepend("weights file %s", weights->network->weights_path);
+    else if (status != IRR_OK)
+        irr_error_prepend("weights buffer");
+    return status;
+}
+
+static irr_status open_weights(irr_weights *weights) {
+    irr_network *network = weights->network;
+    if (weights->file.data || !network->weights_path)
+        return IRR_OK;
+    IRR_TRY(irr_file_map(network->weights_path, &network->region, &weights->file));
+    network->mapping = weights->file.size ? weights->file.data : NULL;
+    network->mapping_size = weights->file.size;
+    return IRR_OK;
+}
+
+irr_status irr_weights_allocate(irr_weights *weights, int64_t bytes, void **data) {
+    weights->copied_bytes = irr_size_add(weights->copied_bytes, bytes);
+    IRR_TRY(irr_check_limit(weights->network->options, IRR_OPTION_MAX_MEMORY, weights->copied_bytes,
+                            "the size of the weights"));
+    IRR_ALLOCATED(*data = irr_region_alloc(&weights->network->region, bytes, 1));
+    return IRR_OK;
+}
+
+static void tally(irr_weights *weights, irr_type type, int64_t offset, int64_t size) {
+    weights->end = irr_max(weights->end, irr_size_add(offset, size));
+    if (type == IRR_F16)
+        weights->half_bytes = irr_size_add(weights->half_bytes, size);
+    else if (type == IRR_F32)
+        weights->single_bytes = irr_size_add(weights->single_bytes, size);
+    else if (type == IRR_I8 || type == IRR_U8)
+        weights->quantized_bytes = irr_size_add(weights->quantized_bytes, size);
+}
+
+irr_status irr_weights_read(irr_weights *weights, const irr_xml *blob, const char *layer,
+                            irr_tensor *tensor) {
+    int64_t offset, size, bits = irr_type_bits(tensor->type);
+    IRR_TRY(irr_xml_int(blob, "offset", &offset));
+    IRR_TRY(irr_xml_int(blob, "size", &size));
+    IRR_REQUIRE(offset >= 0 && size >= 0, "<%s> has a negative offset or size", blob->name);
+    int64_t total_bits = irr_size_mul(irr_dims_product(tensor->dims, 0, tensor->rank), bits);
+    int64_t bytes = irr_ceil_div(total_bits, 8);
+    IRR_REQUIRE(total_bits < IRR_TOO_LARGE && (size == bytes || (bits < 8 && size > bytes)),
+                "<%s> has size %" PRId64 ", but %s %s takes %" PRId64 " bytes", blob->name, size,
+                irr_type_name(tensor->type), irr_dims_text(tensor->rank, tensor->dims).text, bytes);
+    static const int64_t nothing = 0;
+    tensor->data = size ? NULL : (void *)&nothing;
+    if (weights->absent || !size)
+        return IRR_OK;
+    IRR_TRY(blame_weights(weights, open_weights(weights)));
+    tally(weights, tensor->type, offset, size);
+    if (irr_size_add(offset, size) > (int64_t)weights->file.size) {
+        if (!weights->first_layer_outside)
+            weights->first_layer_outside = layer;
+        return IRR_OK;
+    }
+    const char *data = weights->file.data + offset;
+    tensor->data = (void *)data;
+    if (bits > 8 && (uintptr_t)data % (uintptr_t)(bits / 8) != 0) {
+        IRR_TRY(irr_weights_allocate(weights, size, &tensor->data));
+        memcpy(tensor->data, data, (size_t)size);
+    }
+    return IRR_OK;
+}
+
+/* Whether the file's size differs from the need by `change`. The two versions of a network share and omit
+ * different constants, so a large change need only be met roughly. */
+static bool differs_by(const irr_weights *weights, int64_t change) {
+    int64_t miss = llabs((int64_t)weights->file.size - weights->end - change);
+    return change != 0 && miss <= (llabs(change) >= weights->end / 3 ? weights->end / 25 : 0);
+}
+
+/* The precision of the sibling network that has weights of the file's size, or NULL. */
+static const char *other_precision(const irr_weights *weights) {
+    if (weights->end > INT64_MAX / 16)
+        return NULL;
+    int64_t half = irr_min(weights->half_bytes, weights->end);
+    int64_t quantized = irr_min(weights->quantized_bytes, weights->end);
+    if (differs_by(weights, -irr_min(weights->single_bytes, weights->end) / 2) ||
+        differs_by(weights, quantized))
+        return "FP16";
+    return differs_by(weights, half) || differs_by(weights, half + 3 * quantized) ? "FP32" : NULL;
+}
+
+static irr_status check_file(const irr_weights *weights) {
+    IRR_REQUIRE(!irr_file_is_xml(weights->file), "is XML, not weights; are the two files swapped?");
+    if ((int64_t)weights->file.size == weights->end)
+        return IRR_OK;
+    const char *kind = irr_file_foreign_kind(weights->file), *precision = other_precision(weights);
+    IRR_REQUIRE(!kind, "is %s, but the network needs %" PRId64 " bytes of weights", kind, weights->end);
+    IRR_REQUIRE(!precision || weights->first_layer_outside,
+                "has %zu bytes where the network needs %" PRId64
+                ": it seems to be of another precision, the network's %s version",
+                weights->file.size, weights->end, precision);
+    IRR_REQUIRE(!precision,
+                "is too short for layer '%s': it has %zu bytes where the network needs %" PRId64
+                ", so it seems to be of another precision, the network's %s version",
+                weights->first_layer_outside, weights->file.size, weights->end, precision);
+    IRR_REQUIRE(!weights->first_layer_outside,
+                "is too short for layer '%s': it has %zu bytes where the network needs %" PRId64,
+                weights->first_layer_outside, weights->file.size, weights->end);
+    return IRR_OK;
+}
+
+irr_status irr_weights_check(const irr_weights *weights) {
+    return weights->end ? blame_weights(weights, check_file(weights)) : IRR_OK;
+}
