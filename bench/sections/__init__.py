@@ -1,0 +1,20 @@
+"""The parts of the benchmark. Each yields rows of results as it measures them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from results import Row
+
+from . import footprint, operators, speed
+from .context import Context
+
+SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
+    "latency": speed.latency,
+    "throughput": speed.throughput,
+    "oversubscription": speed.oversubscription,
+    "startup": footprint.startup,
+    "size": footprint.size,
+    "scaling": footprint.scaling,
+    "operators": operators.operators,
+}

@@ -1,0 +1,1 @@
+"""Programs that each hold one network in one runtime."""

@@ -1,0 +1,81 @@
+/* Settings: threads; reshape, to take the inputs' shapes; winograd 0; channels_last, to give that layout
+ * to the first input and to the layer of the given name. */
+#include "worker.h"
+#include <err.h>
+#include <irrun/irrun.h>
+#include <string.h>
+
+static irr_plan *plan;
+
+static void check(irr_status status) {
+    if (status != IRR_OK)
+        errx(1, "%s", irr_last_error());
+}
+
+static irr_type type_named(const char *name) {
+    for (irr_type type = IRR_F32; irr_type_name(type); type++)
+        if (strcmp(irr_type_name(type), name) == 0)
+            return type;
+    errx(1, "unknown type %s", name);
+}
+
+void runtime_load(const job *task) {
+    irr_options *options;
+    check(irr_options_create(&options));
+    check(irr_options_set(options, IRR_OPTION_THREADS, integer_setting(task, "threads", 0)));
+    check(irr_options_set(options, IRR_OPTION_WINOGRAD, integer_setting(task, "winograd", 1)));
+    if (setting(task, "channels_last"))
+        check(irr_options_force_layout(options, setting(task, "channels_last"), IRR_CHANNELS_LAST));
+    irr_network *network;
+    check(irr_network_read(task->model, NULL, options, &network));
+    for (int i = 0; i < task->input_count && setting(task, "reshape"); i++)
+        check(irr_network_set_shape(network, i, (int)task->inputs[i].rank, task->inputs[i].dims));
+    check(irr_plan_create(network, options, &plan));
+    irr_network_free(network);
+    irr_options_free(options);
+}
+
+void *runtime_create_request(const job *task) {
+    irr_request *request;
+    check(irr_request_create(plan, &request));
+    for (int i = 0; i < task->input_count; i++) {
+        const tensor_header *header = &task->inputs[i];
+        irr_tensor input = {
+            .type = type_named(header->type), .rank = (int)header->rank, .data = task->input_data[i]};
+        memcpy(input.dims, header->dims, sizeof input.dims);
+        if (i == 0 && setting(task, "channels_last")) {
+            irr_tensor plain = input;
+            input.layout = IRR_CHANNELS_LAST;
+            input.data = allocate(header->bytes);
+            check(irr_tensor_copy(&plain, &input));
+        }
+        check(irr_request_set_input(request, i, &input));
+    }
+    irr_request_profile(request, setting(task, "layer_only") != NULL);
+    return request;
+}
+
+void runtime_run(void *request) {
+    check(irr_request_run(request));
+}
+
+void runtime_write_outputs(void *request) {
+    for (int i = 0; i < irr_plan_output_count(plan); i++) {
+        const irr_tensor *output = irr_request_output(request, i);
+        write_output(irr_type_name(output->type), output->data, irr_tensor_bytes(output));
+    }
+}
+
+double runtime_layer_share(void *request) {
+    irr_report *report;
+    check(irr_request_report(request, &report));
+    double total = 0, reorders = 0;
+    for (int i = 0; i < irr_report_node_count(report); i++) {
+        const irr_node_info *node = irr_report_node(report, i);
+        total += node->seconds;
+        reorders += strcmp(node->type, "Reorder") == 0 ? node->seconds : 0;
+    }
+    irr_report_free(report);
+    irr_request_profile(request, 1);
+    return 1 - reorders / total;
+}
