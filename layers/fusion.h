@@ -6,7 +6,7 @@
 #define IRR_LAYERS_FUSION_H
 
 #include "layers/kernels/epilogue.h"
-#include "runtime/op.h"
+#include "layers/view.h"
 
 typedef struct irr_fusion {
     int axis;          /* of the output, along which the per-channel arrays run */
@@ -44,8 +44,5 @@ static inline const float *irr_residual_data(const irr_call *call) {
     const int port = irr_fusion_of(call->node)->residual_port;
     return port ? call->in[port] : NULL;
 }
-
-/* Zeroes the lanes past the last channel of output 0, if its layout is blocked. */
-void irr_clear_tail(const irr_call *call);
 
 #endif
