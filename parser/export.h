@@ -1,0 +1,16 @@
+/* Prepares a network for writing. */
+#ifndef IRR_PARSER_EXPORT_H
+#define IRR_PARSER_EXPORT_H
+
+#include "runtime/network.h"
+
+/* A copy of the graph that holds only what OpenVINO reads: f32 activations, no Resample, unique layer names,
+ * and a tensor name for each input and output. Fails, naming the layer, where there is no exact equivalent.
+ * The copy borrows from the network. */
+irr_status irr_export(const irr_network *network, irr_region *region, irr_graph **graph);
+
+/* Gives the values of a graph the types and shapes that follow from its inputs. Those that cannot be inferred
+ * keep theirs, or if they are `stale` get dynamic dims. */
+irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, bool stale);
+
+#endif

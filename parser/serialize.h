@@ -1,0 +1,12 @@
+/* Spells an exported graph as IR v11. */
+#ifndef IRR_PARSER_SERIALIZE_H
+#define IRR_PARSER_SERIALIZE_H
+
+#include "runtime/graph.h"
+
+#include <stdio.h>
+
+/* A node's index is its id. Failures to write are left in the streams, for ferror(). */
+irr_status irr_serialize(const irr_graph *graph, FILE *xml, FILE *weights);
+
+#endif
