@@ -24,9 +24,7 @@ find_package(LibXml2 REQUIRED)
 
 include(cmake/library.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
-endif()
+add_subdirectory(cli)
 if(IRRUN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -203,6 +203,18 @@ IRR_API irr_status irr_network_set_batch(irr_network *network, int64_t batch);
  * position among the outputs. */
 IRR_API irr_status irr_network_expose(irr_network *network, const char *name, int *index);
 
+typedef enum irr_picture_step {
+    IRR_PICTURE_RESIZE = 1,           /* take any size, and resize it bilinearly to the input's */
+    IRR_PICTURE_REVERSE_CHANNELS = 2, /* RGB pictures for a BGR network, or the other way round */
+    IRR_PICTURE_NETWORK_IS_NHWC = 4   /* the input's dims are [N, H, W, C], not [N, C, H, W] */
+} irr_picture_step;
+
+/* Makes an input of 1 or 3 channels take u8 pictures with interleaved channels, of dims [N, H, W, C]. Layers
+ * are added that carry out `steps`, a sum of irr_picture_step values, and then (x - mean) / scale. Those two
+ * are NULL, or hold a value per channel in the network's order. Set the input's shape first. */
+IRR_API irr_status irr_network_take_pictures(irr_network *network, int input, unsigned steps,
+                                             const float *mean, const float *scale);
+
 /* ---- Building a network layer by layer ---- */
 
 typedef int irr_id; /* a tensor of the network being built */
@@ -289,7 +301,8 @@ IRR_API void irr_request_cancel(irr_request *request);
 IRR_API void irr_request_reset_state(irr_request *request);
 
 /* `tensor` is in plain layout and valid during the call. `id` is the same for the same tensor in every plan
- * of one network. */
+ * of one network. In a plan with IRR_OPTION_REFERENCE the observer may change the data, and later layers then
+ * see the new values. */
 typedef void irr_observer_fn(const char *layer, irr_id id, const irr_tensor *tensor, void *user);
 
 /* For debugging: later runs show each computed tensor that survives fusion, in order, on the running thread.

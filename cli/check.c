@@ -1,0 +1,191 @@
+/* irrun check: compares the tuned plan with the reference loops, tensor by tensor.
+ *
+ * The tuned plan runs first and its tensors are kept. Each tensor of the reference run is compared with its
+ * twin and then replaced by it, so every layer is judged on the same inputs. Otherwise rounding would build
+ * up with depth, and one value on the edge of a quantisation step would spoil everything after it. */
+#include "cli/feed.h"
+#include "cli/flags.h"
+#include "cli/json.h"
+#include "cli/model.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define DEFAULT_TOLERANCE 2e-4
+#define MOST_FLIPPED_SHARE 2e-3 /* of the values of a layer with steps */
+
+typedef struct comparison {
+    char *layer;
+    bool same_shape;
+    double error; /* the largest difference, over the largest reference value */
+    int64_t count, differing, not_finite;
+} comparison;
+
+typedef struct checker {
+    double tolerance;
+    irr_tensor *tuned; /* by id; without data if not seen */
+    size_t tuned_count;
+    comparison *comparisons;
+    size_t comparison_count;
+    bool broken; /* the check itself failed */
+} checker;
+
+static void keep_tuned(const char *layer, irr_id id, const irr_tensor *tensor, void *user) {
+    (void)layer;
+    checker *self = user;
+    if (id < 0)
+        return;
+    while (self->tuned_count <= (size_t)id) {
+        self->tuned = make_room(self->tuned, self->tuned_count, sizeof *self->tuned);
+        self->tuned[self->tuned_count++] = (irr_tensor){0};
+    }
+    free(self->tuned[id].data);
+    self->broken |= !tensor_convert(tensor, tensor->type, &self->tuned[id]);
+}
+
+static void compare_values(const double *tuned, const double *reference, double tolerance,
+                           comparison *result) {
+    double largest = 0, worst = 0;
+    for (int64_t i = 0; i < result->count; i++)
+        if (isfinite(reference[i]) && fabs(reference[i]) > largest)
+            largest = fabs(reference[i]);
+    for (int64_t i = 0; i < result->count; i++) {
+        double difference = fabs(tuned[i] - reference[i]);
+        result->not_finite += !isfinite(difference);
+        result->differing += difference > tolerance * largest;
+        worst = difference > worst ? difference : worst;
+    }
+    result->error = largest > 0 ? worst / largest : worst;
+}
+
+static void compare(checker *self, const char *layer, const irr_tensor *tuned, const irr_tensor *reference) {
+    self->comparisons = make_room(self->comparisons, self->comparison_count, sizeof *self->comparisons);
+    comparison *result = &self->comparisons[self->comparison_count++];
+    *result =
+        (comparison){checked(strdup(layer)), fits_shape(tuned, reference), .count = irr_tensor_count(tuned)};
+    if (!result->same_shape)
+        return;
+    irr_tensor a = {0}, b = {0};
+    if (tensor_convert(tuned, IRR_F64, &a) && tensor_convert(reference, IRR_F64, &b))
+        compare_values(a.data, b.data, is_float_type(reference->type) ? self->tolerance : 0, result);
+    else
+        self->broken = true;
+    free(a.data);
+    free(b.data);
+}
+
+static void compare_and_replace(const char *layer, irr_id id, const irr_tensor *reference, void *user) {
+    checker *self = user;
+    if (id < 0 || (size_t)id >= self->tuned_count || !self->tuned[id].data)
+        return;
+    irr_tensor *tuned = &self->tuned[id];
+    compare(self, layer, tuned, reference);
+    if (self->comparisons[self->comparison_count - 1].error > 0)
+        self->broken |= !succeeded(irr_tensor_copy(tuned, reference));
+    free(tuned->data);
+    tuned->data = NULL;
+}
+
+/* Where such a layer is fused into another, a value on the edge of a step may fall on either side. */
+static bool has_steps(const irr_report *reference, const char *layer) {
+    static const char *const types[] = {"FakeQuantize", "Floor", "Ceiling", "Round", "Sign"};
+    for (int i = 0; i < irr_report_node_count(reference); i++) {
+        const irr_node_info *node = irr_report_node(reference, i);
+        for (int k = 0; strcmp(node->name, layer) == 0 && k < COUNT_OF(types); k++)
+            if (strcmp(node->type, types[k]) == 0)
+                return true;
+    }
+    return false;
+}
+
+static bool passes(const comparison *result, const irr_report *reference) {
+    return result->same_shape && result->not_finite == 0 &&
+           (result->differing == 0 ||
+            ((double)result->differing <= ceil(MOST_FLIPPED_SHARE * (double)result->count) &&
+             has_steps(reference, result->layer)));
+}
+
+static void explain(const arguments *args, const checker *self, const comparison *failure) {
+    if (!failure->same_shape)
+        note("%s: layer '%s' differs first: its shape is not the reference's", args->network, failure->layer);
+    else if (failure->not_finite)
+        note("%s: layer '%s' is the first with values that are not finite: %" PRId64 " of %" PRId64,
+             args->network, failure->layer, failure->not_finite, failure->count);
+    else
+        note("%s: layer '%s' differs first: %" PRId64 " of %" PRId64
+             " values, by up to %.1e of the largest (tolerance %.1e)",
+             args->network, failure->layer, failure->differing, failure->count, failure->error,
+             self->tolerance);
+}
+
+static bool judge(const arguments *args, const checker *self, const irr_report *reference) {
+    const comparison *failure = NULL, *worst = NULL;
+    for (size_t i = 0; i < self->comparison_count && !failure; i++) {
+        const comparison *result = &self->comparisons[i];
+        if (!passes(result, reference))
+            failure = worst = result;
+        else if (result->differing == 0 && (!worst || result->error > worst->error))
+            worst = result;
+    }
+    if (failure)
+        explain(args, self, failure);
+    if (args->json)
+        print_json(json_pack("{sb sI so so}", "ok", !failure, "tensors", (json_int_t)self->comparison_count,
+                             "layer", to_json_text(worst ? worst->layer : NULL), "error",
+                             to_json_number(worst ? worst->error : 0)));
+    else if (!failure)
+        printf("ok: %zu tensors match the reference; the largest error is %.1e, in '%s'\n",
+               self->comparison_count, worst ? worst->error : 0, printable(worst ? worst->layer : "").text);
+    return !failure;
+}
+
+static bool run_observed(const arguments *args, const irr_network *network, const feed *inputs,
+                         irr_observer_fn *observer, checker *self, irr_request **request) {
+    irr_plan *plan = NULL;
+    bool ready = succeeded(irr_options_set(args->options, IRR_OPTION_REFERENCE, observer != keep_tuned)) &&
+                 succeeded(irr_plan_create(network, args->options, &plan)) &&
+                 succeeded(irr_request_create(plan, request)) && feed_bind(inputs, *request);
+    irr_plan_free(plan);
+    if (ready)
+        irr_request_observe(*request, observer, self);
+    return ready && succeeded(irr_request_run(*request)) && !self->broken;
+}
+
+static void checker_free(checker *self) {
+    for (size_t i = 0; i < self->tuned_count; i++)
+        free(self->tuned[i].data);
+    for (size_t i = 0; i < self->comparison_count; i++)
+        free(self->comparisons[i].layer);
+    free(self->tuned);
+    free(self->comparisons);
+}
+
+static bool perform_check(const arguments *args) {
+    checker self = {.tolerance = args->tolerance > 0 ? args->tolerance : DEFAULT_TOLERANCE};
+    feed inputs = {0};
+    irr_request *tuned = NULL, *reference = NULL;
+    irr_report *report = NULL;
+    irr_network *network = model_read(args, NULL);
+    bool ran = network && feed_load_first(args, network, &inputs) &&
+               run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
+               run_observed(args, network, &inputs, compare_and_replace, &self, &reference) &&
+               succeeded(irr_request_report(reference, &report));
+    for (int i = 0; ran && i < irr_network_output_count(network); i++)
+        compare(&self, irr_network_output(network, i)->name, irr_request_output(tuned, i),
+                irr_request_output(reference, i));
+    bool passed = ran && !self.broken && judge(args, &self, report);
+    irr_report_free(report);
+    irr_request_free(reference);
+    irr_request_free(tuned);
+    irr_network_free(network);
+    feed_free(&inputs);
+    checker_free(&self);
+    return passed;
+}
+
+const command check_command = {
+    "check", "NET.xml [-i [NAME=]FILE ...] [--random-weights]",
+    "Compares the tuned kernels with the reference loops, and names the first layer that differs.",
+    "  irrun check net.xml -i cat.jpg\n"
+    "  irrun check topology.xml --random-weights\n",
+    perform_check};

@@ -1,0 +1,133 @@
+#include "cli/feed.h"
+
+#include "cli/model.h"
+#include "cli/npy.h"
+#include "cli/preprocess.h"
+
+static bool load_npy(const char *path, const file_bytes *file, const irr_port_info *input,
+                     irr_tensor *tensor) {
+    if (!npy_decode(path, file, tensor))
+        return false;
+    return fits_shape(tensor, &input->tensor) ||
+           fail("%s has shape %s, but input '%s' has shape %s (--shape changes that)", path,
+                shape_text(tensor).text, input->name, shape_text(&input->tensor).text);
+}
+
+static bool load_picture(const arguments *args, const char *path, const file_bytes *file,
+                         const irr_port_info *input, irr_tensor *tensor, picture *original) {
+    picture image;
+    bool loaded = picture_decode(path, file, args->max_pixels, &image) &&
+                  picture_to_input(args, path, &image, input, tensor);
+    if (loaded && !original->pixels)
+        *original = image;
+    else
+        free(image.pixels);
+    return loaded;
+}
+
+static bool load_file(const arguments *args, const char *path, const irr_port_info *input, irr_tensor *tensor,
+                      picture *original) {
+    file_bytes file;
+    if (!file_read(path, &file))
+        return false;
+    bool loaded = is_npy(&file)       ? load_npy(path, &file, input, tensor)
+                  : is_picture(&file) ? load_picture(args, path, &file, input, tensor, original)
+                  : file.size == 0    ? fail("%s: the file is empty", path)
+                                      : fail("%s: not an .npy, PNG or JPEG file", path);
+    free(file.data);
+    return loaded;
+}
+
+/* Faster R-CNN and its kin take [height, width, scales...] of the picture as a second input. */
+static bool fill_picture_info(const irr_network *network, const irr_port_info *input,
+                              const irr_tensor *values) {
+    if (values->rank != 2 || values->dims[1] < 3 || values->dims[1] > 6 || !strstr(input->name, "info"))
+        return false;
+    for (int i = 0; i < irr_network_input_count(network); i++) {
+        picture_shape shape;
+        if (!find_picture_shape(&irr_network_input(network, i)->tensor, LAYOUT_AUTO, &shape) ||
+            shape.channels != 3)
+            continue;
+        for (int64_t k = 0; k < irr_tensor_count(values); k++) {
+            int64_t column = k % values->dims[1];
+            ((float *)values->data)[k] = (float)(column == 0 ? shape.height : column == 1 ? shape.width : 1);
+        }
+        return true;
+    }
+    return false;
+}
+
+/* Pictures get 0..255 and other floats 0..1. Integers may be indices or masks, so they get 0 and 1. */
+static void fill_random(const irr_tensor *values, irr_type type, bool is_picture, uint32_t seed) {
+    float *data = values->data;
+    int64_t count = irr_tensor_count(values);
+    for (int64_t i = 0; i < count; i++) {
+        seed = seed * 1664525 + 1013904223;
+        float unit = (float)(seed >> 8) * 0x1p-24f;
+        data[i] = is_picture            ? (float)(seed >> 24)
+                  : is_float_type(type) ? unit
+                                        : (float)(i == 0 || unit > 0.25f);
+    }
+}
+
+static bool make_up(const arguments *args, const irr_network *network, int index, irr_tensor *tensor) {
+    const irr_port_info *input = irr_network_input(network, index);
+    irr_type type = input->tensor.type;
+    irr_tensor values;
+    if (!model_static_shape(input, &values))
+        return false;
+    values.type = IRR_F32;
+    if (!tensor_allocate(&values))
+        return false;
+    picture_shape shape;
+    bool is_picture = type == IRR_U8 || (is_float_type(type) && !args->random_weights && values.rank == 4 &&
+                                         find_picture_shape(&values, args->layout, &shape));
+    if (!fill_picture_info(network, input, &values))
+        fill_random(&values, type, is_picture, index + 1);
+    if (type == IRR_F32) {
+        *tensor = values;
+        return true;
+    }
+    bool made = tensor_convert(&values, type, tensor);
+    free(values.data);
+    return made;
+}
+
+bool feed_load(const arguments *args, const irr_network *network, const sources *files, int job,
+               feed *result) {
+    *result = (feed){files->input_count, .tensors = allocate(files->input_count, sizeof(irr_tensor))};
+    for (int i = 0; i < result->count; i++) {
+        const char *path = sources_file(files, job, i);
+        if (path ? !load_file(args, path, irr_network_input(network, i), &result->tensors[i],
+                              &result->original)
+                 : !make_up(args, network, i, &result->tensors[i]))
+            return false;
+    }
+    return true;
+}
+
+bool feed_load_first(const arguments *args, irr_network *network, feed *result) {
+    *result = (feed){0};
+    sources files;
+    bool loaded = sources_find(args, network, &files) && feed_load(args, network, &files, 0, result);
+    if (loaded && files.job_count > 1)
+        note("using %s, the first of %d files", sources_file(&files, 0, files.leading), files.job_count);
+    sources_free(&files);
+    for (int i = 0; loaded && i < result->count; i++)
+        loaded = model_fix_shape(network, i, &result->tensors[i]);
+    return loaded;
+}
+
+bool feed_bind(const feed *self, irr_request *request) {
+    for (int i = 0; i < self->count; i++)
+        if (!succeeded(irr_request_set_input(request, i, &self->tensors[i])))
+            return false;
+    return true;
+}
+
+void feed_free(feed *self) {
+    for (int i = 0; i < self->count; i++)
+        free(self->tensors[i].data);
+    free(self->tensors);
+    free(self->original.pixels);
+}

@@ -1,0 +1,24 @@
+/* The input tensors of one run: from files where there are any, else made up. */
+#ifndef CLI_FEED_H
+#define CLI_FEED_H
+
+#include "cli/picture.h"
+#include "cli/sources.h"
+
+typedef struct feed {
+    int count;
+    irr_tensor *tensors;
+    picture original; /* the first picture read, in its own size; without pixels if there is none */
+} feed;
+
+/* Free the result after a failure too. */
+bool feed_load(const arguments *args, const irr_network *network, const sources *files, int job,
+               feed *result);
+
+/* For a command that needs one set of inputs: loads the first, and makes the network's shapes static. */
+bool feed_load_first(const arguments *args, irr_network *network, feed *result);
+
+bool feed_bind(const feed *self, irr_request *request);
+void feed_free(feed *self);
+
+#endif

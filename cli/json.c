@@ -1,0 +1,43 @@
+#include "cli/json.h"
+
+#include <math.h>
+
+json_t *to_json_text(const char *text) {
+    json_t *value = text ? json_string(text) : json_null();
+    if (value || !text)
+        return value;
+    char *ascii = checked(strdup(text));
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    value = json_string(ascii);
+    free(ascii);
+    return checked(value);
+}
+
+json_t *to_json_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *to_json_shape(const irr_tensor *tensor) {
+    if (tensor->rank == IRR_DYNAMIC)
+        return json_null();
+    json_t *dims = json_array();
+    for (int axis = 0; axis < tensor->rank; axis++)
+        json_array_append_new(dims, json_integer(tensor->dims[axis]));
+    return dims;
+}
+
+json_t *to_json_port(const char *name, const irr_tensor *tensor) {
+    return checked(json_pack("{so ss so}", "name", to_json_text(name), "type", irr_type_name(tensor->type),
+                             "shape", to_json_shape(tensor)));
+}
+
+bool write_json(FILE *stream, const void *value) {
+    return json_dumpf(value, stream, JSON_REAL_PRECISION(9)) == 0 && fputc('\n', stream) != EOF;
+}
+
+void print_json(json_t *value) {
+    write_json(stdout, checked(value)); /* main() reports a stream error */
+    json_decref(value);
+}

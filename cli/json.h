@@ -1,0 +1,27 @@
+/* What the commands' JSON has in common. */
+#ifndef CLI_JSON_H
+#define CLI_JSON_H
+
+#include "cli/support.h"
+
+#include <jansson.h>
+
+/* Null for NULL. A path need not be UTF-8; its other bytes become '?'. */
+json_t *to_json_text(const char *text);
+
+/* Null unless finite. */
+json_t *to_json_number(double value);
+
+/* A dynamic dimension is -1, and a dynamic rank null. */
+json_t *to_json_shape(const irr_tensor *tensor);
+
+/* With name, type and shape. */
+json_t *to_json_port(const char *name, const irr_tensor *tensor);
+
+/* A file_writer. */
+bool write_json(FILE *stream, const void *value);
+
+/* Takes ownership of the value. */
+void print_json(json_t *value);
+
+#endif

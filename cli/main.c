@@ -1,0 +1,15 @@
+#include "cli/flags.h"
+
+#include <errno.h>
+#include <signal.h>
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error, which is cleaned up after */
+    arguments args;
+    arguments_parse(argc, argv, &args);
+    bool done = args.help || args.version || commands[args.command]->perform(&args);
+    arguments_free(&args);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        done = fail("cannot write to standard output: %s", strerror(errno));
+    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}

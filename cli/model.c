@@ -1,0 +1,76 @@
+#include "cli/model.h"
+
+#include "cli/files.h"
+
+#include <unistd.h>
+
+static bool set_options(const arguments *args) {
+    irr_options *options = args->options;
+    return succeeded(irr_options_set(options, IRR_OPTION_THREADS, args->threads)) &&
+           succeeded(irr_options_set(options, IRR_OPTION_RANDOM_WEIGHTS, args->random_weights)) &&
+           succeeded(irr_options_set(options, IRR_OPTION_WINOGRAD, !args->no_winograd)) &&
+           succeeded(irr_options_set(options, IRR_OPTION_REFERENCE, args->reference));
+}
+
+/* Shapes without a name go to the inputs in file order. */
+static bool set_shapes(const arguments *args, irr_network *network) {
+    if (args->batch && !succeeded(irr_network_set_batch(network, args->batch)))
+        return false;
+    for (int i = 0, unnamed = 0; i < args->shapes.count; i++) {
+        const named_shape *shape = &args->shapes.items[i];
+        int input = shape->name ? 0 : unnamed++;
+        if (shape->name && !succeeded(irr_network_find_input(network, shape->name, &input)))
+            return false;
+        if (input >= irr_network_input_count(network))
+            return fail("%s: there are more shapes than inputs", args->network);
+        if (!succeeded(irr_network_set_shape(network, input, shape->tensor.rank, shape->tensor.dims)))
+            return false;
+    }
+    return true;
+}
+
+static bool default_weights_exist(const char *xml_path) {
+    const char *dot = strrchr(base_name(xml_path), '.');
+    char *path = format_text("%.*s.bin", (int)(dot ? dot - xml_path : (ptrdiff_t)strlen(xml_path)), xml_path);
+    bool exist = access(path, F_OK) == 0;
+    free(path);
+    return exist;
+}
+
+irr_network *model_read(const arguments *args, bool *weights_missing) {
+    if (!set_options(args))
+        return NULL;
+    irr_network *network;
+    irr_status status = irr_network_read(args->network, args->weights, args->options, &network);
+    if (weights_missing && status == IRR_ERROR_FILE && !args->weights &&
+        !default_weights_exist(args->network)) {
+        *weights_missing = true;
+        irr_options_set(args->options, IRR_OPTION_RANDOM_WEIGHTS, 1);
+        status = irr_network_read(args->network, NULL, args->options, &network);
+    }
+    if (succeeded(status) && set_shapes(args, network))
+        return network;
+    irr_network_free(network);
+    return NULL;
+}
+
+bool model_static_shape(const irr_port_info *input, irr_tensor *tensor) {
+    *tensor = input->tensor;
+    if (tensor->rank > 0 && tensor->dims[0] == IRR_DYNAMIC)
+        tensor->dims[0] = 1;
+    return irr_tensor_count(tensor) >= 0 ||
+           fail("input '%s' has the dynamic shape %s; give it one with --shape", input->name,
+                shape_text(&input->tensor).text);
+}
+
+bool fits_shape(const irr_tensor *tensor, const irr_tensor *shape) {
+    bool fits = shape->rank == IRR_DYNAMIC || shape->rank == tensor->rank;
+    for (int axis = 0; fits && axis < shape->rank; axis++)
+        fits = shape->dims[axis] == IRR_DYNAMIC || shape->dims[axis] == tensor->dims[axis];
+    return fits;
+}
+
+bool model_fix_shape(irr_network *network, int input, const irr_tensor *tensor) {
+    return irr_tensor_count(&irr_network_input(network, input)->tensor) >= 0 ||
+           succeeded(irr_network_set_shape(network, input, tensor->rank, tensor->dims));
+}

@@ -1,0 +1,73 @@
+/* Messages, memory and text, for every command. A function of this program that returns false or NULL has
+ * already told the user why. */
+#ifndef CLI_SUPPORT_H
+#define CLI_SUPPORT_H
+
+#include <irrun/irrun.h>
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+/* Prints a line on standard error. */
+void note(const char *format, ...) PRINTF_LIKE(1);
+
+#define fail(...) (note(__VA_ARGS__), false)
+
+/* Whether a library call succeeded. If not, prints its message, after `subject` unless that is NULL. */
+static inline bool succeeded_on(const char *subject, irr_status status) {
+    if (status != IRR_OK)
+        note("%s%s%s", subject ? subject : "", subject ? ": " : "", irr_last_error());
+    return status == IRR_OK;
+}
+
+static inline bool succeeded(irr_status status) {
+    return succeeded_on(NULL, status);
+}
+
+/* These end the program when memory runs out. allocate() gives zeros. */
+void *checked(void *pointer) __attribute__((returns_nonnull));
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* Grows an array of `count` elements, made by earlier calls alone, to take one more. */
+void *make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* A list of strings that it owns. */
+typedef struct text_list {
+    char **items;
+    int count;
+} text_list;
+
+void text_list_add(text_list *list, const char *text);
+void text_list_free(text_list *list);
+
+/* Text returned by value, for use within one expression. */
+typedef struct short_text {
+    char text[256];
+} short_text;
+
+/* A name from a file, cut to fit and without the control characters that would act on a terminal. */
+short_text printable(const char *name);
+
+/* Such as "[1,3,?,?]". */
+short_text shape_text(const irr_tensor *tensor);
+
+/* In any letter case. */
+bool ends_with(const char *text, const char *suffix);
+
+double seconds_now(void);
+
+bool is_float_type(irr_type type);
+
+/* Gives a static tensor zeroed data, which the caller frees. */
+bool tensor_allocate(irr_tensor *tensor);
+
+/* A copy in plain layout and this type, whose data the caller frees. */
+bool tensor_convert(const irr_tensor *tensor, irr_type type, irr_tensor *copy);
+
+#endif

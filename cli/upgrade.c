@@ -1,0 +1,18 @@
+/* irrun upgrade: rewrites IR of any version as version 11. */
+#include "cli/flags.h"
+#include "cli/model.h"
+
+static bool perform_upgrade(const arguments *args) {
+    irr_network *network = model_read(args, NULL);
+    bool written = network && succeeded(irr_network_write(network, args->output, NULL));
+    if (written)
+        note("wrote %s and its .bin: IR version %d is now 11", args->output, irr_network_ir_version(network));
+    irr_network_free(network);
+    return written;
+}
+
+const command upgrade_command = {"upgrade", "OLD.xml NEW.xml",
+                                 "Rewrites IR of any version as version 11, which today's OpenVINO loads.",
+                                 "  irrun upgrade old.xml new.xml\n"
+                                 "  irrun upgrade old.xml new.xml -w weights.bin -b 4\n",
+                                 perform_upgrade};
