@@ -7,11 +7,6 @@ irr_tensor irr_input_tensor(const irr_call *call, int port) {
     return tensor;
 }
 
-bool irr_same_dims(const irr_tensor *a, const irr_tensor *b) {
-    return a->rank == b->rank && a->rank != IRR_DYNAMIC &&
-           memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
 irr_status irr_declare_output(irr_value *value, const irr_tensor *like, bool varies) {
     value->type = irr_type_computed(like->type);
     value->sized_at_run_time = varies;

@@ -15,8 +15,6 @@ irr_status irr_claim_output(const irr_call *call, int port, const irr_tensor *li
 /* Claims an output and copies a plain tensor into it; zeros if that has no data. */
 irr_status irr_deliver_output(const irr_call *call, int port, const irr_tensor *tensor);
 
-bool irr_same_dims(const irr_tensor *a, const irr_tensor *b);
-
 /* A body as the planner knows it. */
 typedef struct irr_body_plan {
     irr_program *program;
