@@ -23,35 +23,14 @@ typedef struct benchmark {
 } benchmark;
 
 static bool wants_throughput(const arguments *args) {
-    return args->api != API_SYNC &&
-           (args->hint == HINT_THROUGHPUT || args->hint == HINT_CUMULATIVE_THROUGHPUT);
-}
-
-/* Only the library knows the default number of threads, and only a plan tells. */
-static bool find_thread_count(const arguments *args, int *threads) {
-    irr_network *empty = NULL;
-    irr_plan *plan = NULL;
-    irr_id id;
-    bool found = succeeded(irr_network_create(NULL, &empty)) &&
-                 succeeded(irr_network_add_input(empty, "x", &(irr_tensor){0}, &id)) &&
-                 succeeded(irr_network_add_output(empty, id)) &&
-                 succeeded(irr_plan_create(empty, args->options, &plan));
-    *threads = found ? irr_plan_threads(plan) : 0;
-    irr_plan_free(plan);
-    irr_network_free(empty);
-    return found;
+    return (args->hint == HINT_THROUGHPUT || args->hint == HINT_CUMULATIVE_THROUGHPUT);
 }
 
 /* Each request brings the thread that runs it, so the pool gets only the rest of -j. */
 static bool share_out_threads(const arguments *args, benchmark *self) {
-    self->request_count = args->api == API_SYNC || !args->requests ? 1 : args->requests;
-    if (self->request_count == 1 && (args->requests || !wants_throughput(args)))
-        return true;
-    int threads;
-    if (!find_thread_count(args, &threads))
-        return false;
-    if (!args->requests)
-        self->request_count = threads;
+    int threads = args->threads ? args->threads : irr_default_threads();
+    int requests = args->requests ? args->requests : wants_throughput(args) ? threads : 1;
+    self->request_count = args->api == API_SYNC ? 1 : requests;
     int pool_size = threads > self->request_count ? threads - self->request_count + 1 : 1;
     return succeeded(irr_options_set(args->options, IRR_OPTION_THREADS, pool_size));
 }

@@ -2,7 +2,20 @@
 
 #include "cli/files.h"
 
+#include <irrun/layer.h>
 #include <unistd.h>
+
+static bool load_extensions(const arguments *args) {
+    if (args->extensions.count == 0)
+        return true;
+    irr_registry *registry;
+    bool loaded = succeeded(irr_registry_create(&registry));
+    for (int i = 0; loaded && i < args->extensions.count; i++)
+        loaded = succeeded(irr_registry_load(registry, args->extensions.items[i]));
+    irr_options_set_registry(args->options, registry);
+    irr_registry_free(registry);
+    return loaded;
+}
 
 static bool set_options(const arguments *args) {
     irr_options *options = args->options;
@@ -38,7 +51,7 @@ static bool default_weights_exist(const char *xml_path) {
 }
 
 irr_network *model_read(const arguments *args, bool *weights_missing) {
-    if (!set_options(args))
+    if (!set_options(args) || !load_extensions(args))
         return NULL;
     irr_network *network;
     irr_status status = irr_network_read(args->network, args->weights, args->options, &network);

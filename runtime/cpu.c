@@ -144,7 +144,7 @@ static int64_t cgroup_quota(void) {
     return least;
 }
 
-int irr_cpu_count(void) {
+int irr_default_threads(void) {
     return (int)irr_min(count_cores(), cgroup_quota());
 }
 

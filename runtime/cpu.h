@@ -8,9 +8,6 @@
 irr_status irr_cpu_isa(irr_isa cap, irr_isa *isa);
 const char *irr_isa_name(irr_isa isa);
 
-/* The least of physical cores, affinity and cgroup quota. */
-int irr_cpu_count(void);
-
 /* Bytes of level-2 cache per core. */
 int64_t irr_cpu_cache_bytes(void);
 

@@ -148,7 +148,7 @@ static irr_status start_workers(irr_pool *pool) {
 }
 
 static irr_status set_up(irr_pool *pool, int threads) {
-    const int cores = threads == 1 ? 1 : irr_cpu_count();
+    const int cores = threads == 1 ? 1 : irr_default_threads();
     pool->references = 1;
     pool->process = getpid();
     pool->threads = threads ? threads : (int)irr_min(cores, IRR_MAX_THREADS);

@@ -106,8 +106,10 @@ IRR_API irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst)
 
 typedef struct irr_pool irr_pool;
 
-/* A pool for several plans to share. `threads` counts the caller; 0 means the least of physical cores,
- * affinity and cgroup quota. */
+/* The least of physical cores, affinity and cgroup quota. */
+IRR_API int irr_default_threads(void);
+
+/* A pool for several plans to share. `threads` counts the caller; 0 means irr_default_threads(). */
 IRR_API irr_status irr_pool_create(int threads, irr_pool **pool);
 IRR_API void irr_pool_free(irr_pool *pool);
 
