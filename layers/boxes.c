@@ -58,19 +58,9 @@ irr_box irr_box_clip(irr_box box, float width, float height) {
                      larger(smaller(box.x1, width), 0), larger(smaller(box.y1, height), 0)};
 }
 
-irr_status irr_require_floats(const irr_value *value, int rank, const char *what) {
-    IRR_REQUIRE(value->type == IRR_F32 && value->rank == rank, "%s must be floats of rank %d, not %s %s",
-                what, rank, irr_type_name(value->type), IRR_SHAPE_TEXT(value));
-    return IRR_OK;
-}
-
 /* ---- Suppression ---- */
 
-static irr_status run_suppression(const irr_call *call) {
-    return call->node->op->reference(call);
-}
-
-static const irr_impl vector_suppression = {.name = "suppress", .run = run_suppression};
+static const irr_impl vector_suppression = {.name = "suppress", .run = irr_run_reference};
 
 void irr_offer_suppression(const irr_node *node, irr_offers *offers) {
     irr_offer_add(offers, (irr_offer){.impl = &vector_suppression,

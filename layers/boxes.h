@@ -3,7 +3,7 @@
 #define IRR_LAYERS_BOXES_H
 
 #include "layers/kernels/overlap.h"
-#include "runtime/op.h"
+#include "layers/operands.h"
 #include <string.h>
 
 /* A score and an index, packed so that the larger number has the higher score, then the lower index. */
@@ -72,8 +72,5 @@ static inline irr_box irr_box_load(const float *corners) {
 static inline void irr_box_store(float *corners, irr_box box) {
     memcpy(corners, &box, sizeof box);
 }
-
-/* Fails unless the input is f32 of this rank; `what` names it. */
-irr_status irr_require_floats(const irr_value *value, int rank, const char *what);
 
 #endif

@@ -1,5 +1,5 @@
 /* Greedy CTC decoding: the best class of each step, without blanks and repeats, filled up with -1. */
-#include "layers/boxes.h"
+#include "layers/operands.h"
 #include "layers/registry.h"
 
 typedef struct ctc_params {
@@ -79,9 +79,8 @@ static irr_status infer_with_lengths(irr_node *node) {
                 "the blank index must be one integer");
     *p = (ctc_params){dims[0], dims[1], dims[2], irr_size_mul(dims[1], dims[2]), dims[2], true};
     for (int port = 0; port < IRR_LENGTH(type_keys) && port < node->output_count; port++) {
-        irr_type type = IRR_I32;
-        IRR_TRY(irr_attr_type(node, type_keys[port], &type));
-        IRR_REQUIRE(type == IRR_I32 || type == IRR_I64, "%s must be i32 or i64", type_keys[port]);
+        irr_type type;
+        IRR_TRY(irr_attr_index_type(node, type_keys[port], IRR_I32, &type));
         IRR_TRY(irr_value_set(node->out[port], type, 2 - port, dims));
     }
     return irr_attr_bool(node, "merge_repeated", &p->merge_repeated);

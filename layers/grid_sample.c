@@ -1,5 +1,5 @@
 /* GridSample: each output pixel reads the position, from -1 to 1, that a grid gives for it. */
-#include "layers/boxes.h"
+#include "layers/operands.h"
 #include "layers/registry.h"
 #include "layers/sampler.h"
 #include <math.h>

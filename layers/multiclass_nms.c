@@ -151,7 +151,7 @@ static irr_status infer_multiclass(irr_node *node) {
                                                 : irr_selection_read_shapes(node));
     IRR_TRY(read_attributes(node, p));
     IRR_TRY(irr_selection_reserve(node));
-    IRR_TRY(irr_selection_index_type(node, &node->out[INDICES]->type));
+    IRR_TRY(irr_attr_index_type(node, "output_type", IRR_I64, &node->out[INDICES]->type));
     node->out[DETECTIONS]->type = IRR_F32;
     node->out[DETECTIONS]->sized_at_run_time = node->out[INDICES]->sized_at_run_time = true;
     return irr_value_set(node->out[COUNTS], node->out[INDICES]->type, 1, &p->selection.images);

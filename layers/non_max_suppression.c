@@ -14,7 +14,7 @@ typedef struct nms_params {
 static irr_status set_outputs(irr_node *node, int64_t most) {
     const irr_selection *s = node->params;
     irr_type type;
-    IRR_TRY(irr_selection_index_type(node, &type));
+    IRR_TRY(irr_attr_index_type(node, "output_type", IRR_I64, &type));
     if (node->opset < 5) {
         IRR_REQUIRE(node->output_count == 1, "has one output before opset 5");
         const int64_t rows = node->opset == 4 ? irr_size_mul(s->longest, s->images * s->classes)

@@ -46,6 +46,12 @@ irr_status irr_expect_one_element(const irr_node *node, int port) {
     return IRR_OK;
 }
 
+irr_status irr_require_floats(const irr_value *value, int rank, const char *what) {
+    IRR_REQUIRE(value->type == IRR_F32 && value->rank == rank, "%s must be floats of rank %d, not %s %s",
+                what, rank, irr_type_name(value->type), IRR_SHAPE_TEXT(value));
+    return IRR_OK;
+}
+
 irr_status irr_output_like_input(irr_node *node) {
     const irr_value *x = node->in[0];
     return irr_value_set(node->out[0], x->type, x->rank, x->dims);

@@ -11,6 +11,9 @@ irr_status irr_expect_shape(const irr_node *node, int port, int rank, const int6
 irr_status irr_expect_same_type(const irr_node *node, int port, int other);
 irr_status irr_expect_one_element(const irr_node *node, int port);
 
+/* Fails unless the input is f32 of this rank; `what` names it. */
+irr_status irr_require_floats(const irr_value *value, int rank, const char *what);
+
 /* Output 0 gets the type and shape of input 0. */
 irr_status irr_output_like_input(irr_node *node);
 

@@ -1,5 +1,6 @@
 /* MaxPool, AvgPool and their adaptive forms, in one to three dimensions. */
 #include "layers/pooling.h"
+#include "layers/operands.h"
 #include "layers/registry.h"
 #include <float.h>
 #include <math.h>
@@ -50,9 +51,8 @@ static irr_status set_outputs(irr_node *node, const irr_pooling_axis *axes) {
     for (int axis = 2; axis < data->rank; axis++)
         dims[axis] = axes[axis - 2].out;
     if (node->output_count > 1) {
-        irr_type type = IRR_I64;
-        IRR_TRY(irr_attr_type(node, "index_element_type", &type));
-        IRR_REQUIRE(type == IRR_I32 || type == IRR_I64, "index_element_type must be i32 or i64");
+        irr_type type;
+        IRR_TRY(irr_attr_index_type(node, "index_element_type", IRR_I64, &type));
         IRR_TRY(irr_value_set(node->out[1], type, data->rank, dims));
     }
     return irr_value_set(node->out[0], data->type, data->rank, dims);
@@ -103,13 +103,11 @@ static irr_status read_windows(const irr_node *node, irr_pooling_axis *axes) {
 static irr_status infer_pooling(irr_node *node) {
     irr_pooling *pooling = node->params;
     irr_pooling_axis *axes;
-    int64_t axis = 0;
     IRR_TRY(start_pooling(node, &axes));
     IRR_TRY(read_windows(node, axes));
     IRR_TRY(irr_attr_bool(node, "exclude_pad", &pooling->exclude_pad));
     IRR_TRY(irr_attr_bool(node, "exclude-pad", &pooling->exclude_pad));
-    IRR_TRY(irr_attr_int(node, "axis", &axis));
-    IRR_TRY(irr_normalize_axis(axis, node->in[0]->rank, &pooling->index_axis));
+    IRR_TRY(irr_attr_axis(node, "axis", 0, node->in[0]->rank, &pooling->index_axis));
     return set_outputs(node, axes);
 }
 

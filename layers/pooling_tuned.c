@@ -1,4 +1,5 @@
 /* Pooling on the vector kernels, in every layout. */
+#include "layers/operands.h"
 #include "layers/pooling.h"
 
 /* An output of few rows is spread over the pool in slices of this many channels. */
@@ -176,14 +177,12 @@ static double cost(const irr_node *node, irr_layout layout) {
 
 void irr_pooling_offer(const irr_node *node, irr_offers *offers) {
     const irr_pooling *pooling = node->params;
-    const bool wants_indices = node->output_count > 1 && node->out[1]->use_count > 0;
-    if (node->in[0]->type != IRR_F32 || wants_indices || has_empty_window(pooling))
+    if (node->in[0]->type != IRR_F32 || node->output_count > 1 || has_empty_window(pooling))
         return;
     /* A dilated window can start above that of the row before it. */
     const bool banded =
         node->in[0]->rank == 4 && pooling->axes[1].dilation == 1 && pooling->axes[1].out >= FEW_ROWS;
-    const irr_layout layouts[] = {IRR_CHANNELS_LAST, irr_layout_blocked(irr_isa_lanes(irr_node_isa(node))),
-                                  IRR_PLAIN};
+    const irr_layout layouts[] = {IRR_CHANNELS_LAST, irr_node_blocked(node), IRR_PLAIN};
     for (int k = 0; k < IRR_LENGTH(layouts); k++)
         irr_offer_add(offers, (irr_offer){.impl = banded && k == 0 ? &pool_by_rows : &pool_any,
                                           .input_layout = layouts[k],

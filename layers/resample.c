@@ -1,5 +1,6 @@
 /* Resample, the resize of legacy IR. One of three attributes gives the output's spatial size: `sizes` itself,
  * a `factor`, or a `ratio` of an output and an input size for each axis. */
+#include "layers/operands.h"
 #include "layers/registry.h"
 #include "layers/resize.h"
 #include <math.h>
@@ -99,7 +100,7 @@ static irr_status infer_resample(irr_node *node) {
 static void offer_resample(const irr_node *node, irr_offers *offers) {
     irr_resize_offer_layout(node, offers, IRR_PLAIN);
     if (((const irr_resize *)node->params)->nearest)
-        irr_resize_offer_layout(node, offers, irr_layout_blocked(irr_isa_lanes(irr_node_isa(node))));
+        irr_resize_offer_layout(node, offers, irr_node_blocked(node));
 }
 
 #define RESAMPLE(op_flags, op_offer)                                                                         \

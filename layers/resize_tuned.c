@@ -1,4 +1,5 @@
 /* Resizing on the vector kernels. In every layout a tensor is a series of volumes of pixels. */
+#include "layers/operands.h"
 #include "layers/resize.h"
 
 enum { VOLUME_AXES = 3 };
@@ -124,5 +125,5 @@ void irr_resize_offer_layout(const irr_node *node, irr_offers *offers, irr_layou
 void irr_resize_offer(const irr_node *node, irr_offers *offers) {
     irr_resize_offer_layout(node, offers, IRR_PLAIN);
     irr_resize_offer_layout(node, offers, IRR_CHANNELS_LAST);
-    irr_resize_offer_layout(node, offers, irr_layout_blocked(irr_isa_lanes(irr_node_isa(node))));
+    irr_resize_offer_layout(node, offers, irr_node_blocked(node));
 }

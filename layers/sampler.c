@@ -45,12 +45,8 @@ void irr_sampler_write(const irr_sampler *sampler, const irr_taps *taps, irr_com
     }
 }
 
-static irr_status run(const irr_call *call) {
-    return call->node->op->reference(call);
-}
-
 void irr_offer_sampler(const irr_node *node, irr_offers *offers) {
-    static const irr_impl sample = {.name = "sample", .run = run, .pitched = true};
+    static const irr_impl sample = {.name = "sample", .run = irr_run_reference, .pitched = true};
     const double elements = (double)irr_count(node->out[0]),
                  pixels = elements / (double)node->out[0]->dims[1];
     irr_offer_add(offers, (irr_offer){.impl = &sample,

@@ -36,13 +36,6 @@ irr_status irr_selection_reserve(irr_node *node) {
     return IRR_OK;
 }
 
-irr_status irr_selection_index_type(const irr_node *node, irr_type *type) {
-    *type = IRR_I64;
-    IRR_TRY(irr_attr_type(node, "output_type", type));
-    IRR_REQUIRE(*type == IRR_I32 || *type == IRR_I64, "output_type must be i32 or i64");
-    return IRR_OK;
-}
-
 void irr_rank_scores(irr_ranking *ranking, const float *scores, int64_t count, float threshold) {
     int64_t found = 0;
     for (int64_t i = 0; i < count; i++)

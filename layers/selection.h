@@ -30,9 +30,6 @@ irr_status irr_selection_read_shapes(irr_node *node);
 /* For infer, last: reserves the memory. */
 irr_status irr_selection_reserve(irr_node *node);
 
-/* Reads "output_type". */
-irr_status irr_selection_index_type(const irr_node *node, irr_type *type);
-
 /* Selects on the pool. The result lies in call->work. */
 const irr_selected *irr_selection_run(const irr_call *call, int64_t *count);
 

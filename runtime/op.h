@@ -75,6 +75,9 @@ typedef struct irr_impl {
 /* A `run` for an implementation that has `rows`: spreads the output's rows over the pool. */
 irr_status irr_run_rows(const irr_call *call);
 
+/* A `run` that calls op->reference, for a layer whose one function serves its offers too. */
+irr_status irr_run_reference(const irr_call *call);
+
 /* Output 0 is the memory of input 0, and nothing runs. */
 extern const irr_impl irr_impl_view;
 

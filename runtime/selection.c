@@ -27,10 +27,10 @@ typedef struct tally {
 const irr_impl irr_impl_view = {.name = "view"};
 static const irr_impl port_impl = {.name = "none"};
 
-static irr_status run_reference(const irr_call *call) {
+irr_status irr_run_reference(const irr_call *call) {
     return call->node->op->reference(call);
 }
-const irr_impl irr_impl_reference = {.name = "reference", .run = run_reference};
+const irr_impl irr_impl_reference = {.name = "reference", .run = irr_run_reference};
 
 void irr_offer_add(irr_offers *offers, irr_offer offer) {
     if (offers->count < MAX_OFFERS)
