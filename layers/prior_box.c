@@ -203,8 +203,6 @@ static irr_status infer_clustered(irr_node *node) {
     IRR_TRY(read_common(node));
     IRR_TRY(read_override(node, "step_w", &p->step_x));
     IRR_TRY(read_override(node, "step_h", &p->step_y));
-    IRR_TRY(read_override(node, "img_w", &p->image_width));
-    IRR_TRY(read_override(node, "img_h", &p->image_height));
     IRR_TRY(read_list(node, "width", &widths));
     IRR_TRY(read_list(node, "height", &heights));
     IRR_REQUIRE(widths.count == heights.count, "there are %d widths and %d heights", widths.count,

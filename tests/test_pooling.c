@@ -1,0 +1,66 @@
+/* MaxPool, AvgPool and their adaptive forms. */
+#include "tests/support/harness.h"
+
+static const test_case cases[] = {
+    {"MaxPool([1,1,4,4]~iota) kernel=2,2 strides=2,2", .expect = "[1,1,2,2]{5,7,13,15}"},
+    {"MaxPool([1,1,3]{-1,-2,-3}) kernel=2 pads_begin=1 pads_end=1", .expect = "[1,1,4]{-1,-1,-2,-3}"},
+    {"MaxPool([1,1,5]{1,5,2,4,3}) kernel=2 dilations=2", .expect = "[1,1,3]{2,5,3}"},
+    {"MaxPool([1,1,5]~iota) kernel=2 strides=2 rounding_type=ceil", .expect = "[1,1,3]{1,3,4}"},
+    {"MaxPool([1,1,3]~iota) kernel=2 strides=2 pads_begin=1 pads_end=1 rounding_type=ceil",
+     .expect = "[1,1,3]"},
+    {"MaxPool([1,1,3]~iota) kernel=2 strides=2 pads_begin=1 pads_end=1 rounding_type=ceil_torch",
+     .expect = "[1,1,2]{0,2}"},
+    {"MaxPool([1,1,3]~iota) kernel=2 auto_pad=same_upper", .expect = "[1,1,3]{1,2,2}"},
+    {"MaxPool([1,1,3]~iota) kernel=2 auto_pad=same_lower", .expect = "[1,1,3]{0,1,2}"},
+    {"MaxPool([1,1,3]~iota) kernel=2 auto_pad=valid pads_begin=1", .expect = "[1,1,2]{1,2}"},
+    {"MaxPool(i8[1,1,4]{-5,-3,7,-9}) kernel=2 strides=2", .expect = "i8[1,1,2]{-3,7}"},
+    {"y, i = MaxPool([1,2,4]{1,1,0,2, 4,3,5,6}) kernel=2 strides=2",
+     .expect = "[1,2,2]{1,2,4,6}; i64[1,2,2]{0,3,4,7}"},
+    {"y, i = MaxPool([1,2,4]{1,1,0,2, 4,3,5,6}) kernel=2 strides=2 axis=-1 index_element_type=i32",
+     .expect = "[1,2,2]{1,2,4,6}; i32[1,2,2]{0,3,0,3}"},
+    {"MaxPool([0,3,4,4]) kernel=2,2", .expect = "[0,3,3,3]"},
+
+    {"AvgPool([1,1,2,2,2]~iota) kernel=2,2,2", .expect = "[1,1,1,1,1]{3.5}"},
+    {"AvgPool([1,1,2]{3,6}) kernel=3 pads_begin=1 pads_end=1 exclude-pad=true", .expect = "[1,1,2]{4.5,4.5}"},
+    {"AvgPool([1,1,2]{3,6}) kernel=3 pads_begin=1 pads_end=1 exclude-pad=false", .expect = "[1,1,2]{3,3}"},
+    {"AvgPool([1,1,4]{3,6,9,12}) kernel=3 strides=2 pads_begin=1 pads_end=1 rounding_type=ceil "
+     "exclude-pad=false",
+     .expect = "[1,1,3]{3,9,6}"},
+
+    {"AdaptiveAvgPool([1,1,5]~iota, const i64[1]{3})", .expect = "[1,1,3]{0.5,2,3.5}"},
+    {"AdaptiveAvgPool([1,9,7,5], i32[2]{4,8})", .expect = "[1,9,4,8]"},
+    {"y, i = AdaptiveMaxPool([1,2,3]{1,3,2, 6,5,4}, const i64[1]{2})",
+     .expect = "[1,2,2]{3,3,6,5}; i64[1,2,2]{1,1,0,1}"},
+
+    {"MaxPool([4,4]) kernel=2", .error = "rank 3, 4 or 5"},
+    {"MaxPool([1,1,4,4])", .error = "kernel"},
+    {"MaxPool([1,1,4,4]) kernel=2", .error = "kernel"},
+    {"MaxPool([1,1,4]) kernel=2 strides=0", .error = "strides"},
+    {"MaxPool([1,1,4]) kernel=2 pads_begin=-1", .error = "pads_begin"},
+    {"AvgPool([1,1,4]) kernel=5", .error = "does not fit"},
+    {"y, i = MaxPool([1,1,4]) kernel=2 index_element_type=f32", .error = "index_element_type"},
+    {"AdaptiveAvgPool([1,1,4,4], const i64[1]{2})", .error = "do not suit"},
+    {"AdaptiveAvgPool([1,1,4], const i64[1]{-2})", .error = "out of range"},
+};
+
+static void kernels_match_the_reference(void **state) {
+    (void)state;
+    static const int channels[] = {1, 7, 16, 41, 149};
+    static const char *const windows[] = {
+        "9,8]) kernel=2,2 strides=2,2",
+        "9,8]) kernel=3,3 strides=2,2 pads_begin=1,0 pads_end=1,1 rounding_type=ceil",
+        "6,9]) kernel=5,5 auto_pad=same_upper exclude-pad=true",
+        "9,9]) kernel=2,3 dilations=3,2 pads_begin=2,2 pads_end=1,1",
+        "5,5]) kernel=5,5",
+        "4,5,3]) kernel=2,3,2 strides=2,1,1 pads_begin=1,1,1",
+        "19]) kernel=4 strides=3",
+    };
+    for (int c = 0; c < TEST_LENGTH(channels); c++)
+        for (int w = 0; w < TEST_LENGTH(windows); w++)
+            test_check_graph("%sPool([2,%d,%s", (c + w) % 2 ? "Max" : "Avg", channels[c], windows[w]);
+}
+
+int main(void) {
+    const struct CMUnitTest sweeps[] = {cmocka_unit_test(kernels_match_the_reference)};
+    return TEST_RUN_CASES(cases) + cmocka_run_group_tests(sweeps, NULL, NULL);
+}
