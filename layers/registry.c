@@ -21,6 +21,11 @@ const irr_op *irr_op_at(int index) {
     return NULL;
 }
 
+const char *irr_builtin_type(int index) {
+    const irr_op *op = irr_op_at(index);
+    return op ? op->type : NULL;
+}
+
 const irr_op *irr_find_op(const char *type) {
     if (!strcmp(type, irr_op_convert.type)) /* the planner knows it by address */
         return &irr_op_convert;

@@ -49,6 +49,9 @@ IRR_API const char *irr_last_error(void);
 /* "major.minor.patch" of the library in use. */
 IRR_API const char *irr_version(void);
 
+/* The built-in layer types as IR v11 names them, by index from 0; NULL past the last. */
+IRR_API const char *irr_builtin_type(int index);
+
 /* ---- Tensors ---- */
 
 #define IRR_MAX_RANK 8
