@@ -8,6 +8,7 @@ add_library(irrun_core OBJECT ${library_sources})
 target_include_directories(irrun_core PRIVATE . include)
 target_link_libraries(irrun_core PRIVATE LibXml2::LibXml2)
 set(library_objects $<TARGET_OBJECTS:irrun_core>)
+include(${CMAKE_CURRENT_LIST_DIR}/openblas.cmake)
 
 # The kernels are compiled once per instruction set; no other file gets these flags.
 macro(irrun_add_kernels isa)

@@ -39,10 +39,22 @@ static bool has_matrices(const irr_attention *self, int port) {
     return port != IRR_ATTENTION_SCALE && (port != IRR_ATTENTION_MASK || self->masked);
 }
 
+/* A constant 0 stands in for no mask where a scale follows. */
+static irr_status read_masked(const irr_node *node, irr_attention *self) {
+    self->masked = !self->causal && node->input_count > IRR_ATTENTION_MASK;
+    irr_value *mask = self->masked ? node->in[IRR_ATTENTION_MASK] : NULL;
+    if (mask && mask->constant && mask->rank == 0 && mask->type == IRR_F32) {
+        float bias;
+        IRR_TRY(irr_constant_float(mask, &bias));
+        self->masked = bias != 0;
+    }
+    return IRR_OK;
+}
+
 static irr_status infer(irr_node *node) {
     irr_attention *self = node->params;
     IRR_TRY(irr_attr_bool(node, "causal", &self->causal));
-    self->masked = !self->causal && node->input_count > IRR_ATTENTION_MASK;
+    IRR_TRY(read_masked(node, self));
     self->queries = trailing(node->in[IRR_ATTENTION_QUERY], 2);
     self->depth = trailing(node->in[IRR_ATTENTION_QUERY], 1);
     self->keys = trailing(node->in[IRR_ATTENTION_KEY], 2);
@@ -152,6 +164,7 @@ const irr_op irr_attention_ops[] = {
      .max_inputs = IRR_ATTENTION_PORTS,
      .params_size = sizeof(irr_attention),
      .infer = infer,
-     .reference = reference},
+     .reference = reference,
+     .offer = irr_attention_offer},
     {0},
 };

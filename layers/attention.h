@@ -40,4 +40,6 @@ float irr_attention_sink(const irr_call *call, int64_t item, int64_t query);
 /* Adds the mask to one query's scaled scores. */
 void irr_attention_mask(const irr_call *call, int64_t item, int64_t query, float *scores);
 
+void irr_attention_offer(const irr_node *node, irr_offers *offers);
+
 #endif

@@ -50,6 +50,7 @@ static irr_status check_inputs(const irr_node *node, const irr_body *body, irr_t
         IRR_REQUIRE(inputs[map->inner].rank == IRR_DYNAMIC, "input '%s' of the body is fed twice",
                     body->graph->inputs[map->inner]->name);
         inputs[map->inner] = irr_value_tensor(node->in[map->outer]);
+        inputs[map->inner].layout = IRR_PLAIN; /* as a run will get it */
     }
     for (int i = 0; i < count; i++)
         IRR_REQUIRE(inputs[i].rank != IRR_DYNAMIC || i == body->iteration_input,

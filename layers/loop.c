@@ -189,8 +189,7 @@ static irr_status grow_pile(const irr_call *call, pile *pile, const irr_tensor *
     const int64_t bytes = irr_tensor_bytes(part), total = irr_size_mul(bytes, index + 1);
     IRR_TRY(irr_check_limit(call->node->graph->context->options, IRR_OPTION_MAX_MEMORY, total,
                             "bytes of a loop's results"));
-    if (!pile->memory.data || total > pile->memory.capacity)
-        IRR_TRY(irr_buffer_reserve(&pile->memory, total + total / 2 + 1, bytes * index));
+    IRR_TRY(irr_buffer_reserve(&pile->memory, total, bytes * index));
     pile->part = *part;
     pile->part.data = (char *)pile->memory.data + bytes * index;
     return IRR_OK;

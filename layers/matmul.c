@@ -1,5 +1,6 @@
-/* MatMul: the shape rule and the plain loop. node->params is an irr_product. */
-#include "layers/product.h"
+/* MatMul: the shape rule and the plain loop. */
+#include "layers/matmul.h"
+#include "layers/fusion.h"
 #include "layers/registry.h"
 #include <string.h>
 
@@ -43,7 +44,8 @@ static irr_status infer(irr_node *node) {
     rank += a->rank > 1;
     if (b->rank > 1)
         dims[rank++] = product->columns;
-    return irr_value_set(node->out[0], a->type, rank, dims);
+    IRR_TRY(irr_value_set(node->out[0], a->type, rank, dims));
+    return a->type == IRR_F32 && b->rank > 1 && node->flops > 0 ? irr_fusion_allow(node, rank - 1) : IRR_OK;
 }
 
 /* Sums wrap, as the output type does. */
@@ -59,9 +61,7 @@ static void integer_row(const irr_call *call, int64_t a, int64_t b, int64_t c) {
     }
 }
 
-static void reference_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const irr_call *call = argument;
+void irr_matmul_rows(const irr_call *call, int64_t begin, int64_t end) {
     const irr_product *product = call->node->params;
     for (int64_t row = begin; row < end; row++) {
         const int64_t item = row / product->rows, c = row * product->columns;
@@ -74,6 +74,11 @@ static void reference_rows(void *argument, int64_t begin, int64_t end, void *scr
         else
             integer_row(call, a, b, c);
     }
+}
+
+static void reference_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    irr_matmul_rows(argument, begin, end);
 }
 
 static irr_status reference(const irr_call *call) {
@@ -92,6 +97,7 @@ const irr_op irr_matmul_ops[] = {
      .max_inputs = 2,
      .params_size = sizeof(irr_product),
      .infer = infer,
-     .reference = reference},
+     .reference = reference,
+     .offer = irr_matmul_offer},
     {0},
 };

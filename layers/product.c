@@ -20,14 +20,21 @@ bool irr_batch_include(irr_batch *batch, const irr_value *value) {
     return true;
 }
 
-irr_matrices irr_matrices_plain(const irr_batch *batch, int rank, const int64_t *dims) {
-    int64_t strides[IRR_MAX_RANK + 2] = {0};
+irr_matrices irr_matrices_strided(const irr_batch *batch, int rank, const int64_t *dims,
+                                  const int64_t *strides) {
+    int64_t aligned[IRR_MAX_RANK + 2] = {0};
     for (int axis = 0; axis < rank; axis++)
-        if (dims[axis] != 1)
-            strides[batch->rank + 2 - rank + axis] = irr_dims_product(dims, axis + 1, rank);
-    irr_matrices matrices = {.row = strides[batch->rank], .column = strides[batch->rank + 1]};
-    memcpy(matrices.batch, strides, (size_t)batch->rank * sizeof *strides);
+        aligned[batch->rank + 2 - rank + axis] = dims[axis] == 1 ? 0 : strides[axis];
+    irr_matrices matrices = {.row = aligned[batch->rank], .column = aligned[batch->rank + 1]};
+    memcpy(matrices.batch, aligned, (size_t)batch->rank * sizeof *aligned);
     return matrices;
+}
+
+irr_matrices irr_matrices_plain(const irr_batch *batch, int rank, const int64_t *dims) {
+    int64_t strides[IRR_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        strides[axis] = irr_dims_product(dims, axis + 1, rank);
+    return irr_matrices_strided(batch, rank, dims, strides);
 }
 
 irr_matrices irr_matrices_transposed(irr_matrices matrices) {
@@ -61,7 +68,7 @@ static float dot(const float *a, int64_t a_step, const float *b, int64_t b_step,
     return sum;
 }
 
-static void add_multiple(float *restrict c, float factor, const float *restrict b, int64_t columns) {
+void irr_add_multiple(float *restrict c, float factor, const float *restrict b, int64_t columns) {
     int64_t j = 0;
     for (; j + STRIP <= columns; j += STRIP)
 #pragma GCC unroll 4
@@ -76,7 +83,7 @@ void irr_product_row(const float *a, int64_t a_step, const float *b, const irr_m
     if (b_strides->column == 1) {
         memset(c, 0, (size_t)columns * sizeof *c);
         for (int64_t k = 0; k < depth; k++)
-            add_multiple(c, a[k * a_step], b + k * b_strides->row, columns);
+            irr_add_multiple(c, a[k * a_step], b + k * b_strides->row, columns);
     } else {
         for (int64_t j = 0; j < columns; j++)
             c[j] = dot(a, a_step, b + j * b_strides->column, b_strides->row, depth);

@@ -33,10 +33,17 @@ static inline int64_t irr_batch_count(const irr_batch *batch) {
 /* The strides of a plain tensor that broadcasts to `batch` followed by two axes. */
 irr_matrices irr_matrices_plain(const irr_batch *batch, int rank, const int64_t *dims);
 
+/* The same for a tensor with these strides. */
+irr_matrices irr_matrices_strided(const irr_batch *batch, int rank, const int64_t *dims,
+                                  const int64_t *strides);
+
 irr_matrices irr_matrices_transposed(irr_matrices matrices);
 
 /* Where matrix `item` starts, counting row-major through the batch. */
 int64_t irr_matrix_offset(const irr_batch *batch, const irr_matrices *matrices, int64_t item);
+
+/* c[j] += factor * b[j] */
+void irr_add_multiple(float *restrict c, float factor, const float *restrict b, int64_t columns);
 
 /* The plain loop for one row: c[j] = the sum over k of a[k * a_step] * b(k, j). */
 void irr_product_row(const float *a, int64_t a_step, const float *b, const irr_matrices *b_strides,

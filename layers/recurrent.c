@@ -136,7 +136,7 @@ static irr_status infer(irr_node *node) {
 
     node->flops = 2.0 * (double)self->batch * (double)self->steps *
                   ((double)irr_count(node->in[self->w_port]) + (double)irr_count(node->in[self->r_port]));
-    irr_recurrence_reserve(node);
+    node->work_bytes = irr_recurrence_work_bytes(self);
     if (self->sequence)
         IRR_TRY(irr_value_set(node->out[0], IRR_F32, 4,
                               (int64_t[]){self->batch, self->directions, self->steps, self->hidden}));
@@ -149,7 +149,7 @@ static irr_status infer(irr_node *node) {
     {                                                                                                        \
         .type = (name), .code = (kind), .min_inputs = (inputs), .max_inputs = (inputs) + (optional_inputs),  \
         .min_outputs = (outputs), .max_outputs = (outputs), .params_size = sizeof(irr_recurrence),           \
-        .infer = infer, .reference = irr_recurrence_reference                                                \
+        .infer = infer, .reference = irr_recurrence_reference, .offer = irr_recurrence_offer                 \
     }
 
 const irr_op irr_recurrent_ops[] = {

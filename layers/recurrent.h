@@ -18,9 +18,10 @@ typedef struct irr_recurrence {
     int lengths_port, w_port, r_port, bias_port, peephole_port; /* -1 where absent */
 } irr_recurrence;
 
-/* The scratch and work that irr_recurrence_reference() needs. */
-void irr_recurrence_reserve(irr_node *node);
+/* Room for the gates from every step's input and from the state, and for two states. */
+int64_t irr_recurrence_work_bytes(const irr_recurrence *self);
 
 irr_status irr_recurrence_reference(const irr_call *call);
+void irr_recurrence_offer(const irr_node *node, irr_offers *offers);
 
 #endif

@@ -1,6 +1,6 @@
 /* The steps of the recurrent layers. The input's share of the gates is one product for all steps; the state's
  * share is a product per step. The reference and the tuned path differ in how they multiply and activate. */
-#include "layers/product.h"
+#include "layers/linear.h"
 #include "layers/recurrent.h"
 #include <math.h>
 #include <string.h>
@@ -42,22 +42,12 @@ static weight_rows rows_of(const irr_recurrence *self, weights kind, int64_t dir
                          self->batch};
 }
 
-static int64_t own_work_bytes(const irr_recurrence *self) {
-    const int64_t per_item = irr_size_add(irr_size_mul(self->steps + 1, self->gates), 2);
-    const int64_t floats = irr_size_mul(irr_size_mul(per_item, self->hidden), self->batch);
-    return irr_round_up(irr_size_mul(floats, sizeof(float)), IRR_ALIGNMENT);
-}
-
-void irr_recurrence_reserve(irr_node *node) {
-    node->work_bytes = own_work_bytes(node->params);
+int64_t irr_recurrence_work_bytes(const irr_recurrence *self) {
+    const int64_t per_unit = irr_size_add(irr_size_mul(self->steps + 1, self->gates), 2);
+    return irr_size_mul(per_unit, irr_size_mul(self->batch, self->hidden * (int64_t)sizeof(float)));
 }
 
 /* ---- One step of one item ---- */
-
-static void add(float *restrict sum, const float *restrict term, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        sum[i] += term[i];
-}
 
 static void add_product(float *restrict sum, const float *a, const float *b, int64_t count) {
     for (int64_t i = 0; i < count; i++)
@@ -74,7 +64,7 @@ static void gate(const pass *pass, int which, float *x, int64_t count) {
 
 static void rnn_step(const pass *pass, int64_t item, float *gates) {
     const int64_t size = pass->self->hidden;
-    add(gates, pass->from_state + item * size, size);
+    irr_add_multiple(gates, 1, pass->from_state + item * size, size);
     gate(pass, 0, gates, size);
     memcpy(pass->hidden + item * size, gates, (size_t)size * sizeof *gates);
 }
@@ -85,7 +75,7 @@ static void lstm_step(const pass *pass, int64_t item, float *gates) {
     float *hidden = pass->hidden + item * size, *cell = pass->cell + item * size;
     float *forget = gates + self->forget_gate * size, *input = gates + self->input_gate * size;
     float *candidate = gates + self->cell_gate * size, *output = gates + self->output_gate * size;
-    add(gates, pass->from_state + item * 4 * size, 4 * size);
+    irr_add_multiple(gates, 1, pass->from_state + item * 4 * size, 4 * size);
     if (pass->peepholes) {
         add_product(forget, pass->peepholes, cell, size);
         add_product(input, pass->peepholes + size, cell, size);
@@ -107,7 +97,7 @@ static void lstm_step(const pass *pass, int64_t item, float *gates) {
 /* The gates are update, reset and candidate. */
 static void gru_reset(const pass *pass, int64_t item, float *gates) {
     const int64_t size = pass->self->hidden;
-    add(gates, pass->from_state + item * 3 * size, 2 * size);
+    irr_add_multiple(gates, 1, pass->from_state + item * 3 * size, 2 * size);
     gate(pass, 0, gates, 2 * size);
     for (int64_t i = 0; i < size; i++)
         pass->cell[item * size + i] = gates[size + i] * pass->hidden[item * size + i];
@@ -119,10 +109,10 @@ static void gru_step(const pass *pass, int64_t item, float *gates) {
     float *from_state = pass->from_state + (item * 3 + 2) * size;
     if (pass->self->linear_before_reset) {
         if (pass->bias)
-            add(from_state, pass->bias + 3 * size, size);
+            irr_add_multiple(from_state, 1, pass->bias + 3 * size, size);
         add_product(candidate, gates + size, from_state, size);
     } else {
-        add(candidate, from_state, size);
+        irr_add_multiple(candidate, 1, from_state, size);
     }
     gate(pass, 1, candidate, size);
     for (int64_t i = 0; i < size; i++)
@@ -193,7 +183,7 @@ static void run_direction(const pass *pass) {
     copy_rows(pass->cell, self->hidden, (const float *)call->in[1 + has_cell] + offset, stride, self);
     pass->multiply(pass, INPUT_WEIGHTS, call->in[0], pass->from_input);
     for (int64_t row = 0; pass->bias && row < self->batch * self->steps; row++)
-        add(pass->from_input + row * width, pass->bias, width);
+        irr_add_multiple(pass->from_input + row * width, 1, pass->bias, width);
     for (int64_t step = 0; step < self->steps; step++)
         run_step(pass, step);
     copy_rows((float *)call->out[self->sequence] + offset, stride, pass->hidden, self->hidden, self);
@@ -256,4 +246,58 @@ static void activate_plainly(const pass *pass, const irr_activation *activation,
 
 irr_status irr_recurrence_reference(const irr_call *call) {
     return run_directions((pass){.call = call, .multiply = multiply_plainly, .activate = activate_plainly});
+}
+
+/* ---- Tuned: node->state is an irr_linear per direction and kind of weights ---- */
+
+static irr_status prepare(irr_node *node) {
+    const irr_recurrence *self = node->params;
+    irr_linear *linears = node->state =
+        IRR_NEW(node->graph->region, irr_linear, self->directions * WEIGHT_KINDS);
+    IRR_ALLOCATED(linears);
+    node->work_bytes = irr_recurrence_work_bytes(self);
+    for (int64_t i = 0; i < self->directions * WEIGHT_KINDS; i++) {
+        const weight_rows rows = rows_of(self, (weights)(i % WEIGHT_KINDS), i / WEIGHT_KINDS);
+        if (rows.count == 0)
+            continue;
+        const irr_product product = {.rows = rows.vectors,
+                                     .columns = rows.count,
+                                     .depth = rows.depth,
+                                     .a = {.row = rows.depth, .column = 1},
+                                     .b = {.row = 1, .column = rows.depth},
+                                     .c = {.row = self->gates * self->hidden, .column = 1}};
+        irr_linear_plan(&linears[i], node, &product, false);
+        IRR_TRY(irr_linear_pack_constant(&linears[i], node, node->in[rows.port], rows.offset));
+    }
+    return IRR_OK;
+}
+
+static void multiply_packed(const pass *pass, weights kind, const float *src, float *dst) {
+    const irr_linear *linear =
+        (const irr_linear *)pass->call->node->state + pass->direction * WEIGHT_KINDS + kind;
+    irr_linear_run(
+        linear, pass->call,
+        &(irr_linear_operands){.a = src, .panels = linear->panels, .c = dst, .epilogue = &(irr_epilogue){0}});
+}
+
+static void activate_vectors(const pass *pass, const irr_activation *activation, float *x, int64_t count) {
+    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(pass->call->node))
+        ->pixels(&(irr_epilogue){.activation = *activation},
+                 &(irr_epilogue_rows){.src = x, .dst = x, .rows = 1, .length = count});
+}
+
+static irr_status run_packed(const irr_call *call) {
+    return run_directions((pass){.call = call, .multiply = multiply_packed, .activate = activate_vectors});
+}
+
+void irr_recurrence_offer(const irr_node *node, irr_offers *offers) {
+    /* By the port of W, which R follows. */
+    static const irr_impl packed[] = {
+        [2] = {.name = "packed", .prepare = prepare, .run = run_packed, .packed_inputs = 3U << 2},
+        [3] = {.name = "packed", .prepare = prepare, .run = run_packed, .packed_inputs = 3U << 3},
+        [4] = {.name = "packed", .prepare = prepare, .run = run_packed, .packed_inputs = 3U << 4}};
+    const irr_recurrence *self = node->params;
+    if (node->in[self->w_port]->constant && node->in[self->r_port]->constant)
+        irr_offer_add(offers, (irr_offer){.impl = &packed[self->w_port],
+                                          .cost = node->flops / irr_isa_lanes(irr_node_isa(node))});
 }

@@ -24,10 +24,14 @@ static irr_status infer_transpose(irr_node *node) {
     return irr_value_set(node->out[0], x->type, x->rank, dims);
 }
 
+const int *irr_transpose_order(const irr_node *node) {
+    return ((const transpose_params *)node->params)->order;
+}
+
 static irr_status run_transpose(const irr_call *call) {
     const irr_view dst = irr_output_view(call, 0);
     irr_view src = irr_input_view(call, 0);
-    irr_view_permute(&src, ((const transpose_params *)call->node->params)->order);
+    irr_view_permute(&src, irr_transpose_order(call->node));
     irr_view_copy(call, &dst, &src);
     return IRR_OK;
 }

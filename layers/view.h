@@ -54,6 +54,9 @@ void irr_view_insert(irr_view *view, int axis, int64_t size, int64_t stride);
 /* Axis i becomes what axis order[i] was. */
 void irr_view_permute(irr_view *view, const int *order);
 
+/* The order, as for irr_view_permute(), of a Transpose node. */
+const int *irr_transpose_order(const irr_node *node);
+
 /* Only the axes whose bits are set, at position 0 of the others. */
 irr_view irr_view_select(const irr_view *view, unsigned axes);
 

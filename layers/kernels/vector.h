@@ -102,6 +102,13 @@ IRR_INLINE float vec_largest(vec x) {
     return x[0];
 }
 
+#ifndef VEC_HAS_ACCUMULATE
+/* vec_fma() for the sums of a tile that takes nearly all the registers. */
+IRR_INLINE vec vec_accumulate(vec sum, vec a, vec b) {
+    return vec_fma(a, b, sum);
+}
+#endif
+
 #ifndef VEC_HAS_TRANSPOSE
 /* log2(VEC_LANES) perfect shuffles. */
 IRR_INLINE void vec_transpose(vec rows[VEC_LANES]) {

@@ -20,6 +20,14 @@ IRR_INLINE vec vec_splat(float x) {
 IRR_INLINE vec vec_fma(vec a, vec b, vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }
+
+/* Left to itself, gcc moves the sums of an unrolled tile between registers until it runs out of them. */
+#define VEC_HAS_ACCUMULATE
+IRR_INLINE vec vec_accumulate(vec sum, vec a, vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 IRR_INLINE vec vec_min(vec a, vec b) {
     return _mm256_min_ps(a, b);
 }
