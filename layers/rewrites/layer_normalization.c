@@ -1,0 +1,120 @@
+/* Layer normalisation in one node: an MVN, found also where it is spelt out, with its gain and bias. */
+#include "layers/mvn.h"
+#include "layers/rewrites/patterns.h"
+#include <math.h>
+#include <string.h>
+
+/* The base, if `value` is a power of it with this exponent; else NULL. `value` may be NULL. */
+static irr_value *base_of(const irr_value *value, float exponent) {
+    const irr_node *node = irr_made_by(value, "Power");
+    if (node)
+        return irr_scalar_value(node->in[1]) == exponent ? node->in[0] : NULL;
+    if (exponent == 0.5F && (node = irr_made_by(value, "Sqrt")))
+        return node->in[0];
+    if (exponent == 2 && (node = irr_made_by(value, "Multiply")))
+        return node->in[0] == node->in[1] ? node->in[0] : NULL;
+    if (exponent == -1 && (node = irr_made_by(value, "Divide")))
+        return irr_scalar_value(node->in[0]) == 1 ? node->in[1] : NULL;
+    return NULL;
+}
+
+/* The axes that a mean takes away, provided that it keeps the rank; else 0. */
+static unsigned axes_of_mean(const irr_node *mean) {
+    unsigned axes = 0;
+    for (int axis = 0; mean && mean->out[0]->rank == mean->in[0]->rank && axis < mean->in[0]->rank; axis++)
+        axes |= (unsigned)(mean->in[0]->dims[axis] != mean->out[0]->dims[axis]) << axis;
+    return axes;
+}
+
+/* The ReduceMean, if `value` is a tensor less its mean. Converters also write x + -1 * mean. */
+static const irr_node *centring_mean(const irr_value *value) {
+    const irr_node *difference = irr_made_by(value, "Subtract"), *sum = irr_made_by(value, "Add");
+    const irr_node *negation = sum ? irr_made_by(sum->in[1], "Multiply") : NULL;
+    const irr_node *mean = difference ? irr_made_by(difference->in[1], "ReduceMean") : NULL;
+    if (negation && irr_scalar_value(negation->in[1]) == -1)
+        mean = irr_made_by(negation->in[0], "ReduceMean");
+    return mean && mean->in[0] == value->producer->in[0] ? mean : NULL;
+}
+
+/* Replaces `node` if it is `centred` over the root of `padded`, and that is the variance plus a constant. */
+static irr_status standardize(irr_node *node, const irr_value *centred, const irr_value *padded) {
+    const irr_node *mean = centring_mean(centred), *sum = irr_made_by(padded, "Add");
+    if (!axes_of_mean(mean) || !sum || centred->type != IRR_F32 || !irr_same_shape(centred, node->out[0]))
+        return IRR_OK;
+    const bool eps_first = sum->in[0]->constant;
+    const float eps = irr_scalar_value(sum->in[!eps_first]);
+    const irr_node *variance = irr_made_by(sum->in[eps_first], "ReduceMean");
+    if (isnan(eps) || axes_of_mean(variance) != axes_of_mean(mean) ||
+        centring_mean(base_of(variance->in[0], 2)) != mean)
+        return IRR_OK;
+    irr_node *mvn;
+    IRR_TRY(irr_graph_add(node->graph, node, irr_find_op("MVN"), node->name, 2, mean->in, 1, &mvn));
+    IRR_TRY(irr_attr_set(mvn, "normalize_variance", "true"));
+    IRR_TRY(irr_attr_set_floats(mvn, "eps", &eps, 1));
+    IRR_TRY(irr_node_infer(mvn));
+    irr_replace_node(node, mvn->out[0]);
+    return IRR_OK;
+}
+
+irr_status irr_rewrite_standardization(irr_node *node) {
+    if (irr_node_is(node, "Divide"))
+        return standardize(node, node->in[0], base_of(node->in[1], 0.5F));
+    for (int port = 0; irr_node_is(node, "Multiply") && port < 2; port++) {
+        const irr_value *padded = base_of(node->in[port], -0.5F);
+        if (padded || (padded = base_of(base_of(node->in[port], -1), 0.5F)))
+            return standardize(node, node->in[!port], padded);
+    }
+    return IRR_OK;
+}
+
+/* If the node's only consumer has this type and a constant with one value for each element of a row, takes
+ * that consumer in and gives its constant. */
+static irr_status absorb(irr_node *node, const char *type, irr_value **constant) {
+    const irr_value *y = node->out[0];
+    irr_node *next = irr_only_consumer(y);
+    if (!next || !irr_node_is(next, type) || !irr_same_shape(next->out[0], y))
+        return IRR_OK;
+    irr_value *other = irr_other_input(next, y);
+    const int rank = __builtin_popcount(((const irr_mvn *)node->params)->axes);
+    if (!irr_broadcasts_from_the_end(next) || !other->constant || other->rank < rank ||
+        irr_count(other) != ((const irr_mvn *)node->params)->length ||
+        memcmp(other->dims + other->rank - rank, y->dims + y->rank - rank, (size_t)rank * sizeof *y->dims) !=
+            0)
+        return IRR_OK;
+    *constant = other;
+    irr_replace_node(next, node->out[0]);
+    return irr_note_fused(node, type);
+}
+
+/* A copy that is sure to precede the node; `neutral` throughout if there is no constant. */
+static irr_status copy_row(irr_node *node, irr_value *constant, float neutral, irr_value **copy) {
+    const int64_t length = ((const irr_mvn *)node->params)->length;
+    irr_tensor row = {.type = IRR_F32, .rank = 1, .dims = {length}};
+    IRR_ALLOCATED(row.data = IRR_NEW(node->graph->region, float, length));
+    const void *data = NULL;
+    if (constant)
+        IRR_TRY(irr_constant_data(constant, &data));
+    for (int64_t i = 0; i < length; i++)
+        ((float *)row.data)[i] = data ? ((const float *)data)[i] : neutral;
+    return irr_graph_add_constant(node->graph, node->name, &row, copy);
+}
+
+irr_status irr_rewrite_layer_normalization(irr_node *node) {
+    if (!irr_node_is(node, "MVN") || !irr_mvn_has_rows(node) || node->fused)
+        return IRR_OK;
+    irr_value *steps[2] = {NULL};
+    IRR_TRY(absorb(node, "Multiply", &steps[0]));
+    IRR_TRY(absorb(node, "Add", &steps[1]));
+    if (!node->fused)
+        return IRR_OK;
+    for (int port = 1; port <= 2; port++) {
+        irr_value *row;
+        IRR_TRY(copy_row(node, steps[port - 1], port == 1 ? 1 : 0, &row));
+        if (port < node->input_count)
+            irr_node_set_input(node, port, row);
+        else
+            IRR_TRY(irr_node_append_input(node, row));
+    }
+    ((irr_mvn *)node->params)->gain = IRR_GAIN_BY_ELEMENT;
+    return IRR_OK;
+}

@@ -1,0 +1,68 @@
+#include "layers/rewrites/patterns.h"
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+irr_node *irr_made_by(const irr_value *value, const char *type) {
+    return value && !value->constant && irr_node_is(value->producer, type) ? value->producer : NULL;
+}
+
+bool irr_only_reshapes(const irr_node *node) {
+    return irr_node_is(node, "Reshape") || irr_node_is(node, "Squeeze") || irr_node_is(node, "Unsqueeze");
+}
+
+bool irr_broadcasts_from_the_end(const irr_node *node) {
+    const char *rule = irr_attr_text(node, "auto_broadcast");
+    return !rule || strcasecmp(rule, "pdpd") != 0;
+}
+
+float irr_scalar_value(irr_value *value) {
+    float result;
+    const bool is_scalar = value->constant && value->type == IRR_F32 && irr_count(value) == 1;
+    return is_scalar && irr_constant_float(value, &result) == IRR_OK ? result : NAN;
+}
+
+irr_status irr_insert_layer(irr_node *before, const char *type, const char *const *attributes,
+                            int input_count, irr_value *const *inputs, irr_value **result) {
+    irr_node *node;
+    IRR_TRY(
+        irr_graph_add(before->graph, before, irr_find_op(type), before->name, input_count, inputs, 1, &node));
+    for (; attributes && *attributes; attributes += 2)
+        IRR_TRY(irr_attr_set(node, attributes[0], attributes[1]));
+    *result = node->out[0];
+    return irr_node_infer(node);
+}
+
+irr_status irr_insert_constant(irr_node *before, irr_type type, int rank, const int64_t *dims,
+                               const void *data, irr_value **result) {
+    irr_tensor tensor = {.type = type, .rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        tensor.dims[axis] = dims[axis];
+    IRR_ALLOCATED(tensor.data = irr_region_copy(before->graph->region, data, irr_tensor_bytes(&tensor)));
+    return irr_graph_add_constant(before->graph, before->name, &tensor, result);
+}
+
+static irr_status insert_with_list(irr_node *before, const char *type, int count, const int64_t *list,
+                                   irr_value **value) {
+    irr_value *inputs[2] = {*value};
+    IRR_TRY(irr_insert_constant(before, IRR_I64, 1, &(int64_t){count}, list, &inputs[1]));
+    return irr_insert_layer(before, type, NULL, 2, inputs, value);
+}
+
+irr_status irr_insert_reshape(irr_node *before, int rank, const int64_t *dims, irr_value **value) {
+    if (rank == (*value)->rank && memcmp(dims, (*value)->dims, (size_t)rank * sizeof *dims) == 0)
+        return IRR_OK;
+    return insert_with_list(before, "Reshape", rank, dims, value);
+}
+
+irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_value **value) {
+    for (int axis = 0; axis < (*value)->rank; axis++)
+        if (order[axis] != axis)
+            return insert_with_list(before, "Transpose", (*value)->rank, order, value);
+    return IRR_OK;
+}
+
+void irr_replace_node(irr_node *node, irr_value *result) {
+    irr_node_take_output(result->producer, 0, node->out[0]);
+    irr_graph_remove(node);
+}

@@ -1,0 +1,37 @@
+/* Helpers for rewrites that recognise several layers and put others in their place. */
+#ifndef IRR_LAYERS_PATTERNS_H
+#define IRR_LAYERS_PATTERNS_H
+
+#include "layers/rewrites/rewrites.h"
+
+/* The producer of a computed tensor if it has this type, else NULL. `value` may be NULL. */
+irr_node *irr_made_by(const irr_value *value, const char *type);
+
+/* Whether a node only gives its input another shape. */
+bool irr_only_reshapes(const irr_node *node);
+
+/* Whether an element-wise node lines its inputs up by their last axes, as all but PaddlePaddle's do. */
+bool irr_broadcasts_from_the_end(const irr_node *node);
+
+/* The value of a constant with one f32 element; NaN for any other tensor. */
+float irr_scalar_value(irr_value *value);
+
+/* The input of a node with two that is not `value`. */
+static inline irr_value *irr_other_input(const irr_node *node, const irr_value *value) {
+    return node->in[node->in[0] == value];
+}
+
+/* These add nodes in front of `before`, and infer them. `attributes` is NULL, or key, value, ..., NULL. */
+irr_status irr_insert_layer(irr_node *before, const char *type, const char *const *attributes,
+                            int input_count, irr_value *const *inputs, irr_value **result);
+irr_status irr_insert_constant(irr_node *before, irr_type type, int rank, const int64_t *dims,
+                               const void *data, irr_value **result);
+
+/* These replace *value, unless there is nothing to do. */
+irr_status irr_insert_reshape(irr_node *before, int rank, const int64_t *dims, irr_value **value);
+irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_value **value);
+
+/* Removes a node: its output becomes that of the new node that made `result`, which has the same shape. */
+void irr_replace_node(irr_node *node, irr_value *result);
+
+#endif
