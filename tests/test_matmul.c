@@ -1,0 +1,84 @@
+/* MatMul and Einsum. */
+#include "tests/support/harness.h"
+
+#define A "[2,3]{1,2,3,4,5,6}"
+
+static const test_case products[] = {
+    {"MatMul(" A ", [3,2]{1,0,0,1,1,1})", .expect = "[2,2]{4,5,10,11}"},
+    {"MatMul(" A ", const [2,3]{1,0,1,0,1,1}) transpose_b=true", .expect = "[2,2]{4,5,10,11}"},
+    {"MatMul(" A ", [2,1]{1,10}) transpose_a=true", .expect = "[3,1]{41,52,63}"},
+    {"MatMul([2]{1,10}, " A ") transpose_a=true", .expect = "[3]{41,52,63}"},
+    {"MatMul(" A ", [3]{1,10,100})", .expect = "[2]{321,654}"},
+    {"MatMul([2]{1,2}, [2]{3,4})", .expect = "[]{11}"},
+    {"MatMul([2,1,1,2]{1,2,3,4}, [2,2,1]{1,0,0,1})", .expect = "[2,2,1,1]{1,2,3,4}"},
+    {"MatMul(i32[1,2]{2147483647,1}, i32[2,1]{1,1})", .expect = "i32[1,1]{-2147483648}"},
+    {"MatMul(i64[1,1]{9007199254740993}, i64[1,1]{3})", .expect = "i64[1,1]{27021597764222979}"},
+    {"MatMul([2,0], [0,3])", .expect = "[2,3]{0}"},
+    {"MatMul([0,2], const [2,3])", .expect = "[0,3]"},
+    {"MatMul([2,3], [2,3])", .error = "cannot multiply [2,3] by [2,3]"},
+    {"MatMul([2,2,3], [3,3,2])", .error = "do not broadcast"},
+    {"MatMul([], [1])", .error = "scalar"},
+    {"MatMul([1,1], i32[1,1])", .error = "f32 by i32"},
+
+    {"MatMul([3,1,7,20], [4,20,35])", .expect = "[3,4,7,35]"},
+    {"MatMul([3,4,20,7], const [3,1,35,20]) transpose_a=true transpose_b=true"},
+    {"MatMul([5,3,20], const [20,70])"},
+    {"MatMul([2,531,24], const [128,24]) transpose_b=true"},
+    {"y = MatMul([1,200,512], const [512,512])", .plan = "y.kernel=strassen", .force = "y.kernel=strassen"},
+    {"y = MatMul([200,64], const [64,128])", .plan = "y.kernel=packed"},
+};
+
+static const test_case fusions[] = {
+    {"y = MatMul([1,8,8], const [8,8]); Add(y, const [8,1])", .plan = "Add=1"},
+    {"y = MatMul([8,8], const [8]); Add(y, const [8])"},
+    {"t = Transpose([2,9,3,8], const i64[4]{0,2,1,3}); u = Transpose([2,20,3,8], const i64[4]{0,2,3,1}); "
+     "MatMul(t, u)",
+     .plan = "Transpose=0"},
+    {"t = Transpose([9,2,8], const i64[3]{1,2,0}); MatMul(t, const [9,20])"},
+};
+
+static const test_case sums[] = {
+    {"Einsum(" A ", [3,2]{1,0,0,1,1,1}) equation='ij,jk->ik'", .expect = "[2,2]{4,5,10,11}",
+     .plan = "MatMul=1"},
+    {"Einsum(" A ") equation=ba", .expect = "[3,2]{1,4,2,5,3,6}"},
+    {"Einsum(" A ") equation='i... -> ...'", .expect = "[3]{5,7,9}"},
+    {"Einsum(i32[2,2]{1,2,3,4}) equation=ii", .expect = "i32[]{5}"},
+    {"Einsum([2,2]{1,2,3,4}) equation='ii->i'", .expect = "[2]{1,4}"},
+    {"Einsum([2]{1,2}, [2]{3,4}) equation=i,j", .expect = "[2,2]{3,4,6,8}"},
+    {"Einsum([1]{2}, [2]{3,4}) equation='i,i->'", .expect = "[]{14}"},
+    {"Einsum([2,0], [0,2]) equation=ij,jk", .expect = "[2,2]{0}"},
+    {"Einsum([2,5,3,8], [2,7,3,8]) equation='bqhd,bkhd->bhqk'", .expect = "[2,3,5,7]", .plan = "Einsum=0"},
+    {"Einsum([4,1,5,6], [3,6,7]) equation='...ij,...jk'", .expect = "[4,3,5,7]"},
+    {"Einsum([4,5], [5,6], [6,7,2]) equation='ab,bc,cde->da'", .expect = "[7,4]", .plan = "MatMul=2"},
+    {"Einsum([4,4,5], [5,3]) equation='aab,bc->ca'", .expect = "[3,4]"},
+    {"Einsum([2,3], [4,2]) equation=ij,jk", .error = "same label"},
+    {"Einsum([2,3]) equation=ijk", .error = "3 axes"},
+    {"Einsum([2,3]) equation=ij,jk", .error = "after its last input"},
+    {"Einsum([2,3], [3]) equation=ij", .error = "1 terms for 2 inputs"},
+    {"Einsum([2,3]) equation='ij->k'", .error = "in no input"},
+    {"Einsum([2,3]) equation='i.j'", .error = "goes wrong"},
+};
+
+/* Each size in turn around the tile, the panel, the group and the chunk of depth. The harness forces every
+ * offer, so this also holds OpenBLAS, our kernels and the plain loop against each other. */
+static void sizes_around_the_tile(void **state) {
+    (void)state;
+    static const int sizes[][3] = {{1, 9, 128},   {1, 400, 200},  {2, 5, 15},    {3, 16, 16},
+                                   {4, 3, 17},    {5, 8, 65},     {6, 1, 64},    {7, 385, 31},
+                                   {8, 12, 33},   {9, 7, 4},      {11, 10, 128}, {12, 2, 128},
+                                   {13, 34, 127}, {14, 770, 128}, {23, 18, 250}, {265, 6, 128}};
+    for (int i = 0; i < TEST_LENGTH(sizes); i++) {
+        const int rows = sizes[i][0], depth = sizes[i][1], columns = sizes[i][2];
+        test_check_graph("MatMul([1,%d,%d], [%d,%d])", rows, depth, depth, columns);
+        test_check_graph("MatMul([1,%d,%d], const [%d,%d]) transpose_b=true", rows, depth, columns, depth);
+        test_check_graph(
+            "w = Convert(const f16[%d,%d]) destination_type=f32; MatMul([1,%d,%d], w) transpose_b=true",
+            columns, depth, rows, depth);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_around_the_tile)};
+    return TEST_RUN_CASES(products) + TEST_RUN_CASES(fusions) + TEST_RUN_CASES(sums) +
+           cmocka_run_group_tests(tests, NULL, NULL);
+}
