@@ -1,4 +1,4 @@
-/* NonMaxSuppression. Before opset 5 the result has a fixed length, and is filled up with -1. */
+/* NonMaxSuppression. As in OpenVINO, every opset gives just the selected rows, with no filling of -1. */
 #include "layers/registry.h"
 #include "layers/selection.h"
 #include <math.h>
@@ -11,16 +11,9 @@ typedef struct nms_params {
     int centred; /* boxes are a centre and a size, not two corners in any order */
 } nms_params;
 
-static irr_status set_outputs(irr_node *node, int64_t most) {
-    const irr_selection *s = node->params;
+static irr_status set_outputs(irr_node *node) {
     irr_type type;
     IRR_TRY(irr_attr_index_type(node, "output_type", IRR_I64, &type));
-    if (node->opset < 5) {
-        IRR_REQUIRE(node->output_count == 1, "has one output before opset 5");
-        const int64_t rows = node->opset == 4 ? irr_size_mul(s->longest, s->images * s->classes)
-                                              : irr_min(s->boxes, irr_size_mul(most, s->classes));
-        return irr_value_set(node->out[INDICES], type, 2, (int64_t[]){rows, 3});
-    }
     for (int port = 0; port < irr_min(node->output_count, COUNT); port++) {
         node->out[port]->type = port == INDICES ? type : IRR_F32;
         node->out[port]->sized_at_run_time = true;
@@ -48,13 +41,12 @@ static irr_box box_at(const irr_call *call, int64_t image, irr_candidate candida
 static void decay_scores(const irr_call *call, int64_t image, irr_box selected, irr_ranking *ranking) {
     const float exponent = -0.5F / scalar_input(call, SOFT_SIGMA),
                 least = scalar_input(call, SCORE_THRESHOLD);
-    const float most_overlap = call->node->opset < 9 ? scalar_input(call, IOU_THRESHOLD) : INFINITY;
     int64_t left = 0;
     for (int64_t i = 0; i < ranking->count; i++) {
         const irr_candidate item = ranking->items[i];
         const float overlap = irr_box_overlap(selected, box_at(call, image, item), 0);
         const float score = irr_candidate_score(item) * expf(exponent * overlap * overlap);
-        if (score > least && overlap <= most_overlap)
+        if (score > least)
             ranking->items[left++] = irr_candidate_of(score, irr_candidate_index(item));
     }
     ranking->count = left;
@@ -97,17 +89,15 @@ static irr_status infer_nms(irr_node *node) {
         IRR_TRY(irr_constant_int(node->in[MOST_PER_CLASS], &most));
     p->selection.longest = irr_clamp(most, 0, p->selection.boxes);
     IRR_TRY(irr_selection_reserve(node));
-    return set_outputs(node, irr_max(most, 0));
+    return set_outputs(node);
 }
 
 static irr_status write_rows(const irr_call *call, int port, const irr_selected *selected, int64_t count) {
     const irr_value *output = call->node->out[port];
-    const int64_t rows = call->node->opset < 5 ? output->dims[0] : count;
-    void *data = call->out[port];
-    if (call->node->opset >= 5)
-        IRR_TRY(irr_call_resize(call, port, 2, (int64_t[]){rows, 3}, 0, &data));
-    for (int64_t row = 0; row < rows; row++) {
-        const irr_selected item = row < count ? selected[row] : (irr_selected){-1, -1, -1, -1};
+    void *data;
+    IRR_TRY(irr_call_resize(call, port, 2, (int64_t[]){count, 3}, 0, &data));
+    for (int64_t row = 0; row < count; row++) {
+        const irr_selected item = selected[row];
         irr_store_real(output->type, data, 3 * row, item.image);
         irr_store_real(output->type, data, 3 * row + 1, item.label);
         irr_store_real(output->type, data, 3 * row + 2, port == INDICES ? (double)item.box : item.score);

@@ -19,10 +19,7 @@ irr_window irr_pooling_window(const irr_pooling *pooling, int axis, int64_t posi
     const int64_t start = position * a->stride - a->pad_begin, room = irr_max(a->in - start, 0);
     const int64_t skipped = irr_ceil_div(irr_max(-start, 0), a->dilation);
     const int64_t taps = irr_max(irr_min(a->kernel, irr_ceil_div(room, a->dilation)) - skipped, 0);
-    /* What rounding up adds beyond the padding never counts. */
-    const int64_t padded_room = irr_max(a->in + a->pad_end - start, 0);
-    const int64_t divisor =
-        pooling->exclude_pad ? taps : irr_min(a->kernel, irr_ceil_div(padded_room, a->dilation));
+    const int64_t divisor = pooling->exclude_pad ? taps : a->kernel;
     return (irr_window){start + skipped * a->dilation, taps, divisor ? 1 / (float)divisor : 0};
 }
 
@@ -100,6 +97,13 @@ static irr_status read_windows(const irr_node *node, irr_pooling_axis *axes) {
     return IRR_OK;
 }
 
+static bool is_padded(const irr_pooling *pooling) {
+    for (int k = 0; k < IRR_POOLING_AXES; k++)
+        if (pooling->axes[k].pad_begin || pooling->axes[k].pad_end)
+            return true;
+    return false;
+}
+
 static irr_status infer_pooling(irr_node *node) {
     irr_pooling *pooling = node->params;
     irr_pooling_axis *axes;
@@ -107,6 +111,8 @@ static irr_status infer_pooling(irr_node *node) {
     IRR_TRY(read_windows(node, axes));
     IRR_TRY(irr_attr_bool(node, "exclude_pad", &pooling->exclude_pad));
     IRR_TRY(irr_attr_bool(node, "exclude-pad", &pooling->exclude_pad));
+    /* As in OpenVINO, what rounding up adds counts as padding only if the layer has some. */
+    pooling->exclude_pad |= !is_padded(pooling);
     IRR_TRY(irr_attr_axis(node, "axis", 0, node->in[0]->rank, &pooling->index_axis));
     return set_outputs(node, axes);
 }

@@ -39,6 +39,11 @@ static inline int64_t irr_floor_index(float position) {
     return index - ((float)index > bounded);
 }
 
+/* Clamps a position to [0, last]. */
+static inline float irr_confine(float position, float last) {
+    return position < 0 ? 0 : position > last ? last : position;
+}
+
 /* An op's `offer`: its reference function, in either layout. */
 void irr_offer_sampler(const irr_node *node, irr_offers *offers);
 

@@ -25,7 +25,9 @@ static const test_case cases[] = {
     {"AvgPool([1,1,2]{3,6}) kernel=3 pads_begin=1 pads_end=1 exclude-pad=false", .expect = "[1,1,2]{3,3}"},
     {"AvgPool([1,1,4]{3,6,9,12}) kernel=3 strides=2 pads_begin=1 pads_end=1 rounding_type=ceil "
      "exclude-pad=false",
-     .expect = "[1,1,3]{3,9,6}"},
+     .expect = "[1,1,3]{3,9,4}"},
+    {"AvgPool([1,1,3]{2,4,8}) kernel=2 strides=2 rounding_type=ceil exclude-pad=false",
+     .expect = "[1,1,2]{3,8}"},
 
     {"AdaptiveAvgPool([1,1,5]~iota, const i64[1]{3})", .expect = "[1,1,3]{0.5,2,3.5}"},
     {"AdaptiveAvgPool([1,9,7,5], i32[2]{4,8})", .expect = "[1,9,4,8]"},
