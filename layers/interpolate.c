@@ -148,7 +148,7 @@ static irr_status read_axes(const irr_node *node, interpolation *all) {
 /* Opset 1 leaves positions undefined; these are the ones that OpenVINO gives it. */
 static irr_status adopt_opset_1(const irr_node *node, interpolation *all) {
     const int rank = node->in[0]->rank;
-    bool align_corners = true, spatial = all->axis_count == rank - 2, padded = false;
+    bool align_corners = true, spatial = rank == 4 && all->axis_count == 2, padded = false;
     IRR_TRY(irr_attr_bool(node, "align_corners", &align_corners));
     for (int k = 0; k < all->axis_count; k++)
         spatial &= all->axes[k] >= 2;

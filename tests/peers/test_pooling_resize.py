@@ -163,6 +163,7 @@ test_interpolate = sweep(
 )
 
 test_older_interpolate = sweep(
+    case("Interpolate-1", f32(2, 3, 4), [9], axes=[2], mode="linear", align_corners=False),
     [
         case(
             "Interpolate-4",
