@@ -189,7 +189,7 @@ static void run_pieces(void *argument, int64_t begin, int64_t end, void *scratch
 /* Each piece starts by computing again the rows that it shares with the one above, so pieces are few. */
 void irr_chain_run(const irr_stage *stage, const irr_call *calls, double *seconds) {
     const irr_node *last = calls[stage->chain->length - 1].node;
-    const int64_t threads = irr_pool_threads(last->graph->context->pool), height = height_of(last);
+    const int64_t threads = irr_node_threads(last), height = height_of(last);
     const int64_t pieces = irr_min(threads * irr_clamp(height / threads / 24, 1, 4), height),
                   count = pieces * last->out[0]->dims[0];
     task self = {stage->chain, calls, seconds, pieces};

@@ -174,6 +174,9 @@ static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
     return irr_options_get(node->graph->context->options, option);
 }
 
+/* For cutting work into pieces. Results must not depend on it. */
+int irr_node_threads(const irr_node *node);
+
 /* Floats per vector. */
 static inline int irr_isa_lanes(irr_isa isa) {
     return isa == IRR_ISA_AVX512 ? 16 : isa == IRR_ISA_AVX2 ? 8 : 4;

@@ -42,3 +42,7 @@ irr_status irr_run_rows(const irr_call *call) {
     irr_parallel(call, rows, call->node->choice->cost / (double)rows, run_row_range, (void *)call);
     return IRR_OK;
 }
+
+int irr_node_threads(const irr_node *node) {
+    return irr_pool_threads(node->graph->context->pool);
+}

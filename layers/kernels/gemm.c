@@ -71,29 +71,38 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
     self->ahead = ahead;
 }
 
+IRR_INLINE int64_t place_of(const int64_t *places, int64_t row) {
+    return places ? places[row] : row;
+}
+
 /* `last` is the number of lanes of the last vector. */
 IRR_INLINE void add_residual(int rows, int vectors, vec *sums, const strip *self, int last) {
-    const int64_t stride = self->product->residual_stride, vector = self->residual_vector;
-    const float *residual = self->product->residual + self->row * stride + self->column / VEC_LANES * vector;
+    const int64_t stride = self->product->residual_stride, vector = self->residual_vector,
+                  *places = self->product->places;
+    const float *first = self->product->residual + self->column / VEC_LANES * vector;
     IRR_UNROLL
-    for (int m = 0; m < rows; m++, residual += stride) {
+    for (int m = 0; m < rows; m++) {
+        const float *residual = first + place_of(places, self->row + m) * stride;
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
             sums[m * vectors + v] += vec_load_upto(residual + v * vector, v + 1 < vectors ? VEC_LANES : last);
     }
 }
 
-static __attribute__((noinline)) void store_tails(float *c, int64_t stride, const vec *tails, int rows,
-                                                  int lanes) {
-    for (int m = 0; m < rows; m++)
-        vec_store_n(c + m * stride, tails[m], lanes);
+/* For a tile that ends in a partial vector, or whose rows are scattered. */
+static __attribute__((noinline)) void store_any(int rows, int vectors, const vec *sums, const strip *self) {
+    const irr_gemm *product = self->product;
+    float *first = product->c + self->column / VEC_LANES * self->c_vector;
+    for (int v = 0; v < vectors; v++, first += self->c_vector)
+        for (int m = 0; m < rows; m++)
+            vec_store_upto(first + place_of(product->places, self->row + m) * product->c_stride,
+                           sums[m * vectors + v], self->width - (int64_t)v * VEC_LANES);
 }
 
 IRR_INLINE void store(int rows, int vectors, const vec *sums, const strip *self, int last) {
     const int64_t stride = self->product->c_stride, vector = self->c_vector;
-    float *const first = self->product->c + self->row * stride + self->column / VEC_LANES * vector,
-                 *c = first;
-    if (last == VEC_LANES) {
+    if (last == VEC_LANES && !self->product->places) {
+        float *c = self->product->c + self->row * stride + self->column / VEC_LANES * vector;
         IRR_UNROLL
         for (int m = 0; m < rows; m++, c += stride) {
             IRR_UNROLL
@@ -102,15 +111,11 @@ IRR_INLINE void store(int rows, int vectors, const vec *sums, const strip *self,
         }
         return;
     }
-    vec tails[MAX_ROWS];
+    vec spilled[MAX_ROWS * MAX_VECTORS];
     IRR_UNROLL
-    for (int m = 0; m < rows; m++, c += stride) {
-        IRR_UNROLL
-        for (int v = 0; v + 1 < vectors; v++)
-            vec_store(c + v * vector, sums[m * vectors + v]);
-        tails[m] = sums[m * vectors + vectors - 1];
-    }
-    store_tails(first + (vectors - 1) * vector, stride, tails, rows, last);
+    for (int i = 0; i < rows * vectors; i++)
+        spilled[i] = sums[i];
+    store_any(rows, vectors, spilled, self);
 }
 
 IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
@@ -183,15 +188,17 @@ IRR_INLINE void run_panel(strip *self, reading mode, int64_t begin, int64_t end,
 
 static void finish_block(const strip *self, int64_t begin, int64_t end) {
     const irr_gemm *product = self->product;
-    irr_epilogue_rows rows = {.dst = product->c + begin * product->c_stride,
-                              .dst_stride = product->c_stride,
+    irr_epilogue_rows rows = {.dst_stride = product->c_stride,
                               .residual_stride = product->residual_stride,
-                              .rows = end - begin,
+                              .rows = product->places ? 1 : end - begin,
                               .length = product->columns,
                               .channel = product->channel};
-    if (self->epilogue->rest.residual)
-        rows.residual = product->residual + begin * product->residual_stride;
-    irr_tile_finish(self->epilogue, rows, self->c_vector, self->residual_vector);
+    for (int64_t row = begin; row < end; row += rows.rows) {
+        rows.dst = product->c + place_of(product->places, row) * product->c_stride;
+        if (self->epilogue->rest.residual)
+            rows.residual = product->residual + place_of(product->places, row) * product->residual_stride;
+        irr_tile_finish(self->epilogue, rows, self->c_vector, self->residual_vector);
+    }
 }
 
 /* With a small B, short blocks keep A and C in the level-1 cache. Otherwise each panel is fetched once for a

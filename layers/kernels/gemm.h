@@ -23,6 +23,7 @@ typedef struct irr_gemm {
 
     float *c; /* row m starts at c + m * c_stride */
     int64_t c_stride;
+    const int64_t *places; /* NULL, or row m of C and of the residual is places[m] strides in, instead of m */
     int64_t
         c_vector; /* from one vector of a row to the next, for blocked layouts; 0 if the row is contiguous */
 

@@ -1,0 +1,50 @@
+/* The transforms of Winograd's F(m x m, r x r) on n = m + r - 1 points a side, over channels-last tiles.
+ *
+ * n is 4 (points 0, 1, -1, infinity) or 6 (0, +-1/sqrt(2), +-sqrt(2), infinity, which keep the rounding error
+ * at twice the direct method's). Only the weight and output transforms depend on r and m. In the transformed
+ * domain a tile is n * n rows of channels, `position_stride` apart, each with room for whole vectors. */
+#ifndef IRR_KERNELS_WINOGRAD_H
+#define IRR_KERNELS_WINOGRAD_H
+
+#include "layers/kernels/epilogue.h"
+
+#define IRR_WINOGRAD_MAX_POINTS 6
+
+typedef struct irr_winograd_input {
+    const float *corner; /* pixel (i, j) is at corner + i * row_stride + j * column_stride, */
+    int64_t row_stride, column_stride;
+    const float *const *table; /* or, if this is not NULL, at table[i * n + j] */
+    int64_t channels;
+    float *transformed;
+    int64_t position_stride;
+} irr_winograd_input;
+
+typedef struct irr_winograd_output {
+    const float *transformed;
+    int64_t position_stride;
+    int64_t channels;
+    int rows, columns; /* of the m x m pixels, those to store */
+    float *corner;
+    int64_t row_stride, column_stride;
+    const irr_epilogue *epilogue; /* without a gain */
+    const float *residual;        /* an early one may be the output itself */
+    int64_t residual_row_stride, residual_column_stride;
+} irr_winograd_output;
+
+/* `count` kernels, each [r * r][width], become rows of `width` floats; width is whole vectors. */
+typedef struct irr_winograd_weights {
+    const float *kernels;
+    int64_t count, width;
+    float *transformed;
+    int64_t position_stride;
+} irr_winograd_weights;
+
+typedef struct irr_winograd_kernels {
+    void (*input)(int n, const irr_winograd_input *tile);
+    void (*output)(int n, int m, const irr_winograd_output *tile); /* 2 <= m < n */
+    void (*weights)(int n, int r, const irr_winograd_weights *weights);
+} irr_winograd_kernels;
+
+IRR_DECLARE_KERNELS(irr_winograd_kernels);
+
+#endif

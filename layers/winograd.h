@@ -1,0 +1,22 @@
+/* Winograd convolution for one group, two spatial axes, constant weights, and channels-last input and output.
+ *
+ * Kernels of 2 to 5 taps a side fit one transform. A larger kernel is cut into square parts, and a strided
+ * one into its phases; each part sees a shifted tile of the input as further input channels. A dilated
+ * convolution is done as interleaved dense ones. */
+#ifndef IRR_LAYERS_WINOGRAD_H
+#define IRR_LAYERS_WINOGRAD_H
+
+#include "layers/convolution.h"
+
+typedef struct irr_winograd irr_winograd;
+
+/* In cycles, with 4 or 6 points a side; infinite unless the convolution is one for this engine and
+ * IRR_OPTION_WINOGRAD is on. */
+double irr_winograd_cost(const irr_node *node, const irr_conv *conv, int points);
+
+/* Raises the node's scratch and work to what it needs. */
+irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int points, irr_winograd **winograd);
+
+void irr_winograd_run(const irr_call *call, const irr_winograd *winograd);
+
+#endif
