@@ -69,7 +69,7 @@ static irr_status set_tables(irr_node *node, const interpolation *all) {
         shrinks |= all->scales[axis] < 1;
     for (int axis = 0; axis < rank; axis++) {
         const double step = 1.0 / all->scales[axis];
-        const bool same = step == 1;
+        const bool same = step == 1 && all->dims[axis] == all->padded[axis];
         if (same && !all->pads_begin[axis] && !all->pads_end[axis])
             continue;
         const bool cubic = all->mode == CUBIC || all->mode == BICUBIC_PILLOW;

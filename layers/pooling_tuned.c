@@ -112,9 +112,9 @@ static void run_rows(const irr_call *call, int64_t image, int64_t begin, int64_t
 }
 
 static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
-    const irr_window *windows = ((const tuned_pooling *)node->state)->windows[1];
-    *first = windows[begin].first;
-    *past = windows[end - 1].first + windows[end - 1].taps;
+    const irr_window last = irr_pooling_window(node->params, 1, end - 1);
+    *first = irr_pooling_window(node->params, 1, begin).first;
+    *past = last.first + last.taps;
 }
 
 static irr_status prepare(irr_node *node) {

@@ -48,9 +48,10 @@ static void run_rows(const irr_call *call, int64_t image, int64_t begin, int64_t
 }
 
 static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
-    const irr_resize_table *height = &((const tuned_resize *)node->state)->job.height;
-    *first = height->first[begin];
-    *past = height->first[end - 1] + height->taps;
+    const irr_resize *resize = node->params;
+    const irr_resize_table *height = &resize->tables[2];
+    *first = resize->resized[2] ? height->first[begin] : begin;
+    *past = resize->resized[2] ? height->first[end - 1] + height->taps : end;
 }
 
 static irr_status prepare(irr_node *node) {

@@ -18,6 +18,7 @@ static const test_case cases[] = {
      .expect = "[1,2,2]{1,2,4,6}; i64[1,2,2]{0,3,4,7}"},
     {"y, i = MaxPool([1,2,4]{1,1,0,2, 4,3,5,6}) kernel=2 strides=2 axis=-1 index_element_type=i32",
      .expect = "[1,2,2]{1,2,4,6}; i32[1,2,2]{0,3,0,3}"},
+    {"y, i = MaxPool([1,8,4,4]) kernel=2,2; ShapeOf(i)", .plan = "y.kernel=pool"},
     {"MaxPool([0,3,4,4]) kernel=2,2", .expect = "[0,3,3,3]"},
 
     {"AvgPool([1,1,2,2,2]~iota) kernel=2,2,2", .expect = "[1,1,1,1,1]{3.5}"},
@@ -62,7 +63,21 @@ static void kernels_match_the_reference(void **state) {
             test_check_graph("%sPool([2,%d,%s", (c + w) % 2 ? "Max" : "Avg", channels[c], windows[w]);
 }
 
+/* The tensors in between outgrow the cache, and the concatenation gives the results a pitch. */
+static void runs_in_bands_and_into_a_concatenation(void **state) {
+    (void)state;
+    test_check_graph("a = MaxPool([1,9,300,200]@channels-last) kernel=3,3 auto_pad=same_upper;"
+                     "b = Interpolate(a, const i64[2]{350,201}, const i64[2]{2,3}) mode=linear_onnx;"
+                     "AvgPool(b) kernel=3,2 strides=4,4 pads_begin=1,1");
+    test_check_graph(
+        "x = [2,9,6,5]@channels-last; a = MaxPool(x) kernel=5,5 auto_pad=same_upper;"
+        "b = Interpolate([2,3,2,3]@channels-last, const i64[2]{6,5}, const i64[2]{2,3}) mode=cubic;"
+        "c = Concat(a, b) axis=1; d = AvgPool(a) kernel=5,5 auto_pad=same_upper; e = MaxPool(c) kernel=2,2;"
+        "Interpolate(b, const i64[2]{7,7}, const i64[2]{2,3}) mode=linear");
+}
+
 int main(void) {
-    const struct CMUnitTest sweeps[] = {cmocka_unit_test(kernels_match_the_reference)};
+    const struct CMUnitTest sweeps[] = {cmocka_unit_test(kernels_match_the_reference),
+                                        cmocka_unit_test(runs_in_bands_and_into_a_concatenation)};
     return TEST_RUN_CASES(cases) + cmocka_run_group_tests(sweeps, NULL, NULL);
 }

@@ -27,6 +27,9 @@ static const test_case resample_cases[] = {
     {"Resample([1,2,4,6,9]) ratio=1,2,3,2,2,3" LINEAR, .expect = "[1,2,2,9,6]"},
     {"Resample([0,2,3,5]) factor=2" LINEAR, .expect = "[0,2,6,10]"},
 
+    {"a = Convolution([1,16,8,8], const [16,16,3,3]); b = ReLU(a); y = Resample(b) factor=2" LINEAR
+     "; Convolution(y, const [16,16,3,3])",
+     .plan = "y.offered=plain,channels-last,blocked"},
     {"Resample([2,3,5]) factor=2" NEAREST, .error = "rank 4 or 5"},
     {"Resample([1,1,2,2]) sizes=0,2" NEAREST, .error = "sizes"},
     {"Resample([1,1,0,2]) sizes=2,2" NEAREST, .error = "below 1"},

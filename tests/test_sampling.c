@@ -54,6 +54,7 @@ static const test_case grid_cases[] = {
 #define DEFORM "DeformableConvolution([1,1,1,3]{2,4,8}, "
 
 static const test_case deformable_cases[] = {
+    {DEFORM "[1,4,1,2], const [1,1,1,2])", .plan = "DeformableWindows=1 DeformableConvolution=0"},
     {DEFORM "[1,4,1,2]{0,0, .5,0, 0,0, 0,.5}, const [1,1,1,2]{1,10}) bilinear_interpolation_pad=1",
      .expect = "[1,1,1,2]{43,44}"},
     {DEFORM "[1,4,1,2]{0,0, .5,0, 0,0, 0,.5}, const [1,1,1,2]{1,10})", .expect = "[1,1,1,2]{43,84}"},

@@ -53,8 +53,7 @@ IRR_INLINE bool is_square(pixel at, int size) {
     return at.planes == 1 && at.rows == size && at.taps == size;
 }
 
-IRR_INLINE void pool_row(const irr_pooling_row *shared, bool mean) {
-    const irr_pooling_row row = *shared; /* stores cannot alias a copy */
+IRR_INLINE void pool_columns(irr_pooling_row row, bool mean) {
     for (int64_t x = 0; x < row.width; x++) {
         const irr_window *column = &row.columns[x];
         const pixel at = {row.src + column->first * row.src_pixel,
@@ -70,6 +69,17 @@ IRR_INLINE void pool_row(const irr_pooling_row *shared, bool mean) {
             pool_pixel(&row, (pixel){at.src, at.dst, 1, 3, 3, at.scale}, mean, 0);
         else
             pool_pixel(&row, at, mean, pool_tiles(&row, at, mean, 0, WIDEST_TILE));
+    }
+}
+
+/* The row is copied, so that stores cannot alias it. A blocked tensor gets loops of its own. */
+IRR_INLINE void pool_row(const irr_pooling_row *row, bool mean) {
+    if (row->channels == VEC_LANES) {
+        irr_pooling_row block = *row;
+        block.channels = VEC_LANES;
+        pool_columns(block, mean);
+    } else {
+        pool_columns(*row, mean);
     }
 }
 

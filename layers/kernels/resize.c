@@ -77,9 +77,9 @@ static void blend_rows(const irr_resize_job *job, const float *src, int64_t z, i
 
 /* Along a row, with the channels in the lanes. */
 IRR_INLINE void resize_pixels(const irr_resize_job *job, const float *src, int64_t pixel, float *dst,
-                              int64_t taps) {
+                              int64_t channels, int64_t taps) {
     const irr_resize_table width = job->width;
-    const int64_t channels = job->channels, dst_pixel = job->dst_pixel;
+    const int64_t dst_pixel = job->dst_pixel;
     for (int64_t x = 0; x < width.out; x++)
         blend_run(blend_along(&width, x, taps, pixel), src + width.first[x] * pixel, dst + x * dst_pixel,
                   channels);
@@ -143,8 +143,10 @@ IRR_INLINE void resize_rows_by(const irr_resize_job *job, const float *src, int6
             blend_rows(job, src + offset, z, y, line);
         if (floats)
             resize_floats(job, from, to, taps);
+        else if (job->channels == VEC_LANES && job->src_pixel == VEC_LANES) /* blocked */
+            resize_pixels(job, from, VEC_LANES, to, VEC_LANES, taps);
         else
-            resize_pixels(job, from, in_place ? job->src_pixel : job->channels, to, taps);
+            resize_pixels(job, from, in_place ? job->src_pixel : job->channels, to, job->channels, taps);
         if (++y == job->height.out) {
             y = 0;
             z++;
