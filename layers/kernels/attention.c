@@ -27,7 +27,7 @@ static float weigh(float *scores, int64_t count, float scale, const float *bias,
     largest = largest == -INFINITY ? 0 : largest;
     vec total = vec_zero();
     for (int64_t i = 0; i < count; i += VEC_LANES) {
-        const vec weight = vec_exp(vec_load(scores + i) - largest);
+        const vec weight = vec_exp2((vec_load(scores + i) - largest) * (float)M_LOG2E);
         total += weight;
         vec_store(scores + i, weight);
     }

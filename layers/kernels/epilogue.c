@@ -6,9 +6,15 @@ IRR_INLINE vec mish(vec y) {
     return y * (n / (n + 2.0F));
 }
 
+/* max(y, 0) - |y| Q(|y|), where a polynomial gives the logarithm of the normal distribution's tail Q. */
 IRR_INLINE vec gelu(vec y) {
-    const vec tail = 0.5F * vec_erfc_positive(vec_abs(y) * 0.70710678F);
-    return y * vec_select(y < 0, tail, 1.0F - tail);
+    const vec t = vec_min(vec_abs(y), vec_splat(6));
+    vec series = vec_fma(t, vec_splat(2.38762423e-5F), vec_splat(-6.89436943e-4F));
+    series = vec_fma(t, series, vec_splat(7.82372502e-3F));
+    series = vec_fma(t, series, vec_splat(-5.30278833e-2F));
+    series = vec_fma(t, series, vec_splat(-0.45904143F));
+    series = vec_fma(t, series, vec_splat(-1.15112186F));
+    return vec_fma(-t, vec_exp2(vec_fma(t, series, vec_splat(-1))), vec_max(vec_zero(), y));
 }
 
 IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta, vec slope) {

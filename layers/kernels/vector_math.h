@@ -34,6 +34,18 @@ IRR_INLINE vec vec_exp(vec x) {
     return vec_fma(excess, vec_splat(2), vec_splat(2)) * half_scale;
 }
 
+/* 2^x for x <= 127, and exactly 0 below -126.5. Cheaper than vec_exp(). */
+IRR_INLINE vec vec_exp2(vec x) {
+    const vec magic = vec_splat(0x1.8p23F + 127);
+    x = vec_max(vec_splat(-127), x);
+    const vec shifted = x + magic, r = x - (shifted - magic);
+    vec series = vec_fma(r, vec_splat(1.32647425e-3F), vec_splat(9.671518e-3F));
+    series = vec_fma(r, series, vec_splat(5.55073376e-2F));
+    series = vec_fma(r, series, vec_splat(0.24022242F));
+    series = vec_fma(r, series, vec_splat(0.693146978F));
+    return vec_fma(r, series, vec_splat(1)) * (vec)(((ivec)shifted & 0xff) << 23);
+}
+
 /* e^x - 1 for x <= 88, accurate near 0. */
 IRR_INLINE vec vec_expm1(vec x) {
     vec half_scale;
