@@ -29,6 +29,11 @@ static const test_case products[] = {
 };
 
 static const test_case fusions[] = {
+    {"y = MatMul([1,13,40], const [40,128]); b = Add(y, const [128]); Gelu(b)", .plan = "nodes=3"},
+    {"y = MatMul([2,13,40], const [40,128]); b = Add(y, const [1,1,128]); Add(b, [2,13,128])",
+     .plan = "Add=0"},
+    {"x = [1,14,128]; y = MatMul(x, const [128,128]); r = ReLU(y); Add(r, x)", .plan = "Add=0"},
+    {"y = MatMul([3,40], const [40,70]); s = Multiply(y, const []); Add(s, const [70])", .plan = "nodes=3"},
     {"y = MatMul([1,8,8], const [8,8]); Add(y, const [8,1])", .plan = "Add=1"},
     {"y = MatMul([8,8], const [8]); Add(y, const [8])"},
     {"t = Transpose([2,9,3,8], const i64[4]{0,2,1,3}); u = Transpose([2,20,3,8], const i64[4]{0,2,3,1}); "

@@ -35,6 +35,11 @@ static const test_case attention[] = {
 #define CENTRE "x = [2,5,24]; m = ReduceMean(x, const i64[1]{-1}) keep_dims=true; d = Subtract(x, m); "
 #define VARIANCE "v = ReduceMean(s, const i64[1]{2}) keep_dims=true; e = Add(v, const []{0.01}); "
 
+#define BLOCK                                                                                                \
+    "x = Add([2,5,8], [2,5,1]); p = MatMul(x, const [8,6]); h = Gelu(p); q = MatMul(h, const [6,8]); r = "   \
+    "Add(q, x); "                                                                                            \
+    "y = MVN(r, const i64[1]{2}) eps=0.01 eps_mode=inside_sqrt normalize_variance=true; "
+
 static const test_case rewrites[] = {
     {QKV("0,2,1,3") "y = " ATTEND "q, k, v); " MERGE, .plan = FUSED},
     {QKV("0,2,3,1") "s = MatMul(q, k); d = Divide(s, const []{2}); m = Add([2,1,1,9], d); p = SoftMax(m) "
@@ -69,6 +74,11 @@ static const test_case rewrites[] = {
     {"x = [3,40]; u = Divide(x, const []{1.5}); e = Erf(u); a = Add(e, const []{1}); m = Multiply(x, a); "
      "Multiply(m, const []{0.5})",
      .plan = "Gelu=0"},
+
+    {BLOCK "Gather(y, const i64[]{-2}, const i64[]{1})", .expect = "[2,8]", .plan = "Gather=2"},
+    {BLOCK "Gather(y, const i64[1]{1}, const i64[]{0})", .expect = "[1,5,8]", .plan = "Gather=2"},
+    {BLOCK "Gather(y, const i64[]{0}, const i64[]{1}); output(h)", .expect = "[2,5,6]; [2,8]"},
+    {BLOCK "Gather(y, const i64[]{3}, const i64[]{2})", .expect = "[2,5]", .plan = "Gather=1"},
 };
 
 int main(void) {
