@@ -22,6 +22,10 @@ static int64_t height_of(const irr_node *node) {
     return node->out[0]->dims[2];
 }
 
+static int64_t row_bytes(const irr_value *value) { return value->dims[1] * value->dims[3] * irr_type_size(value->type); }
+
+static int64_t band_of(const irr_value *last) { return irr_min(irr_ceil_div(BAND_PIXELS, last->dims[3]), last->dims[2]); }
+
 static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
     node->choice->impl->rows_needed(node, begin, end, first, past);
     const int64_t height = node->in[0]->dims[2];
@@ -37,21 +41,12 @@ static int64_t size_buffers(irr_chain *chain, int64_t begin) {
         if (begin < end)
             rows_needed(chain->links[i + 1].node, begin, end, &begin, &end);
         producer->row_bytes =
-            irr_bytes(producer->node->out[0]) / producer->node->out[0]->dims[0] / height_of(producer->node);
+            row_bytes(producer->node->out[0]);
         producer->capacity = irr_max(producer->capacity, end - begin);
         producer->offset = bytes;
         bytes += irr_round_up(producer->capacity * producer->row_bytes, IRR_ALIGNMENT);
     }
     return bytes;
-}
-
-static irr_chain describe(const irr_step *const *steps, int length) {
-    irr_chain chain = {.length = length, .band = 1};
-    for (int i = 0; i < length; i++)
-        chain.links[i].node = steps[i]->node;
-    const irr_value *last = chain.links[length - 1].node->out[0];
-    chain.band = irr_min(irr_ceil_div(BAND_PIXELS, last->dims[3]), last->dims[2]);
-    return chain;
 }
 
 static bool can_stream(const irr_step *step) {
@@ -67,21 +62,20 @@ static bool feeds(const irr_step *producer, const irr_step *consumer) {
            consumer->node->in[0] == value;
 }
 
-/* Worth it while the tensor in between would spill out of the cache, and the bands and weights stay in it. */
+/* Worth it while the tensor in between would spill out of the cache, and the bands and weights stay in it. The
+ * nodes are not prepared yet, so a band is taken to be in proportion to the last one, with a usual halo. */
 static bool pays(const irr_step *steps, int length) {
-    const irr_step *members[IRR_MAX_CHAIN];
-    int64_t weights = 0;
+    const irr_value *last = steps[length - 1].node->out[0], *between = steps[length - 2].node->out[0];
+    const int64_t cache = irr_cpu_cache_bytes(), band = band_of(last), halo = 2;
+    int64_t resident = 0;
     for (int i = 0; i < length; i++) {
-        members[i] = &steps[i];
-        for (int k = 1; k < steps[i].node->input_count; k++)
-            weights += steps[i].node->in[k]->constant ? irr_bytes(steps[i].node->in[k]) : 0;
+        const irr_node *node = steps[i].node;
+        for (int k = 1; k < node->input_count; k++)
+            resident += node->in[k]->constant ? irr_bytes(node->in[k]) : 0;
+        if (i + 1 < length)
+            resident += row_bytes(node->out[0]) * (irr_ceil_div(band * height_of(node), last->dims[2]) + halo);
     }
-    irr_chain chain = describe(members, length);
-    const irr_value *between = steps[length - 2].node->out[0];
-    const int64_t cache = irr_cpu_cache_bytes(), height = height_of(steps[length - 1].node);
-    const int64_t bands = size_buffers(&chain, height / 2);
-    return irr_bytes(between) / between->dims[0] > cache && bands + weights < cache * 3 / 4 &&
-           height >= 4 * chain.band;
+    return row_bytes(between) * between->dims[2] > cache && resident < cache * 3 / 4 && last->dims[2] >= 4 * band;
 }
 
 void irr_chain_mark(irr_step *steps, int count) {
@@ -97,7 +91,10 @@ void irr_chain_mark(irr_step *steps, int count) {
 irr_status irr_chain_prepare(irr_region *region, irr_stage *stage, int64_t *scratch_bytes) {
     irr_chain *chain = stage->chain = IRR_NEW(region, irr_chain, 1);
     IRR_ALLOCATED(chain);
-    *chain = describe((const irr_step *const *)stage->running, stage->running_count);
+    chain->length = stage->running_count;
+    for (int i = 0; i < chain->length; i++)
+        chain->links[i].node = stage->running[i]->node;
+    chain->band = band_of(chain->links[chain->length - 1].node->out[0]);
     const int64_t height = height_of(chain->links[chain->length - 1].node);
     for (int64_t begin = 0; begin < height; begin++)
         chain->node_offset = size_buffers(chain, begin);
