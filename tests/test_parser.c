@@ -273,7 +273,7 @@ static void a_long_chain_loads(void **state) {
 
 static void a_decimal_comma_locale_changes_nothing(void **state) {
     (void)state;
-    if (!setlocale(LC_ALL, "de_DE.UTF-8"))
+    if (!setlocale(LC_NUMERIC, "de_DE"))
         skip();
     test_graph graph;
     assert_ok(
@@ -284,7 +284,7 @@ static void a_decimal_comma_locale_changes_nothing(void **state) {
     assert_ok(test_graph_upgrade(&graph));
     test_tensors outputs = {0};
     assert_ok(test_graph_run(&graph, NULL, &outputs, NULL));
-    setlocale(LC_ALL, "C");
+    setlocale(LC_NUMERIC, "C");
     assert_float_equal(*(const float *)outputs.at[0].data, 2 / 3.0, 1e-5);
     test_tensors_free(&outputs);
     test_graph_free(&graph);

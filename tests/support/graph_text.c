@@ -159,6 +159,7 @@ static size_t read_weights(const char *text, void **weights) {
 
 static irr_status build_from_xml(const test_case *row, const irr_options *options, test_graph *graph) {
     const size_t size = read_weights(row->weights, &graph->weights);
+    test_keep_seed(row->graph, graph->weights, size, NULL);
     TEST_TRY(irr_network_read_memory(row->graph, strlen(row->graph), graph->weights, size, options,
                                      &graph->network));
     read_tensors(row->inputs, 1, &graph->inputs);
@@ -183,6 +184,8 @@ irr_status test_graph_build(const test_case *row, test_graph *graph) {
     irr_options *options = test_options(row);
     const irr_status status = row->graph[0] == '<' ? build_from_xml(row, options, graph)
                                                    : build_from_statements(row->graph, options, graph);
+    if (status == IRR_OK && row->graph[0] != '<')
+        test_keep_seed(NULL, NULL, 0, graph->network);
     irr_options_free(options);
     return status;
 }

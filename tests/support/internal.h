@@ -52,4 +52,7 @@ void test_force(irr_options *options, const char *claims);
 /* The defaults, as the row's `configure` changes them. */
 irr_options *test_options(const test_case *row);
 
+/* Keeps IR text and its weights, or a network that was `built`, if the fuzzer has asked for seeds. */
+void test_keep_seed(const char *text, const void *weights, size_t weights_size, const irr_network *built);
+
 #endif

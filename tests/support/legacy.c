@@ -128,12 +128,13 @@ irr_status test_graph_upgrade(test_graph *graph) {
     char folder[] = P_tmpdir "/irrun-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
     char xml[sizeof folder + 10];
-snprintf(xml, sizeof xml, "%s/net.xml", folder);
+    snprintf(xml, sizeof xml, "%s/net.xml", folder);
     const irr_status status = irr_network_write(graph->network, xml, NULL);
     if (status == IRR_OK) {
-const char *kept = getenv("IRRUN_KEEP_UPGRADES");
-if (kept) keep_for_peers(graph, kept);
-irr_network_free(graph->network);
+        const char *kept = getenv("IRRUN_KEEP_UPGRADES");
+        if (kept)
+            keep_for_peers(graph, kept);
+        irr_network_free(graph->network);
         assert_ok(irr_network_read(xml, NULL, NULL, &graph->network));
         assert_int_equal(irr_network_ir_version(graph->network), 11);
         assert_int_equal(unlink(xml) | unlink(test_format("%s/net.bin", folder)), 0);
