@@ -15,6 +15,7 @@ static inline const irr_layer_type *irr_custom_type(const irr_node *node) {
     return &((const irr_custom_op *)node->op)->type;
 }
 
+/* Leaves in node->state the bytes of scratch that the rule asked for. */
 irr_status irr_custom_infer(irr_node *node);
 
 /* The work memory that a run needs, without and with the copies that the reference makes. */

@@ -146,5 +146,6 @@ irr_status irr_custom_infer(irr_node *node) {
         IRR_TRY(type->infer(&layer));
     IRR_TRY(complete_outputs(node));
     node->work_bytes = irr_custom_work_bytes(node, true);
+    IRR_ALLOCATED(node->state = irr_region_copy(node->graph->region, &node->scratch_bytes, sizeof(int64_t)));
     return IRR_OK;
 }

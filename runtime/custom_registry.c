@@ -104,6 +104,7 @@ irr_status irr_registry_add(irr_registry *registry, const irr_layer_type *type) 
                           .min_outputs = copy.outputs,
                           .max_outputs = copy.outputs,
                           .params_size = copy.params_size,
+                          .flags = IRR_OP_ONLY_OFFERS,
                           .infer = irr_custom_infer,
                           .reference = irr_custom_reference,
                           .offer = irr_custom_offer};

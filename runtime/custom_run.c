@@ -124,6 +124,7 @@ irr_status irr_custom_reference(const irr_call *call) {
 /* ---- In the plan's layouts ---- */
 
 static irr_status prepare(irr_node *node) {
+    node->scratch_bytes = *(const int64_t *)node->state;
     node->work_bytes = irr_custom_work_bytes(node, false);
     return IRR_OK;
 }

@@ -70,7 +70,7 @@ static void gather_offers(const irr_node *node, irr_offers *offers) {
     }
     if (tunable)
         node->op->offer(node, offers);
-    if (node->fused && offers->count)
+    if ((node->fused || node->op->flags & IRR_OP_ONLY_OFFERS) && offers->count)
         return;
     for (int i = 0; i < offers->count; i++) {
         if (offers->list[i].input_layout == IRR_PLAIN && offers->list[i].output_layout == IRR_PLAIN)

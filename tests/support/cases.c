@@ -214,7 +214,7 @@ static void check_tuned(trial *t) {
         irr_pool_free(t->pools[i]);
 }
 
-void test_check(const test_case *row) {
+static void check_row(const test_case *row) {
     trial t = {.row = row};
     const irr_status built = test_graph_build(row, &t.graph);
     if (row->error) {
@@ -229,6 +229,19 @@ void test_check(const test_case *row) {
     }
     test_tensors_free(&t.reference);
     test_graph_free(&t.graph);
+}
+
+/* The row's texts may be test_format()'s, whose buffers the check uses too. */
+void test_check(const test_case *row) {
+    test_case copy = *row;
+    const char **texts[] = {&copy.graph, &copy.expect, &copy.error,  &copy.plan,
+                            &copy.force, &copy.inputs, &copy.weights};
+    char *owned[TEST_LENGTH(texts)];
+    for (int i = 0; i < TEST_LENGTH(texts); i++)
+        *texts[i] = owned[i] = *texts[i] ? strdup(*texts[i]) : NULL;
+    check_row(&copy);
+    for (int i = 0; i < TEST_LENGTH(texts); i++)
+        free(owned[i]);
 }
 
 void test_check_graph(const char *format, ...) {
