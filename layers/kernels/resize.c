@@ -3,26 +3,30 @@
 
 enum { TILE = 4 };
 
+/* Linear filters have two taps. */
+#define UNROLL_TAPS _Pragma("GCC unroll 2")
+
 /* The weighted sum of planes x taps runs of floats. */
 typedef struct blend {
+    bool copies; /* one run of weight 1 */
     int64_t planes, taps;
     int64_t plane_step, tap_step;
-    const float *plane_weights, *tap_weights; /* NULL for a single one of weight 1 */
+    const float *tap_weights, *plane_weights; /* the latter is NULL for one plane of weight 1 */
     int64_t plane_weight_step, tap_weight_step;
 } blend;
 
 IRR_INLINE void blend_tile(blend terms, const float *src, float *dst, int vectors, int64_t lanes) {
     vec sum[TILE] = {0};
     for (int64_t z = 0; z < terms.planes; z++)
-        for (int64_t t = 0; t < terms.taps; t++) {
-            float weight = terms.tap_weights ? terms.tap_weights[t * terms.tap_weight_step] : 1;
+        UNROLL_TAPS for (int64_t t = 0; t < terms.taps; t++) {
+            float weight = terms.tap_weights[t * terms.tap_weight_step];
             if (terms.plane_weights)
                 weight *= terms.plane_weights[z * terms.plane_weight_step];
             IRR_UNROLL
             for (int64_t v = 0; v < vectors; v++) {
                 const vec x =
                     vec_load_upto(src + z * terms.plane_step + t * terms.tap_step + v * VEC_LANES, lanes);
-                sum[v] = terms.tap_weights ? vec_fma(x, vec_splat(weight), sum[v]) : x;
+                sum[v] = terms.copies ? x : vec_fma(x, vec_splat(weight), sum[v]);
             }
         }
     IRR_UNROLL
@@ -35,18 +39,25 @@ IRR_INLINE void blend_run(blend terms, const float *src, float *dst, int64_t cou
     int64_t i = 0;
     for (; i + tile <= count; i += tile)
         blend_tile(terms, src + i, dst + i, TILE, VEC_LANES);
-    for (; i + VEC_LANES <= count; i += VEC_LANES)
+    if (i + tile / 2 <= count) {
+        blend_tile(terms, src + i, dst + i, TILE / 2, VEC_LANES);
+        i += tile / 2;
+    }
+    if (i + VEC_LANES <= count) {
         blend_tile(terms, src + i, dst + i, 1, VEC_LANES);
+        i += VEC_LANES;
+    }
     if (i < count)
         blend_tile(terms, src + i, dst + i, 1, count - i);
 }
 
 /* The terms of one output position along an axis. `taps` is a constant where it is worth it, 0 for a copy. */
 IRR_INLINE blend blend_along(const irr_resize_table *table, int64_t position, int64_t taps, int64_t step) {
-    return (blend){.planes = 1,
+    return (blend){.copies = !taps,
+                   .planes = 1,
                    .taps = taps ? taps : 1,
                    .tap_step = step,
-                   .tap_weights = taps ? table->weights + position : NULL,
+                   .tap_weights = table->weights + position,
                    .tap_weight_step = table->stride};
 }
 
@@ -90,9 +101,8 @@ IRR_INLINE vec resize_close(const irr_resize_table *table, const float *src, int
     const int32_t base = table->first[x];
     const ivec lanes = ivec_load(table->first + x) - base;
     vec sum = taps ? vec_zero() : vec_permute(vec_load(src + base), lanes);
-    for (int64_t t = 0; t < taps; t++)
-        sum = vec_fma(vec_permute(vec_load(src + base + t), lanes),
-                      vec_load(table->weights + t * table->stride + x), sum);
+    UNROLL_TAPS for (int64_t t = 0; t < taps; t++) sum = vec_fma(
+        vec_permute(vec_load(src + base + t), lanes), vec_load(table->weights + t * table->stride + x), sum);
     return sum;
 }
 
@@ -117,15 +127,19 @@ IRR_INLINE vec resize_spread(const irr_resize_table *table, const float *src, in
     return sum;
 }
 
+IRR_INLINE vec resize_vector(const irr_resize_table *table, const float *src, int64_t x, int64_t taps) {
+    const bool close = table->first[x + VEC_LANES - 1] - table->first[x] < VEC_LANES;
+    return close ? resize_close(table, src, x, taps) : resize_spread(table, src, x, taps);
+}
+
 /* Along a row of single floats, with the outputs in the lanes. */
 IRR_INLINE void resize_floats(const irr_resize_job *job, const float *src, float *dst, int64_t taps) {
     const irr_resize_table width = job->width;
-    for (int64_t x = 0; x < width.out; x += VEC_LANES) {
-        const bool close = width.first[x + VEC_LANES - 1] - width.first[x] < VEC_LANES;
-        vec_store_upto(dst + x,
-                       close ? resize_close(&width, src, x, taps) : resize_spread(&width, src, x, taps),
-                       width.out - x);
-    }
+    int64_t x = 0;
+    for (; x + VEC_LANES <= width.out; x += VEC_LANES)
+        vec_store(dst + x, resize_vector(&width, src, x, taps));
+    if (x < width.out)
+        vec_store_n(dst + x, resize_vector(&width, src, x, taps), (int)(width.out - x));
 }
 
 IRR_INLINE void resize_rows_by(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
