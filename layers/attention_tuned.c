@@ -17,7 +17,7 @@ typedef struct layout {
 } layout;
 
 static const irr_panel_kernels *panel_kernels(const irr_node *node) {
-    return IRR_KERNELS_FOR(irr_panel_kernels, irr_node_isa(node));
+    return irr_panel_kernels_for(irr_node_isa(node));
 }
 
 static layout layout_of(const irr_node *node) {

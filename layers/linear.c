@@ -1,36 +1,30 @@
 /* A task is a block of rows times a group of columns. Its sums build up in scratch, where they stay in the
  * cache, and the epilogue takes them from there to their place. */
 #include "layers/linear.h"
+#include "runtime/pool.h"
 #include <string.h>
 
 enum {
     MOST_BLOCK_ROWS = 264,
+    LEAST_BLOCK_ROWS = 4 * IRR_PANEL_TILE_ROWS,
     STRASSEN_PRODUCTS = 7,
 };
 
-static const irr_panel_kernels *kernels_for(irr_isa isa) {
-    return IRR_KERNELS_FOR(irr_panel_kernels, isa);
-}
-
-/* The size of the fewest equal parts of at most `most`, as a multiple of `multiple`. */
-static int64_t equal_part(int64_t total, int64_t most, int64_t multiple) {
-    return irr_round_up(irr_ceil_div(total, irr_ceil_div(total, most)), multiple);
-}
-
-int64_t irr_panel_chunk(const irr_panel_kernels *kernels, int64_t depth) {
-    return equal_part(depth, kernels->depth, 16);
+/* The depth that is summed at a time: equal parts, as few as fit the kernels. */
+static int64_t chunk_of(const irr_panel_kernels *kernels, int64_t depth) {
+    return irr_round_up(irr_ceil_div(depth, irr_ceil_div(depth, kernels->depth)), 16);
 }
 
 /* ---- Planning ---- */
 
 bool irr_strassen_applies(const irr_product *product, irr_isa isa) {
     return product->rows >= 2 * (int64_t)IRR_PANEL_TILE_ROWS && product->depth % 2 == 0 &&
-           irr_ceil_div(product->columns, kernels_for(isa)->width) % 2 == 0;
+           irr_ceil_div(product->columns, irr_panel_kernels_for(isa)->width) % 2 == 0;
 }
 
 double irr_linear_cost(const irr_product *product, irr_isa isa, bool strassen) {
     const double rows = (double)product->rows, depth = (double)product->depth;
-    const double columns = (double)irr_round_up(product->columns, kernels_for(isa)->width);
+    const double columns = (double)irr_round_up(product->columns, irr_panel_kernels_for(isa)->width);
     /* In cycles per vector: two multiply-adds a cycle, and a pass over each matrix. */
     double cycles = rows * columns * depth / 2 + depth * columns + 2 * rows * columns;
     if (strassen)
@@ -38,9 +32,25 @@ double irr_linear_cost(const irr_product *product, irr_isa isa, bool strassen) {
     return cycles * (double)irr_batch_count(&product->batch) / irr_isa_lanes(isa);
 }
 
+/* Blocks are as tall as the cache allows, unless the threads then lack tasks. Where rows are cut does not
+ * change the results. */
+static void plan_blocks(irr_linear *linear, int64_t threads) {
+    const irr_product *product = &linear->product;
+    const int64_t groups = irr_ceil_div(product->columns, irr_panel_kernels_for(linear->isa)->group);
+    const int64_t wanted = irr_ceil_div(2 * threads - 1, groups), items = irr_batch_count(&product->batch);
+    linear->blocks = irr_max(irr_ceil_div(product->rows, MOST_BLOCK_ROWS),
+                             irr_min(irr_ceil_div(wanted, items), product->rows / LEAST_BLOCK_ROWS));
+    linear->block_rows = 2 * irr_ceil_div(irr_ceil_div(product->rows, 2), linear->blocks);
+    linear->together = linear->strassen ? irr_min(wanted, items * linear->blocks) : items * linear->blocks;
+}
+
+static int64_t sums_per_block(const irr_linear *linear) {
+    return irr_size_mul(STRASSEN_PRODUCTS * linear->block_rows / 2, linear->product.depth / 2);
+}
+
 void irr_linear_plan(irr_linear *linear, irr_node *node, const irr_product *product, bool strassen) {
     *linear = (irr_linear){.product = *product, .isa = irr_node_isa(node), .strassen = strassen};
-    const irr_panel_kernels *kernels = kernels_for(linear->isa);
+    const irr_panel_kernels *kernels = irr_panel_kernels_for(linear->isa);
     linear->panel_count = irr_ceil_div(product->columns, kernels->width);
     for (int axis = product->batch.rank - 1; axis >= 0; axis--) {
         if (product->b.batch[axis]) {
@@ -48,103 +58,20 @@ void irr_linear_plan(irr_linear *linear, irr_node *node, const irr_product *prod
             linear->panel_count *= product->batch.dims[axis];
         }
     }
-    linear->block_rows = equal_part(product->rows, MOST_BLOCK_ROWS, 2);
+    plan_blocks(linear, irr_pool_threads(node->graph->context->pool));
     const int64_t scratch = linear->block_rows * kernels->group + kernels->depth * kernels->width;
     node->scratch_bytes = irr_max(node->scratch_bytes, scratch * (int64_t)sizeof(float));
-    if (strassen) /* the sums of a block of rows, and a row of zeros */
-        node->work_bytes = irr_max(node->work_bytes,
-                                   irr_size_mul(product->depth, STRASSEN_PRODUCTS * linear->block_rows + 4));
-}
-
-/* ---- Packing ---- */
-
-typedef struct packing {
-    const irr_linear *linear;
-    int64_t offset;
-    const float *source;
-    float *panels;
-} packing;
-
-static void pack_halves(const uint16_t *src, const irr_matrices *strides, int64_t depth, int64_t columns,
-                        int64_t width, uint16_t *panel) {
-    const int64_t step = strides->column;
-    columns = irr_min(columns, width);
-    if (columns < width)
-        memset(panel, 0, (size_t)(depth * width) * sizeof *panel);
-    for (int64_t k = 0; k < depth; k++, src += strides->row, panel += width)
-#pragma GCC unroll 8
-        for (int64_t j = 0; j < columns; j++)
-            panel[j] = src[j * step];
-}
-
-static void fill_panels(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
-                        int64_t end) {
-    const packing *job = argument;
-    const irr_product *product = &job->linear->product;
-    const irr_panel_kernels *kernels = kernels_for(job->linear->isa);
-    const int64_t per_matrix = irr_ceil_div(product->columns, kernels->width);
-    irr_batch distinct = product->batch;
-    for (int axis = 0; axis < distinct.rank; axis++)
-        distinct.dims[axis] = product->b.batch[axis] ? distinct.dims[axis] : 1;
-    for (int64_t panel = begin; panel < end; panel++) {
-        const int64_t column = panel % per_matrix * kernels->width,
-                      to = panel * product->depth * kernels->width;
-        const int64_t from = job->offset + irr_matrix_offset(&distinct, &product->b, panel / per_matrix) +
-                             column * product->b.column;
-        if (type == IRR_F16)
-            pack_halves((const uint16_t *)source + from, &product->b, product->depth,
-                        product->columns - column, kernels->width, (uint16_t *)packed + to);
-        else
-            kernels->pack((const float *)source + from, product->b.row, product->b.column, product->depth,
-                          product->columns - column, (float *)packed + to);
+    if (strassen) { /* a row of zeros, and the sums of the blocks in hand */
+        const int64_t floats = irr_size_add(irr_round_up(product->depth, 16),
+                                            irr_size_mul(linear->together, sums_per_block(linear)));
+        node->work_bytes = irr_max(node->work_bytes, irr_size_mul(floats, sizeof(float)));
     }
-}
-
-int64_t irr_linear_panel_bytes(const irr_linear *linear) {
-    return irr_size_mul(irr_size_mul(linear->panel_count, linear->product.depth),
-                        kernels_for(linear->isa)->width * (linear->half ? 2 : 4));
-}
-
-irr_status irr_linear_pack_constant(irr_linear *linear, irr_node *node, irr_value *weights, int64_t offset) {
-    const irr_product *product = &linear->product;
-    /* The portable kernels convert f16 slowly. */
-    linear->half = irr_constant_is_f16(weights) && linear->isa != IRR_ISA_PORTABLE;
-    const int64_t format[] = {kernels_for(linear->isa)->width,
-                              linear->half,
-                              offset,
-                              product->depth,
-                              product->columns,
-                              product->b.row,
-                              product->b.column,
-                              linear->panel_count};
-    uint64_t hash = irr_hash(irr_hash(0, "panels", 6), format, sizeof format);
-    for (int axis = 0; axis < product->batch.rank; axis++)
-        if (product->b.batch[axis])
-            hash = irr_hash(hash, &product->b.batch[axis], sizeof(int64_t));
-    const irr_packing how = {.format = hash,
-                             .bytes = irr_linear_panel_bytes(linear),
-                             .parts = linear->panel_count,
-                             .fill = fill_panels,
-                             .argument = &(packing){.linear = linear, .offset = offset},
-                             .accepts_f16 = linear->half};
-    return irr_constant_pack(node, weights, &how, &linear->panels);
-}
-
-static void pack_range(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const packing *job = argument;
-    fill_panels(job, job->source, IRR_F32, job->panels, begin, end);
-}
-
-void irr_linear_pack(const irr_linear *linear, const irr_call *call, const float *b, float *panels) {
-    irr_parallel(call, linear->panel_count, 8 * (double)linear->product.depth, pack_range,
-                 &(packing){.linear = linear, .source = b, .panels = panels});
 }
 
 /* ---- Running ---- */
 
 void irr_panels_multiply(const irr_panel_kernels *kernels, irr_panel_product block, int64_t columns) {
-    const int64_t depth = block.depth, chunk = irr_panel_chunk(kernels, depth), width = kernels->width;
+    const int64_t depth = block.depth, chunk = chunk_of(kernels, depth), width = kernels->width;
     const float *a = block.a;
     for (int64_t k = 0; k < depth; k += chunk) {
         block.a = a + k;
@@ -185,8 +112,7 @@ static irr_terms place(quarters which, int64_t start, int64_t down, int64_t acro
 
 /* As irr_panels_multiply(), with the sums of the rows in block.a. */
 static void strassen_multiply(const irr_panel_kernels *kernels, irr_panel_product block, int64_t columns) {
-    const int64_t depth = block.depth, chunk = 2 * irr_panel_chunk(kernels, depth / 2),
-                  width = kernels->width;
+    const int64_t depth = block.depth, chunk = 2 * chunk_of(kernels, depth / 2), width = kernels->width;
     const int64_t c_stride = block.c_stride, panel = depth * width;
     block.rows = irr_ceil_div(block.rows, 2);
     block.c_stride *= 2;
@@ -217,43 +143,45 @@ typedef struct job {
     const irr_linear *linear;
     const irr_panel_kernels *kernels;
     const irr_linear_operands *operands;
-    int64_t blocks, groups; /* per item */
-    int64_t first_block;    /* counted through the batch */
-    float *sums, *zeros;    /* for Strassen's method */
+    int64_t groups;
+    int64_t first_block; /* of those in hand, counted through the batch */
+    float *zeros, *sums; /* for Strassen's method */
 } job;
 
-/* A block of rows of one item. */
+/* A block of rows of one item, which starts at an even one. */
 typedef struct block {
     int64_t item, row, rows;
     const float *a;
 } block;
 
-static block block_at(const job *job, int64_t index) {
+static block block_at(const job *job, int64_t in_hand) {
     const irr_product *product = &job->linear->product;
-    const int64_t item = index / job->blocks, row = index % job->blocks * job->linear->block_rows;
-    return (block){item, row, irr_min(job->linear->block_rows, product->rows - row),
+    const int64_t blocks = job->linear->blocks, pairs = irr_ceil_div(product->rows, 2);
+    const int64_t item = (job->first_block + in_hand) / blocks, index = (job->first_block + in_hand) % blocks;
+    const int64_t row = pairs * index / blocks * 2,
+                  end = irr_min(pairs * (index + 1) / blocks * 2, product->rows);
+    return (block){item, row, end - row,
                    job->operands->a + irr_matrix_offset(&product->batch, &product->a, item) +
                        row * product->a.row};
-}
-
-static bool uses_strassen(const job *job, const block *block) {
-    return job->linear->strassen && block->rows >= 2 * (int64_t)IRR_PANEL_TILE_ROWS;
 }
 
 static void sum_row_pairs(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const job *job = argument;
-    const block rows = block_at(job, job->first_block);
-    const int64_t depth = job->linear->product.depth, stride = job->linear->product.a.row;
-    const int64_t chunk = 2 * irr_panel_chunk(job->kernels, depth / 2), pairs = irr_ceil_div(rows.rows, 2);
-    for (int64_t pair = begin; pair < end; pair++) {
-        const float *upper = rows.a + 2 * pair * stride,
-                    *lower = 2 * pair + 1 < rows.rows ? upper + stride : job->zeros;
-        for (int64_t k = 0; k < depth; k += chunk) {
+    const irr_linear *linear = job->linear;
+    const int64_t depth = linear->product.depth, chunk = 2 * chunk_of(job->kernels, depth / 2);
+    for (int64_t index = begin; index < end; index++) {
+        const int64_t in_hand = index / (linear->block_rows / 2), pair = index % (linear->block_rows / 2);
+        const block rows = block_at(job, in_hand);
+        const int64_t pairs = irr_ceil_div(rows.rows, 2);
+        if (pair == pairs)
+            continue;
+        const float *upper = rows.a + 2 * pair * linear->product.a.row;
+        const float *lower = 2 * pair + 1 < rows.rows ? upper + linear->product.a.row : job->zeros;
+        float *sums = job->sums + in_hand * sums_per_block(linear);
+        for (int64_t k = 0; k < depth; k += chunk, sums += STRASSEN_PRODUCTS * pairs * chunk / 2) {
             const int64_t length = irr_min(chunk, depth - k) / 2;
-            job->kernels->strassen_sums(upper + k, lower + k, length,
-                                        job->sums + STRASSEN_PRODUCTS * pairs * k / 2 + pair * length,
-                                        pairs * length);
+            job->kernels->strassen_sums(upper + k, lower + k, length, sums + pair * length, pairs * length);
         }
     }
 }
@@ -275,34 +203,35 @@ irr_epilogue_rows irr_linear_results(const irr_product *product, const irr_linea
         .channel = column};
 }
 
-static void run_task(const job *job, const block *rows, int64_t column, float *scratch) {
+static void run_task(const job *job, int64_t in_hand, int64_t column, float *scratch) {
+    const block rows = block_at(job, in_hand);
     const irr_linear *linear = job->linear;
     const irr_product *product = &linear->product;
     const irr_panel_kernels *kernels = job->kernels;
     const irr_linear_operands *operands = job->operands;
     const int64_t columns = irr_min(kernels->group, product->columns - column);
     const int64_t b =
-        irr_matrix_offset(&product->batch, &linear->packed, rows->item) + column * product->depth;
-    irr_panel_product whole = {.a = rows->a,
+        irr_matrix_offset(&product->batch, &linear->packed, rows.item) + column * product->depth;
+    irr_panel_product whole = {.a = rows.a,
                                .a_stride = product->a.row,
-                               .rows = rows->rows,
+                               .rows = rows.rows,
                                .depth = product->depth,
                                .b = (const char *)operands->panels + b * (linear->half ? 2 : 4),
                                .half = linear->half,
                                .formed = scratch + linear->block_rows * kernels->group,
                                .c = scratch,
                                .c_stride = kernels->group};
-    if (uses_strassen(job, rows)) {
-        whole.a = job->sums;
+    if (linear->strassen) {
+        whole.a = job->sums + in_hand * sums_per_block(linear);
         strassen_multiply(kernels, whole, columns);
-    } else if (rows->rows == 1 && columns == kernels->group) {
+    } else if (rows.rows == 1 && columns == kernels->group) {
         kernels->vector(whole.a, whole.depth, whole.b, whole.half, scratch);
     } else {
         irr_panels_multiply(kernels, whole, columns);
     }
 
     irr_epilogue_rows results =
-        irr_linear_results(product, operands, rows->item, rows->row, rows->rows, column, columns);
+        irr_linear_results(product, operands, rows.item, rows.row, rows.rows, column, columns);
     results.src = scratch;
     results.src_stride = kernels->group;
     IRR_KERNELS_FOR(irr_epilogue_kernels, linear->isa)->pixels(operands->epilogue, &results);
@@ -310,29 +239,24 @@ static void run_task(const job *job, const block *rows, int64_t column, float *s
 
 static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch) {
     const job *job = argument;
-    for (int64_t task = begin; task < end; task++) {
-        const block rows = block_at(job, job->first_block + task / job->groups);
-        run_task(job, &rows, task % job->groups * job->kernels->group, scratch);
-    }
+    for (int64_t task = begin; task < end; task++)
+        run_task(job, task / job->groups, task % job->groups * job->kernels->group, scratch);
 }
 
 void irr_linear_run(const irr_linear *linear, const irr_call *call, const irr_linear_operands *operands) {
     const irr_product *product = &linear->product;
-    job job = {.linear = linear, .kernels = kernels_for(linear->isa), .operands = operands};
-    job.blocks = irr_ceil_div(product->rows, linear->block_rows);
+    job job = {.linear = linear, .kernels = irr_panel_kernels_for(linear->isa), .operands = operands};
     job.groups = irr_ceil_div(product->columns, job.kernels->group);
-    const int64_t all_blocks = irr_batch_count(&product->batch) * job.blocks;
-    const double cycles = irr_linear_cost(product, linear->isa, false) / (double)(all_blocks * job.groups);
-    if (!linear->strassen) {
-        irr_parallel(call, all_blocks * job.groups, cycles, run_tasks, &job);
-        return;
+    if (linear->strassen) {
+        job.zeros = memset(call->work, 0, (size_t)product->depth * sizeof(float));
+        job.sums = job.zeros + irr_round_up(product->depth, 16);
     }
-    job.sums = call->work;
-    job.zeros = job.sums + STRASSEN_PRODUCTS * linear->block_rows / 2 * (product->depth / 2);
-    memset(job.zeros, 0, (size_t)product->depth * sizeof(float));
-    for (; job.first_block < all_blocks; job.first_block++) {
-        irr_parallel(call, irr_ceil_div(block_at(&job, job.first_block).rows, 2), (double)product->depth,
-                     sum_row_pairs, &job);
-        irr_parallel(call, job.groups, cycles, run_tasks, &job);
+    const int64_t all_blocks = irr_batch_count(&product->batch) * linear->blocks;
+    const double cycles = irr_linear_cost(product, linear->isa, false) / (double)(all_blocks * job.groups);
+    for (; job.first_block < all_blocks; job.first_block += linear->together) {
+        const int64_t count = irr_min(linear->together, all_blocks - job.first_block);
+        if (linear->strassen)
+            irr_parallel(call, count * linear->block_rows / 2, (double)product->depth, sum_row_pairs, &job);
+        irr_parallel(call, count * job.groups, cycles, run_tasks, &job);
     }
 }

@@ -10,12 +10,17 @@ typedef struct irr_linear {
     irr_product product; /* rows of a and c are dense; b describes the matrices before they are packed */
     irr_isa isa;
     bool strassen;
-    bool half;           /* the panels are f16 */
-    const void *panels;  /* of a constant */
-    irr_matrices packed; /* where the panels of each item of the batch start */
-    int64_t panel_count; /* of all the distinct matrices */
-    int64_t block_rows;  /* computed together */
+    bool half;                  /* the panels are f16 */
+    const void *panels;         /* of a constant */
+    irr_matrices packed;        /* where the panels of each item of the batch start */
+    int64_t panel_count;        /* of all the distinct matrices */
+    int64_t blocks, block_rows; /* per item, and the most rows in one */
+    int64_t together;           /* blocks that are in hand at a time */
 } irr_linear;
+
+static inline const irr_panel_kernels *irr_panel_kernels_for(irr_isa isa) {
+    return IRR_KERNELS_FOR(irr_panel_kernels, isa);
+}
 
 /* Strassen's method does 7/8 of the multiplications. It mixes rows 2i and 2i+1 of a, so that a NaN in one
  * reaches the results of both: they must not belong to different items of the caller's batch. */
@@ -51,9 +56,6 @@ void irr_linear_run(const irr_linear *linear, const irr_call *call, const irr_li
 irr_epilogue_rows irr_linear_results(const irr_product *product, const irr_linear_operands *operands,
                                      int64_t item, int64_t row, int64_t rows, int64_t column,
                                      int64_t columns);
-
-/* The depth that is summed at a time: equal parts, as few as fit the kernels. */
-int64_t irr_panel_chunk(const irr_panel_kernels *kernels, int64_t depth);
 
 /* c[rows, columns] = a[rows, depth] times panels, on the calling thread. `block` has a, its stride, rows, the
  * whole depth, b, half, formed, c and its stride. Columns up to the next whole panel are written. */

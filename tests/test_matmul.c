@@ -1,5 +1,6 @@
 /* MatMul and Einsum. */
 #include "tests/support/harness.h"
+#include <math.h>
 
 #define A "[2,3]{1,2,3,4,5,6}"
 
@@ -25,7 +26,7 @@ static const test_case products[] = {
     {"MatMul([5,3,20], const [20,70])"},
     {"MatMul([2,531,24], const [128,24]) transpose_b=true"},
     {"y = MatMul([1,200,512], const [512,512])", .plan = "y.kernel=strassen", .force = "y.kernel=strassen"},
-    {"y = MatMul([200,64], const [64,128])", .plan = "y.kernel=packed"},
+    {"y = MatMul([200,512], const [512,128])", .plan = "y.offers=1"}, /* the rows are the batch */
 };
 
 static const test_case fusions[] = {
@@ -82,8 +83,37 @@ static void sizes_around_the_tile(void **state) {
     }
 }
 
+static void no_fast_algorithms(irr_options *options) {
+    assert_ok(irr_options_set(options, IRR_OPTION_WINOGRAD, 0));
+}
+
+static void strassen_has_a_switch_and_keeps_a_batch_apart(void **state) {
+    (void)state;
+    test_check(&(test_case){"y = MatMul([1,12,2], const [2,128])", .plan = "y.offers=2"});
+    test_check(&(test_case){"y = MatMul([1,12,2], const [2,128])", .plan = "y.offers=1",
+                            .configure = no_fast_algorithms});
+
+    /* The last row of the first item would be paired with the first row of the second. */
+    enum { ROWS = 13, DEPTH = 4, COLUMNS = 128 };
+    test_graph graph;
+    test_tensors outputs;
+    irr_options *options;
+    assert_ok(test_graph_build(&(test_case){"y = MatMul([2,13,4], const [4,128])"}, &graph));
+    ((float *)graph.inputs.at[0].data)[ROWS * DEPTH - 1] = NAN;
+    assert_ok(irr_options_create(&options));
+    assert_ok(irr_options_force_kernel(options, "y", "strassen"));
+    assert_ok(test_graph_run(&graph, options, &outputs, NULL));
+    const float *y = outputs.at[0].data;
+    for (int i = (ROWS - 1) * COLUMNS; i < 2 * ROWS * COLUMNS; i++)
+        assert_int_equal(isnan(y[i]) != 0, i < ROWS * COLUMNS);
+    test_tensors_free(&outputs);
+    irr_options_free(options);
+    test_graph_free(&graph);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_around_the_tile)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_around_the_tile),
+                                       cmocka_unit_test(strassen_has_a_switch_and_keeps_a_batch_apart)};
     return TEST_RUN_CASES(products) + TEST_RUN_CASES(fusions) + TEST_RUN_CASES(sums) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
