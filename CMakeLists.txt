@@ -1,13 +1,17 @@
 cmake_minimum_required(VERSION 3.18)
 project(irrun VERSION 0.1.0 LANGUAGES C)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of the Release build" FORCE)
 endif()
 
+option(IRRUN_CLI "Build the irrun program (needs libpng, libjpeg and jansson)" ${top_level})
+option(IRRUN_INSTALL "Add the install and package rules" ${top_level})
+option(IRRUN_PYTHON "Build the Python package in python/ of the build folder" OFF)
 option(IRRUN_TESTS "Build the tests (needs cmocka)" OFF)
-option(IRRUN_WERROR "Treat warnings as errors" OFF)
+option(IRRUN_WERROR "Treat warnings as errors" $ENV{IRRUN_WERROR})
 option(IRRUN_EMULATE_AVX512 "For tests: run the AVX-512 kernels over SIMDe on an AVX2 CPU" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -18,13 +22,25 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 # Contraction is off so that a result does not depend on which copy of a loop computed it.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno $<$<BOOL:${IRRUN_WERROR}>:-Werror>)
+# Inside a project that names no build type, the kernels would otherwise be many times slower.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "-O")
+  add_compile_options(-O2)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(LibXml2 REQUIRED)
 
 include(cmake/library.cmake)
 
-add_subdirectory(cli)
+if(IRRUN_CLI)
+  add_subdirectory(cli)
+endif()
+if(IRRUN_PYTHON)
+  add_subdirectory(python)
+endif()
+if(IRRUN_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(IRRUN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,51 @@
+# What `cmake --install` and CPack deliver.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/irrun)
+
+install(DIRECTORY include/irrun TYPE INCLUDE)
+set_target_properties(irrun_shared PROPERTIES EXPORT_NAME irrun)
+set_target_properties(irrun_static PROPERTIES EXPORT_NAME static)
+foreach(kind shared static)
+  install(TARGETS irrun_${kind} EXPORT ${kind} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT ${kind} NAMESPACE irrun:: FILE irrun-${kind}.cmake DESTINATION ${package_folder})
+endforeach()
+write_basic_package_version_file(irrun-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/irrun-config.cmake ${PROJECT_BINARY_DIR}/irrun-config-version.cmake
+  DESTINATION ${package_folder})
+
+if(IRRUN_CLI)
+  install(TARGETS irrun_cli)
+  install(FILES docs/irrun.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+# irrun.pc spells out libxml2's libraries. With Requires.private, users of the shared library would need
+# libxml2's development files, and the C++ runtime that ICU needs could not come last.
+set(private_libraries -lxml2)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(xml QUIET libxml-2.0)
+  list(APPEND private_libraries ${xml_STATIC_LDFLAGS})
+  list(REMOVE_DUPLICATES private_libraries)
+  if(icuuc IN_LIST xml_STATIC_LIBRARIES)
+    list(APPEND private_libraries -lstdc++)
+  endif()
+endif()
+list(JOIN private_libraries " " private_libraries)
+file(RELATIVE_PATH includedir_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/irrun.pc.in irrun.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/irrun.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(top_level)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The irrun developers")
+  set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runs Inference Engine and OpenVINO IR networks on the CPU")
+  set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The irrun program, the shared and static libraries, and their headers.")
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libxml2-dev, libopenblas0")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()

@@ -1,0 +1,24 @@
+"""Runs Inference Engine and OpenVINO IR networks, of any version, on the CPU.
+
+scores, = irrun.Network("net.xml", threads=2)(x)
+"""
+
+from . import _core
+from ._arrays import Outputs, Port
+from ._errors import ArgumentError, Error, FileError, OutOfMemoryError, UnsupportedError
+from ._network import Network, Request
+from ._source import Pictures
+
+__version__ = _core.version()
+__all__ = [
+    "ArgumentError",
+    "Error",
+    "FileError",
+    "Network",
+    "OutOfMemoryError",
+    "Outputs",
+    "Pictures",
+    "Port",
+    "Request",
+    "UnsupportedError",
+]

@@ -1,0 +1,198 @@
+"""Networks, and the requests that run them."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
+from ._errors import ArgumentError
+from ._source import Pictures, Shape, Source
+
+PathLike = str | os.PathLike[str]
+Inputs = ArrayLike | Mapping[str, ArrayLike]
+
+
+def locate(file: PathLike | bytes) -> Path | bytes:
+    return bytes(file) if isinstance(file, bytes | bytearray | memoryview) else Path(file).absolute()
+
+
+class Plan:
+    """A compiled network: what its requests share."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        options = source.options()
+        network = source.read(options)
+        self.handle = _core.create_plan(network, options)
+        self.find_input = partial(_core.find_input, network)
+        self.find_output = partial(_core.find_output, network)
+        input_count, output_count, self.threads, self.isa = _core.describe_plan(self.handle)
+        self.inputs = tuple(self._port(True, index) for index in range(input_count))
+        self.outputs = tuple(self._port(False, index) for index in range(output_count))
+        self.output_names = tuple(port.name for port in self.outputs)
+        # Where a shape is known beforehand, the run writes straight into the array that is returned.
+        static = all(port.is_static for port in self.inputs)
+        self.known_shapes = [port.shape if static and port.is_static else None for port in self.outputs]
+
+    def _port(self, is_input: bool, index: int) -> Port:
+        name, element_type, shape = _core.describe_port(self.handle, is_input, index)
+        return Port(name, DTYPES[element_type], shape)
+
+    def in_file_order(self, positional: tuple[Inputs, ...], named: dict[str, ArrayLike]) -> list[ArrayLike]:
+        """Inputs without a name fill those that are left, in order."""
+        unnamed: list[ArrayLike] = []
+        pairs = list(named.items())
+        for value in positional:
+            if type(value) is not np.ndarray and isinstance(value, Mapping):
+                pairs += value.items()
+            else:
+                unnamed.append(value)
+        by_index = {self.find_input(name): value for name, value in pairs}
+        if len(by_index) < len(pairs) or len(unnamed) + len(pairs) != len(self.inputs):
+            names = ", ".join(repr(port.name) for port in self.inputs)
+            raise ArgumentError(f"give each of these inputs once: {names}")
+        for index in sorted(by_index):
+            unnamed.insert(index, by_index[index])
+        return unnamed
+
+
+class Request:
+    """The memory and the recurrent state of one stream of calls. Threads that share one take turns."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._handle = _core.create_request(plan.handle)
+        self._lock = threading.Lock()
+
+    def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
+        plan, handle = self._plan, self._handle
+        tensors = [as_tensor(value) for value in plan.in_file_order(inputs, named)]
+        with self._lock:
+            for index, tensor in enumerate(tensors):
+                _core.set_input(handle, index, *tensor)
+            bound = [self._bind_output(index) for index in range(len(plan.outputs))]
+            _core.run(handle)
+            arrays = [
+                self._copy_output(index) if array is None else array for index, array in enumerate(bound)
+            ]
+        return Outputs(arrays, plan.output_names, plan.find_output)
+
+    def _bind_output(self, index: int) -> Array | None:
+        shape = self._plan.known_shapes[index]
+        if shape is None:
+            return None
+        array = np.empty(shape, self._plan.outputs[index].dtype)
+        _core.set_output(self._handle, index, array, TYPES[array.dtype])
+        return array
+
+    def _copy_output(self, index: int) -> Array:
+        element_type, shape = _core.describe_output(self._handle, index)
+        array = np.empty(shape, DTYPES[element_type])
+        _core.copy_output(self._handle, index, array, TYPES[array.dtype])
+        return array
+
+    def reset_state(self) -> None:
+        """Forgets what Assign layers have stored."""
+        with self._lock:
+            _core.reset_state(self._handle)
+
+
+class Network:
+    """An IR network of any version, compiled for this CPU. Call it, from any number of threads.
+
+    Args:
+        xml: the path of the .xml file, or its contents as bytes.
+        weights: likewise the .bin; by default the file beside the XML.
+        threads: 0 means the least of physical cores, affinity and cgroup quota.
+        batch: a new size for axis 0 of the inputs.
+        shapes: a new shape for the first input, or shapes by name; -1 or None is dynamic.
+        pictures: preprocessing for the first input, or by name.
+        expose: inner tensors or layers to return after the outputs.
+        extensions: shared objects with custom layers.
+        winograd: False keeps to direct convolution.
+    """
+
+    def __init__(
+        self,
+        xml: PathLike | bytes,
+        weights: PathLike | bytes | None = None,
+        *,
+        threads: int = 0,
+        batch: int | None = None,
+        shapes: Shape | Mapping[str, Shape] | None = None,
+        pictures: Pictures | Mapping[str, Pictures] | None = None,
+        expose: Iterable[str] = (),
+        extensions: Iterable[PathLike] = (),
+        winograd: bool = True,
+    ) -> None:
+        source = Source(
+            xml=locate(xml),
+            weights=None if weights is None else locate(weights),
+            threads=threads,
+            batch=batch,
+            shapes=shapes,
+            pictures=pictures,
+            expose=tuple(expose),
+            extensions=tuple(Path(path).absolute() for path in extensions),
+            winograd=winograd,
+        )
+        self.__setstate__(source)
+
+    def __getstate__(self) -> Source:
+        return self._plan.source.in_memory()
+
+    def __setstate__(self, source: Source) -> None:
+        self._plan = Plan(source)
+        self._idle: list[Request] = []
+
+    def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
+        """Takes arrays by position, by keyword or in a dict, and returns new ones. It releases the GIL."""
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self.request()
+        try:
+            return request(*inputs, **named)
+        finally:
+            self._idle.append(request)
+
+    def request(self) -> Request:
+        """A callable like the network, with recurrent state of its own."""
+        return Request(self._plan)
+
+    def reset_state(self) -> None:
+        """Forgets what Assign layers have stored in earlier calls of the network itself."""
+        for request in list(self._idle):
+            request.reset_state()
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        return self._plan.inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        return self._plan.outputs
+
+    @property
+    def threads(self) -> int:
+        return self._plan.threads
+
+    @property
+    def isa(self) -> str:
+        """The instruction set of the kernels: portable, neon, avx2 or avx512."""
+        return self._plan.isa
+
+    def __repr__(self) -> str:
+        inputs, outputs = (
+            ", ".join(f"{port.name}: {port.dtype}{port.shape}" for port in ports)
+            for ports in (self.inputs, self.outputs)
+        )
+        return f"<irrun.Network {inputs} -> {outputs}>"

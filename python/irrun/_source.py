@@ -1,0 +1,95 @@
+"""Where a network comes from and how it is to be changed: all that a pickle has to hold."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._errors import ArgumentError
+
+Shape = Sequence[int | None]
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Makes an input take uint8 pictures of shape [N, H, W, C], and prepares them inside the network.
+
+    They are resized, their channels are reversed if asked, and then they become (x - mean) / scale.
+    `layout` is that of the network's own input.
+    """
+
+    resize: bool = True
+    reverse_channels: bool = False
+    mean: float | Sequence[float] = 0.0
+    scale: float | Sequence[float] = 1.0
+    layout: Literal["NCHW", "NHWC"] = "NCHW"
+
+    def _apply(self, network: _core.Network, index: int) -> None:
+        if self.layout not in ("NCHW", "NHWC") or not {np.size(self.mean), np.size(self.scale)} <= {1, 3}:
+            raise ArgumentError("pictures take the layout NCHW or NHWC, and one mean and scale or three")
+        steps = 1 * self.resize + 2 * self.reverse_channels + 4 * (self.layout == "NHWC")  # irr_picture_step
+        mean, scale = (np.broadcast_to(values, 3).tolist() for values in (self.mean, self.scale))
+        _core.take_pictures(network, index, steps, mean, scale)
+
+
+def by_input(network: _core.Network, values: Value | Mapping[str, Value] | None) -> dict[int, Value]:
+    """A value without a name is for the first input."""
+    if isinstance(values, Mapping):
+        return {_core.find_input(network, name): value for name, value in values.items()}
+    return {} if values is None else {0: values}
+
+
+@dataclass(frozen=True)
+class Source:
+    xml: Path | bytes
+    weights: Path | bytes | None
+    threads: int
+    batch: int | None
+    shapes: Shape | Mapping[str, Shape] | None
+    pictures: Pictures | Mapping[str, Pictures] | None
+    expose: tuple[str, ...]
+    extensions: tuple[Path, ...]
+    winograd: bool
+
+    def options(self) -> _core.Options:
+        if self.extensions:  # one that is not linked to libirrun looks for it among the global symbols
+            ctypes.CDLL(_core.__file__, os.RTLD_GLOBAL)
+        return _core.create_options(self.threads, self.winograd, tuple(map(os.fsencode, self.extensions)))
+
+    def read(self, options: _core.Options) -> _core.Network:
+        """The network borrows weights that are in memory, so this object must outlive it."""
+        if isinstance(self.xml, bytes) and not isinstance(self.weights, Path):
+            network = _core.read_memory(options, self.xml, self.weights or b"")
+        elif isinstance(self.xml, Path) and not isinstance(self.weights, bytes):
+            network = _core.read_files(
+                options, *(os.fsencode(path) for path in (self.xml, self.weights) if path)
+            )
+        else:
+            raise ArgumentError("give the XML and the weights both as paths, or both as bytes")
+        if self.batch is not None:
+            _core.set_batch(network, self.batch)
+        for index, shape in by_input(network, self.shapes).items():
+            dims = np.array([-1 if size is None else size for size in shape], np.int64)
+            _core.set_shape(network, index, dims.tobytes())
+        for index, pictures in by_input(network, self.pictures).items():
+            pictures._apply(network, index)
+        for name in self.expose:
+            _core.expose(network, name)
+        return network
+
+    def in_memory(self) -> Source:
+        """With the files' contents in place of their paths, for a machine that does not have them."""
+        if isinstance(self.xml, bytes):
+            return self
+        weights = self.weights if isinstance(self.weights, Path) else self.xml.with_suffix(".bin")
+        return replace(
+            self, xml=self.xml.read_bytes(), weights=weights.read_bytes() if weights.exists() else None
+        )
