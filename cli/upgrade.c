@@ -2,11 +2,7 @@
 #include "cli/flags.h"
 #include "cli/model.h"
 
-#pragma weak irr_network_write
-
 static bool perform_upgrade(const arguments *args) {
-    if (!irr_network_write)
-        return fail("this build of the library cannot write IR");
     irr_network *network = model_read(args, NULL);
     bool written = network && succeeded(irr_network_write(network, args->output, NULL));
     if (written)

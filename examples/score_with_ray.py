@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+"""Classifies a folder of pictures on a Ray cluster, with one network per actor.
+
+Needs `pip install 'ray[data]' pillow`. RAY_ADDRESS names a cluster; without it Ray starts on this machine.
+The network reaches the actors as a pickle, so they need irrun but not its files.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import sys
+from typing import Any
+
+import irrun
+import numpy as np
+import ray
+from numpy.typing import NDArray
+
+Batch = dict[str, NDArray[Any]]
+
+
+class Scorer:
+    def __init__(self, network: irrun.Network) -> None:
+        self.network = network
+
+    def __call__(self, batch: Batch) -> Batch:
+        scores = np.stack([self.network(picture[np.newaxis])[0].ravel() for picture in batch["image"]])
+        return {"path": batch["path"], "class": scores.argmax(axis=1), "score": scores.max(axis=1)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", help="NET.xml, a classifier that takes BGR pictures in 0..255")
+    parser.add_argument("folder", help="a folder or URL that every node can read")
+    parser.add_argument("--actors", type=int, default=1)
+    parser.add_argument("--threads", type=int, default=1, help="per actor")
+    args = parser.parse_args()
+
+    network = irrun.Network(
+        args.network, threads=args.threads, pictures=irrun.Pictures(reverse_channels=True)
+    )
+    scored = ray.data.read_images(args.folder, mode="RGB", include_paths=True).map_batches(
+        Scorer,
+        fn_constructor_args=(network,),
+        compute=ray.data.ActorPoolStrategy(size=args.actors),
+        num_cpus=args.threads,
+        batch_size=32,
+    )
+    table = csv.DictWriter(sys.stdout, ["path", "class", "score"], lineterminator="\n")
+    table.writeheader()
+    table.writerows(scored.iter_rows())
+
+
+if __name__ == "__main__":
+    main()

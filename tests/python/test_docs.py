@@ -1,0 +1,123 @@
+"""Runs the code that the docs and the examples show, and checks the names and links in them."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import tiny
+from PIL import Image
+from program import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def output_of(*command, **options):
+    return subprocess.check_output(command, text=True, timeout=120, **options)
+
+
+def compile_c(source, program, *flags):
+    link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lirrun"]
+    output_of(
+        "cc",
+        "-std=c11",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        f"-I{ROOT}/include",
+        source,
+        "-o",
+        program,
+        *link,
+        *flags,
+    )
+    return program
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """Stands for the root of the repository after `./dev demo`."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("networks", "docs"):
+        (folder / name).symlink_to(ROOT / name)
+    report = output_of(sys.executable, "networks/demo.py", "--irrun", BUILD / "irrun", cwd=folder)
+    bilinear, ours = map(float, re.findall(r"PSNR ([\d.]+)", report))
+    assert ours > bilinear + 1
+    return folder
+
+
+def run_shell(script, folder):
+    path = f"{BUILD}:{os.environ['PATH']}"
+    return output_of("bash", "-euo", "pipefail", "-c", script, cwd=folder, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/from-openvino.md", "docs/wrong-results.md"])
+def test_commands(checkout, page):
+    assert run_shell("".join(blocks(page, "sh")), checkout)
+
+
+def test_the_readme_s_commands(tmp_path):
+    tiny.identity(tmp_path, (1, 3, 8, 8))
+    (tmp_path / "photos").mkdir()
+    Image.new("RGB", (9, 9), "red").save(tmp_path / "photos/cat.jpg")
+    (tmp_path / "names.txt").write_text("cat\n")
+    (script,) = (block for block in blocks("README.md", "sh") if block.startswith("irrun "))
+    run_shell("cp net.xml old.xml; cp net.bin old.bin\n" + script, tmp_path)
+    assert (tmp_path / "found/cat.boxes.png").exists()
+    assert (tmp_path / "new.xml").exists()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python(monkeypatch, page):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec("".join(blocks(page, "python")), names)
+    assert names["net"].threads == 2
+
+
+def test_c(tmp_path):
+    program, *snippets = blocks("docs/c-api.md", "c")
+    source = tmp_path / "page.c"
+    source.write_text(program.replace("/* The snippets below go here. */", "".join(snippets)))
+    first, *profile = output_of(compile_c(source, tmp_path / "page"), cwd=ROOT).splitlines()
+    assert first == "96 x 64"
+    assert any("convolution" in line for line in profile)
+
+
+def test_the_classify_example(tmp_path):
+    program = compile_c(ROOT / "examples/classify.c", tmp_path / "classify", "-lpng")
+    Image.new("RGB", (30, 20), "red").save(tmp_path / "red.png")
+    assert (
+        output_of(program, tiny.colour_classifier(tmp_path), tmp_path / "red.png") == "class 2, score 1.000\n"
+    )
+
+
+def test_the_serve_example(tmp_path):
+    program = compile_c(ROOT / "examples/serve.c", tmp_path / "serve")
+    lines = output_of(program, tiny.identity(tmp_path, (1, 100), 3)).splitlines()
+    assert sorted(lines) == sorted(f"job {job}: {3 * job}" for job in range(20))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["docs/c-api.md", "docs/from-openvino.md", "docs/wrong-results.md"])
+def test_named_functions_exist(page):
+    headers = "".join(header.read_text() for header in (ROOT / "include/irrun").iterdir())
+    assert {
+        name for name in re.findall(r"\birr_\w+", (ROOT / page).read_text()) if name not in headers
+    } == set()
+
+
+def test_the_library_exports_the_listed_symbols():
+    exported = output_of("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "libirrun.so").split()
+    assert sorted(exported) == (ROOT / "cmake/exported_symbols.txt").read_text().split()
+    assert all(name.startswith("irr_") for name in exported)
