@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.metadata
+import importlib
 import os
 import subprocess
 import sys
@@ -33,18 +33,29 @@ def to_ir(name: str, make: Callable[[], onnx.ModelProto]) -> Path:
     return xml
 
 
+def pnnx() -> Path:
+    """ncnn's converter, without the PyTorch that its package asks for and ONNX files do not need."""
+    folder = CACHE / "pnnx"
+    if not folder.exists():
+        print(f"installing pnnx in {folder}", file=sys.stderr)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, "pnnx"],
+            check=True,
+        )
+    return folder / "pnnx/pnnx"
+
+
 def to_ncnn(source: Path) -> Path | None:
-    """Converts an ONNX file with ncnn's own converter. None if that fails; ncnn/NAME.log says why."""
+    """Converts an ONNX file. None if that fails; ncnn/NAME.log says why."""
     param = CACHE / "ncnn" / f"{source.stem}.param"
     log = param.with_suffix(".log")
     if not log.exists():
         print(f"making {param}", file=sys.stderr)
         param.parent.mkdir(exist_ok=True)
-        pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
         with tempfile.TemporaryDirectory() as scratch:  # for the by-products that it leaves beside its input
             Path(scratch, "network.onnx").symlink_to(source)
             command = [
-                str(pnnx),
+                str(pnnx()),
                 "network.onnx",
                 "fp16=0",
                 f"ncnnparam={param}",

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement
 import numpy as np
 from workers.tensors import Array, type_name
 
-NAME = "layer"
 PRECISIONS = {"f32": "FP32", "i64": "I64", "i32": "I32", "u8": "U8"}
 
 
@@ -31,7 +30,7 @@ class Writer:
     """A tensor is the id of the layer that produces it, whose output port follows its input ports."""
 
     def __init__(self, version: int) -> None:
-        self.net = Element("net", name=NAME, version=str(version))
+        self.net = Element("net", name="one_layer", version=str(version))
         self.layers, self.edges = SubElement(self.net, "layers"), SubElement(self.net, "edges")
         self.tensors: list[tuple[int, Array]] = []
         self.weights = bytearray()
@@ -89,7 +88,6 @@ def write(layer: Layer, xml: Path, *, after_convolution: bool = False) -> Path:
         writer.layers[-1].set("name", "producer")
     output = np.empty(layer.output_shape, np.float32)
     result = writer.add(layer.kind, layer.version, layer.attributes, operands, output)
-    writer.layers[-1].set("name", NAME)
     if not legacy:
         writer.add("Result", "opset1", {}, [result], output)
     ElementTree(writer.net).write(xml)

@@ -28,7 +28,7 @@ from sections import SECTIONS
 from sections.context import Context
 
 PEERS = ["openvino", "onnxruntime", "ncnn", "onednn", "megengine"]
-FULL, QUICK = Budget(rounds=7, turn_seconds=0.04), Budget(rounds=3, turn_seconds=0.02)
+FULL, QUICK = Budget(rounds=5, turn_seconds=0.03), Budget(rounds=3, turn_seconds=0.02)
 
 
 def options() -> argparse.Namespace:

@@ -133,7 +133,8 @@ def figure_line(figure: Figure, threads: int, rows: list[Row]) -> list[str] | No
     if not ratios:
         return None
     value = max(ratios) if figure.worst else statistics.geometric_mean(ratios)
-    met = len(ratios) == len(rows) and (value <= figure.target if table.as_cost else value >= figure.target)
+    complete = len(ratios) == len(rows) and not any(IRRUN in row.failures for row in rows)
+    met = complete and (value <= figure.target if table.as_cost else value >= figure.target)
     target = f"at {'most' if table.as_cost else 'least'} {figure.target:g}x"
     return [
         figure.label,

@@ -33,9 +33,9 @@ class OperatorTables:
         return Network(layer.kind, [], xml, layer.inputs)
 
     def irrun(self, layer: Layer, threads: int, column: str = IRRUN, **settings: object) -> list[Entry]:
-        """In the layout that the planner picks for a lone layer, and in the one it has inside a network."""
+        """On plain tensors, and on channels-last ones as inside a network."""
         entry = self.context.irrun(self.network(layer), threads, column, layer_only=1, **settings)
-        return [entry, replace(entry, settings=entry.settings | {"channels_last": one_layer.NAME})]
+        return [entry, replace(entry, settings=entry.settings | {"channels_last": 1})]
 
     def openvino(self, layer: Layer, threads: int, *, after_convolution: bool = False) -> list[Entry]:
         network = self.network(layer, after_convolution=after_convolution)

@@ -1,5 +1,5 @@
-/* Settings: threads; reshape, to take the inputs' shapes; winograd 0; channels_last, to give that layout
- * to the first input and to the layer of the given name. */
+/* Settings: threads; reshape, to take the inputs' shapes; winograd 0; channels_last, to hand over the first
+ * input and receive the first output in that layout. */
 #include "worker.h"
 #include <err.h>
 #include <irrun/irrun.h>
@@ -19,13 +19,24 @@ static irr_type type_named(const char *name) {
     errx(1, "unknown type %s", name);
 }
 
+static irr_tensor blank_in(irr_layout layout, const irr_tensor *like) {
+    irr_tensor blank = *like;
+    blank.layout = layout;
+    blank.data = allocate(irr_tensor_bytes(&blank));
+    return blank;
+}
+
+static irr_tensor copy_in(irr_layout layout, const irr_tensor *source) {
+    irr_tensor copy = blank_in(layout, source);
+    check(irr_tensor_copy(source, &copy));
+    return copy;
+}
+
 void runtime_load(const job *task) {
     irr_options *options;
     check(irr_options_create(&options));
     check(irr_options_set(options, IRR_OPTION_THREADS, integer_setting(task, "threads", 0)));
     check(irr_options_set(options, IRR_OPTION_WINOGRAD, integer_setting(task, "winograd", 1)));
-    if (setting(task, "channels_last"))
-        check(irr_options_force_layout(options, setting(task, "channels_last"), IRR_CHANNELS_LAST));
     irr_network *network;
     check(irr_network_read(task->model, NULL, options, &network));
     for (int i = 0; i < task->input_count && setting(task, "reshape"); i++)
@@ -44,10 +55,9 @@ void *runtime_create_request(const job *task) {
             .type = type_named(header->type), .rank = (int)header->rank, .data = task->input_data[i]};
         memcpy(input.dims, header->dims, sizeof input.dims);
         if (i == 0 && setting(task, "channels_last")) {
-            irr_tensor plain = input;
-            input.layout = IRR_CHANNELS_LAST;
-            input.data = allocate(header->bytes);
-            check(irr_tensor_copy(&plain, &input));
+            input = copy_in(IRR_CHANNELS_LAST, &input);
+            irr_tensor output = blank_in(IRR_CHANNELS_LAST, &irr_plan_output(plan, 0)->tensor);
+            check(irr_request_set_output(request, 0, &output));
         }
         check(irr_request_set_input(request, i, &input));
     }
@@ -61,8 +71,8 @@ void runtime_run(void *request) {
 
 void runtime_write_outputs(void *request) {
     for (int i = 0; i < irr_plan_output_count(plan); i++) {
-        const irr_tensor *output = irr_request_output(request, i);
-        write_output(irr_type_name(output->type), output->data, irr_tensor_bytes(output));
+        irr_tensor output = copy_in(IRR_PLAIN, irr_request_output(request, i));
+        write_output(irr_type_name(output.type), output.data, irr_tensor_bytes(&output));
     }
 }
 
