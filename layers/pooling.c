@@ -178,11 +178,12 @@ static void store_maximum(const irr_call *call, int64_t index, summary window) {
     }
 }
 
-static irr_status pooling_reference(const irr_call *call) {
+static void pool_elements(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
     const irr_pooling *pooling = call->node->params;
     const irr_value *output = call->node->out[0];
-    const int64_t count = irr_count(output);
-    for (int64_t index = 0; index < count; index++) {
+    for (int64_t index = begin; index < end; index++) {
         irr_window windows[IRR_POOLING_AXES];
         int64_t rest = index;
         for (int k = IRR_POOLING_AXES - 1; k >= 0; k--) {
@@ -196,6 +197,10 @@ static irr_status pooling_reference(const irr_call *call) {
         else
             store_maximum(call, index, window);
     }
+}
+
+static irr_status pooling_reference(const irr_call *call) {
+    irr_parallel(call, irr_count(call->node->out[0]), 200, pool_elements, (void *)call);
     return IRR_OK;
 }
 

@@ -174,17 +174,25 @@ static void resize_element(const irr_call *call, const int64_t *position, int64_
     irr_store_real(type, call->out[0], index, type == IRR_F32 ? sum : round(sum));
 }
 
-irr_status irr_resize_reference(const irr_call *call) {
+static void resize_elements(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
     const irr_resize *resize = call->node->params;
     const irr_value *output = call->node->out[0];
-    const int64_t count = irr_count(output);
-    int64_t position[IRR_MAX_RANK] = {0}, terms = 1;
-    for (int axis = 0; axis < output->rank; axis++)
+    int64_t position[IRR_MAX_RANK] = {0}, terms = 1, rest = begin;
+    for (int axis = output->rank - 1; axis >= 0; axis--) {
         terms *= resize->resized[axis] ? resize->tables[axis].taps : 1;
-    for (int64_t index = 0; index < count; index++) {
+        position[axis] = rest % output->dims[axis];
+        rest /= output->dims[axis];
+    }
+    for (int64_t index = begin; index < end; index++) {
         resize_element(call, position, terms, index);
         for (int axis = output->rank - 1; axis >= 0 && ++position[axis] == output->dims[axis]; axis--)
             position[axis] = 0;
     }
+}
+
+irr_status irr_resize_reference(const irr_call *call) {
+    irr_parallel(call, irr_count(call->node->out[0]), 100, resize_elements, (void *)call);
     return IRR_OK;
 }

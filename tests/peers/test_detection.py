@@ -12,9 +12,7 @@ RANDOM = np.random.default_rng(1)
 def boxes(*shape, scale=1.0):
     """Well-formed corners that overlap often."""
     low = RANDOM.uniform(-0.05, 0.6, (*shape, 2))
-    return (
-        np.concatenate([low, low + RANDOM.uniform(0.1, 0.5, low.shape)], -1) * scale
-    ).astype(np.float32)
+    return (np.concatenate([low, low + RANDOM.uniform(0.1, 0.5, low.shape)], -1) * scale).astype(np.float32)
 
 
 def numbered(images, corners):
@@ -69,9 +67,7 @@ test_prior_boxes = sweep(
             clip=clip,
             **steps,
         )
-        for clip, steps in product(
-            BOTH, [{}, {"step": 8.0}, {"step_w": 8.0, "step_h": 12.0}]
-        )
+        for clip, steps in product(BOTH, [{}, {"step": 8.0}, {"step_w": 8.0, "step_h": 12.0}])
     ],
 )
 
@@ -92,9 +88,7 @@ def detection_output(operator="DetectionOutput", images=2, refined=False, **chan
         **changes,
     }
     priors = (
-        boxes(PRIORS)
-        if attributes["normalized"]
-        else numbered(np.zeros(PRIORS), boxes(PRIORS, scale=50))
+        boxes(PRIORS) if attributes["normalized"] else numbered(np.zeros(PRIORS), boxes(PRIORS, scale=50))
     )
     planes = [priors.ravel()]
     if not attributes["variance_encoded_in_target"]:
@@ -125,10 +119,7 @@ test_detection_output = sweep(
             "decrease_label_id",
         )
     ],
-    [
-        detection_output(keep_top_k=[keep], top_k=top)
-        for keep, top in [(-1, 5), (-1, -1), (200, -1)]
-    ],
+    [detection_output(keep_top_k=[keep], top_k=top) for keep, top in [(-1, 5), (-1, -1), (200, -1)]],
     [detection_output(background_label_id=label) for label in (-1, 2)],
     detection_output(code_type="caffe.PriorBoxParameter.CORNER"),
     detection_output(share_location=False),
@@ -190,9 +181,7 @@ test_regions = sweep(
             spatial_scale=0.5,
             method=method,
         )
-        for (regions, method), (h, w) in product(
-            [(PIXELS, "max"), (FRACTIONS, "bilinear")], [(3, 2), (1, 1)]
-        )
+        for (regions, method), (h, w) in product([(PIXELS, "max"), (FRACTIONS, "bilinear")], [(3, 2), (1, 1)])
     ],
     case(
         "PSROIPooling",
@@ -341,14 +330,9 @@ test_non_max_suppression = sweep(
             sort_result_descending=ordered,
             box_encoding=encoding,
         )
-        for opset, ordered, encoding in product(
-            (1, 3, 4, 5, 9), BOTH, ("corner", "center")
-        )
+        for opset, ordered, encoding in product((1, 3, 4, 5, 9), BOTH, ("corner", "center"))
     ],
-    [
-        case(f"NonMaxSuppression-{opset}", BOXES, SCORES, 30, 0.4, 0.3, 0.5)
-        for opset in (5, 9)
-    ],
+    [case(f"NonMaxSuppression-{opset}", BOXES, SCORES, 30, 0.4, 0.3, 0.5) for opset in (5, 9)],
     case(
         "NonMaxSuppression",
         f32(2, 40, 4),
@@ -426,10 +410,7 @@ test_multiclass_nms = sweep(
 MASK = given(np.arange(9)[:, None] < [9, 4, 0], np.float32)
 
 test_ctc = sweep(
-    [
-        case("CTCGreedyDecoder", f32(9, 3, 4), MASK, ctc_merge_repeated=merge)
-        for merge in BOTH
-    ],
+    [case("CTCGreedyDecoder", f32(9, 3, 4), MASK, ctc_merge_repeated=merge) for merge in BOTH],
     [
         case(
             "CTCGreedyDecoderSeqLen",

@@ -47,16 +47,10 @@ TORCH = ("explicit", "ceil_torch")
 EXCLUDE = [{"exclude-pad": True}, {"exclude-pad": False}]
 
 test_max_pool = sweep(
-    [
-        pool("MaxPool-1", window, padding)
-        for window, padding in product(WINDOWS, PADDINGS)
-    ],
+    [pool("MaxPool-1", window, padding) for window, padding in product(WINDOWS, PADDINGS)],
     [pool("MaxPool-14", window, TORCH) for window in WINDOWS],
     [pool("MaxPool-8", WINDOWS[2], padding, dilations=[2, 3]) for padding in PADDINGS],
-    [
-        pool("MaxPool-8", WINDOWS[2], PADDINGS[0], axis=axis, index_element_type="i32")
-        for axis in (1, 2, -1)
-    ],
+    [pool("MaxPool-8", WINDOWS[2], PADDINGS[0], axis=axis, index_element_type="i32") for axis in (1, 2, -1)],
     [pool("MaxPool-1", WINDOWS[2], PADDINGS[0], data) for data in (i32, i8, u8)],
 )
 
@@ -65,10 +59,7 @@ test_average_pool = sweep(
         pool("AvgPool-1", window, padding, **exclude)
         for window, padding, exclude in product(WINDOWS, PADDINGS, EXCLUDE)
     ],
-    [
-        pool("AvgPool-14", window, TORCH, **exclude)
-        for window, exclude in product(WINDOWS, EXCLUDE)
-    ],
+    [pool("AvgPool-14", window, TORCH, **exclude) for window, exclude in product(WINDOWS, EXCLUDE)],
     [
         pool("AvgPool-16", WINDOWS[2], padding, dilations=[2, 3], **exclude)
         for padding, exclude in product(PADDINGS, EXCLUDE)
@@ -146,10 +137,7 @@ test_interpolate = sweep(
         resize([5, 3, 9], f32(1, 3, 3, 4, 5), (2, 3, 4), mode=mode)
         for mode in ("nearest", "linear", "linear_onnx")
     ],
-    [
-        resize([9, 4], axes=(1, 2), mode=mode, oracle="evaluate")
-        for mode in ("nearest", "linear", "cubic")
-    ],
+    [resize([9, 4], axes=(1, 2), mode=mode, oracle="evaluate") for mode in ("nearest", "linear", "cubic")],
     resize([2.5], f32(2, 3, 7), [2], mode="linear_onnx"),
     resize([1 / 3, 0.7], mode="nearest"),
     resize([12, 20], u8(1, 3, 6, 10), mode="nearest"),
@@ -185,12 +173,8 @@ test_older_interpolate = sweep(
         shape_calculation_mode="sizes",
     ),
     [
-        case(
-            "Interpolate-1", IMAGE, size, axes=[2, 3], mode=mode, align_corners=aligned
-        )
-        for size, mode, aligned in product(
-            SIZES, ["nearest", "linear", "cubic"], [True, False]
-        )
+        case("Interpolate-1", IMAGE, size, axes=[2, 3], mode=mode, align_corners=aligned)
+        for size, mode, aligned in product(SIZES, ["nearest", "linear", "cubic"], [True, False])
     ],
     case(
         "Interpolate-1",
