@@ -122,12 +122,20 @@ irr_value *irr_emit_constant(irr_emitter *emitter, const irr_tensor *tensor) {
     return value;
 }
 
+static irr_value *emit_vector(irr_emitter *emitter, irr_type type, int count, const void *values) {
+    irr_tensor tensor = {.type = type, .rank = 1, .dims = {count}};
+    tensor.data = irr_emit_alloc(emitter, count, (size_t)irr_type_size(type));
+    if (tensor.data && count)
+        memcpy(tensor.data, values, (size_t)irr_tensor_bytes(&tensor));
+    return irr_emit_constant(emitter, &tensor);
+}
+
 irr_value *irr_emit_ints(irr_emitter *emitter, int count, const int64_t *values) {
-    int64_t *data = irr_emit_alloc(emitter, count, sizeof *data);
-    for (int i = 0; data && i < count; i++)
-        data[i] = values[i];
-    return irr_emit_constant(emitter,
-                             &(irr_tensor){.type = IRR_I64, .rank = 1, .dims = {count}, .data = data});
+    return emit_vector(emitter, IRR_I64, count, values);
+}
+
+irr_value *irr_emit_floats(irr_emitter *emitter, int count, const float *values) {
+    return emit_vector(emitter, IRR_F32, count, values);
 }
 
 irr_value *irr_emit_scalar(irr_emitter *emitter, irr_type type, double number) {
@@ -148,7 +156,7 @@ irr_value *irr_emit_axes(irr_emitter *emitter, int first, int past) {
 irr_value *irr_emit_convert(irr_emitter *emitter, irr_value *value, irr_type type) {
     irr_value *result = irr_emit(emitter, "Convert-1", IRR_VALUES(value), "destination_type=%s",
                                  type == IRR_BOOL ? "boolean" : irr_type_name(type));
-    return result ? irr_emit_declare(result, type, value->rank, value->dims) : NULL;
+    return result && value ? irr_emit_declare(result, type, value->rank, value->dims) : NULL;
 }
 
 irr_value *irr_emit_as(irr_emitter *emitter, irr_value *value, irr_type type) {

@@ -45,9 +45,10 @@ irr_value *irr_emit_retype(irr_value *value, irr_type type);
 irr_value *irr_emit_attribute(irr_emitter *emitter, irr_value *value, const char *key, const char *text);
 irr_value *irr_emit_float_attribute(irr_emitter *emitter, irr_value *value, const char *key, float number);
 
-/* Constants: one whose data is borrowed, an i64 vector, and scalars. */
+/* Constants: one whose data is borrowed, i64 and f32 vectors, and scalars. */
 irr_value *irr_emit_constant(irr_emitter *emitter, const irr_tensor *tensor);
 irr_value *irr_emit_ints(irr_emitter *emitter, int count, const int64_t *values);
+irr_value *irr_emit_floats(irr_emitter *emitter, int count, const float *values);
 irr_value *irr_emit_scalar(irr_emitter *emitter, irr_type type, double number);
 
 /* The i64 vector first, first + 1, ..., past - 1. */

@@ -189,15 +189,14 @@ static void recover_count(recovery *r) {
 }
 
 static irr_value *emit_scales(recovery *r, int first, int count) {
-    float *scales = irr_emit_alloc(&r->emitter, count, sizeof *scales);
-    for (int i = 0; scales && i < count; i++) {
+    float scales[IRR_MAX_RANK];
+    for (int i = 0; i < count; i++) {
         double from = (double)r->from->dims[first + i], to = (double)r->to->dims[first + i];
         scales[i] = from > 0 && to > 0 ? (float)(to / from) : 1;
         if (from > 0 && scales[i] * from < to)
             scales[i] = nextafterf(scales[i], INFINITY);
     }
-    return irr_emit_constant(&r->emitter,
-                             &(irr_tensor){.type = IRR_F32, .rank = 1, .dims = {count}, .data = scales});
+    return irr_emit_floats(&r->emitter, count, scales);
 }
 
 static void recover_interpolate(recovery *r) {
@@ -294,6 +293,12 @@ irr_status irr_recover_shapes(const irr_network *network, irr_graph *graph) {
     bool *unknown = IRR_NEW(graph->region, bool, count);
     IRR_ALLOCATED(unknown);
     IRR_EACH_NODE (node, graph) {
+        /* Recovery gives a layer the right shape, but its contents stay unknown. */
+        bool depends = node->op == &irr_op_constant ? !node->out[0]->data
+                                                    : !irr_node_is(node, "ShapeOf") &&
+                                                          reads_unknown(node, 0, IRR_MANY, unknown, count);
+        for (int i = 0; i < node->output_count; i++)
+            unknown[node->out[i]->serial] = depends;
         const struct rule *rule = find_rule(node);
         if (rule && reads_unknown(node, rule->first_port, rule->last_port, unknown, count) &&
             node->out[0]->rank != IRR_DYNAMIC && node->in[0]->rank != IRR_DYNAMIC) {
@@ -301,11 +306,6 @@ irr_status irr_recover_shapes(const irr_network *network, irr_graph *graph) {
             rule->recover(&r);
             IRR_TRY(irr_node_blame(node, r.emitter.status));
         }
-        bool depends = node->op == &irr_op_constant ? !node->out[0]->data
-                                                    : !irr_node_is(node, "ShapeOf") &&
-                                                          reads_unknown(node, 0, IRR_MANY, unknown, count);
-        for (int i = 0; i < node->output_count; i++)
-            unknown[node->out[i]->serial] = depends;
     }
     irr_graph_sweep(graph);
     return IRR_OK;

@@ -102,6 +102,11 @@ static const legacy_case resizing[] = {
      .other_outputs = "[1,1,4,4]"},
     {"Interp pad_beg='-1'", "[1,1,2,3]~iota", "[1,1,1,3]{4,4.5,5}"},
     {"Interp pad_end='1'", "[1,1,2,3]", "[1,1,2,3]", .error = "pad_end"},
+    /* A shift by half a pixel to the right, then by one row down. */
+    {"SpatialTransformer", "[1,1,2,4]~iota; [1,6]{1,0,0,0,1,0.25}",
+     "[1,1,2,4]{0.5,1.5,2.5,1.5,4.5,5.5,6.5,3.5}"},
+    {"SpatialTransformer", "[1,1,2,4]~iota; [1,6]{1,0,1,0,1,0}", "[1,1,2,4]{4,5,6,7,0,0,0,0}"},
+    {"PowerFile", "[1,6]{1}", "[1,6]{2,1,1,1,2,1}"},
 };
 
 #define VARIANCES ",0.1,0.1,0.1,0.1"

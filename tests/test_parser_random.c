@@ -34,6 +34,8 @@ static const char *const graphs[] = {
     "Interpolate([1,7,4,2], const [2]{1.5,2}, const i64[2]{1,2}) mode=nearest shape_calculation_mode=scales",
     "MVN([1,2,3,4], const i64[2]{2,3}) eps=1e-5 normalize_variance=true eps_mode=inside_sqrt",
     "r = Range(const []{1}, const []{4}, const []{1}) output_type=f32; Add([3], r)",
+    "r = Range(const i64[]{2}, const i64[]{4}, const i64[]{1}) output_type=i64; ReduceMean([1,7,5,5], r) "
+    "keep_dims=true",
     "y, h = GRUSequence([2,3,4], [2,1,5], const i64[2]{3}, const [1,15,4], const [1,15,5], const [1,15]) "
     "hidden_size=5 direction=forward",
 };

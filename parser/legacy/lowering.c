@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { LIST_CAPACITY = 512 };
@@ -95,7 +96,7 @@ int irr_legacy_floats(irr_lowering *lowering, const char *key, float **values) {
 
 irr_value *irr_legacy_copy(irr_lowering *lowering, irr_value *value, const char *list) {
     char items[LIST_CAPACITY] = "", *rest = NULL;
-    strncat(items, list ? list : "", sizeof items - 1);
+    snprintf(items, sizeof items, "%s", list ? list : "");
     for (char *key = strtok_r(items, " ", &rest); key; key = strtok_r(NULL, " ", &rest)) {
         char *mark = key + strcspn(key, "!=");
         const char *text = *mark == '=' ? mark + 1 : NULL;

@@ -1,4 +1,5 @@
-/* Legacy Resample and Interp. Their attributes only say how the size follows another input shape. */
+/* Legacy resizing and warping. The attributes of Resample and Interp only say how the size follows another
+ * input shape. */
 #include "parser/legacy/lowering.h"
 
 #include <math.h>
@@ -98,8 +99,54 @@ static irr_value *lower_interp(irr_lowering *lowering) {
                                 aligned ? "align_corners" : "asymmetric", false);
 }
 
+/* Rows (y, x, 1) of the output's pixels, where y and x run from -1 in steps of 2 / size. */
+static irr_value *pixel_grid(irr_lowering *lowering, int64_t height, int64_t width) {
+    irr_tensor grid = {.type = IRR_F32, .rank = 2, .dims = {height * width, 3}};
+    irr_emit_check(lowering->emitter,
+                   irr_weights_allocate(&lowering->reader->weights,
+                                        irr_size_mul(height * width, 3 * sizeof(float)), &grid.data));
+    float *row = grid.data;
+    for (int64_t y = 0; row && y < height; y++)
+        for (int64_t x = 0; x < width; x++) {
+            *row++ = 2 * (float)y / (float)height - 1;
+            *row++ = 2 * (float)x / (float)width - 1;
+            *row++ = 1;
+        }
+    return irr_emit_constant(lowering->emitter, &grid);
+}
+
+/* Input 1 is an affine map per image, from the grid to (y, x), where -1 is the centre of the first pixel. For
+ * GridSample that is its edge, and x comes first. */
+static irr_value *lower_spatial_transformer(irr_lowering *lowering) {
+    irr_emitter *emitter = lowering->emitter;
+    if (!check_shapes(lowering, 4))
+        return NULL;
+    int64_t height = lowering->to->dims[2], width = lowering->to->dims[3];
+    irr_value *inputs[3] = {irr_emit_reshape(emitter, lowering->in[1], IRR_INTS(0, 2, 3))};
+    inputs[1] = irr_emit_ints(emitter, IRR_INTS(1, 0));
+    inputs[2] = irr_emit_scalar(emitter, IRR_I64, 1);
+    inputs[1] = irr_emit(emitter, "Gather-8", 3, inputs, NULL);
+    inputs[0] = pixel_grid(lowering, height, width);
+    irr_value *points = irr_emit(emitter, "MatMul", 2, inputs, "transpose_b=true");
+    points = irr_emit_binary(emitter, "Add", points,
+                             irr_emit_floats(emitter, 2, (float[]){1 / (float)width, 1 / (float)height}));
+    points = irr_emit_reshape(emitter, points, IRR_INTS(0, height, width, 2));
+    return irr_emit(emitter, "GridSample-9", IRR_VALUES(lowering->in[0], points),
+                    "align_corners=false mode=bilinear padding_mode=zeros");
+}
+
+/* Precedes a SpatialTransformer, and adds the identity to its maps. */
+static irr_value *lower_power_file(irr_lowering *lowering) {
+    irr_emitter *emitter = lowering->emitter;
+    irr_value *maps = irr_emit_reshape(emitter, lowering->in[0], IRR_INTS(-1, 6));
+    maps = irr_emit_binary(emitter, "Add", maps, irr_emit_floats(emitter, 6, (float[]){1, 0, 0, 0, 1, 0}));
+    return irr_legacy_fit(lowering, maps, IRR_DYNAMIC);
+}
+
 const irr_legacy_rule irr_legacy_resize_rules[] = {
     {.type = "Resample", lower_resample, 1, 2},
     {.type = "Interp", lower_interp, 1, 2},
+    {.type = "SpatialTransformer", lower_spatial_transformer, 2, 2, IRR_LEGACY_MAP},
+    {.type = "PowerFile", lower_power_file, 1, 1, IRR_LEGACY_MAP},
     {0},
 };
