@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long graphs span lines
 static const char *const graphs[] = {
     "Reshape([2,3,4], const i64[3]{0,2,-1}) special_zero=true",
     "x = [2,3,4]; s = ShapeOf(x); n = Gather(s, const i64[1]{1}, const i64[]{0}); t = Concat(const "
@@ -39,6 +40,7 @@ static const char *const graphs[] = {
     "y, h = GRUSequence([2,3,4], [2,1,5], const i64[2]{3}, const [1,15,4], const [1,15,5], const [1,15]) "
     "hidden_size=5 direction=forward",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void run_without_weights(const char *graph_text, test_tensors *real, test_tensors invented[2]) {
     char folder[] = P_tmpdir "/irrun-test-XXXXXX", xml[sizeof folder + 10];

@@ -34,7 +34,7 @@ typedef struct irr_legacy_rule {
     unsigned flags;
     const char *modern;     /* for the function: a type such as "Gather-8" */
     const char *attributes; /* for irr_legacy_copy() */
-    int max_outputs;        /* 0 stands for 1 */
+    int64_t max_outputs;    /* 0 stands for 1 */
 } irr_legacy_rule;
 
 /* Each table ends with an entry whose type is NULL. */
