@@ -46,6 +46,23 @@ static irr_status check_uncrossed(const irr_network *network, const irr_node *no
     return IRR_OK;
 }
 
+/* OpenVINO's CPU plugin ignores `antialias` in 4D. Its Pillow mode has the same filter, except on an axis
+ * that grows while the other shrinks. */
+static irr_status antialiased_mode(const irr_node *node, const char **mode) {
+    const irr_value *from = node->in[0], *to = node->out[0];
+    bool grows = false, shrinks = false;
+    for (int axis = 2; axis < 4 && from->rank == 4 && to->rank == 4; axis++) {
+        grows |= to->dims[axis] > from->dims[axis];
+        shrinks |= to->dims[axis] < from->dims[axis];
+    }
+    if (grows && shrinks)
+        return irr_fail(
+            IRR_ERROR_UNSUPPORTED,
+            "OpenVINO cannot antialias a 4D Resample that shrinks one axis and enlarges the other");
+    *mode = "bilinear_pillow";
+    return IRR_OK;
+}
+
 static irr_status resample_sizes(irr_emitter *emitter, const irr_node *node, irr_value *input, int rank,
                                  irr_value **sizes) {
     int axes = rank - 2;
@@ -80,8 +97,11 @@ static irr_status export_resample(exporter *state, const irr_node *node) {
     IRR_TRY(check_uncrossed(emitter->network, node));
     irr_value *input = state->copies[node->in[0]->serial], *sizes;
     IRR_TRY(resample_sizes(emitter, node, input, rank, &sizes));
-    irr_value *value = irr_emit_interpolate(emitter, input, sizes, rank, type ? "linear" : "nearest",
-                                            "half_pixel", type && antialias);
+    const char *mode = type ? "linear" : "nearest";
+    if (type && antialias && rank == 4)
+        IRR_TRY(antialiased_mode(node, &mode));
+    irr_value *value =
+        irr_emit_interpolate(emitter, input, sizes, rank, mode, "half_pixel", type && antialias);
     IRR_TRY(emitter->status);
     value->producer->name = node->name;
     state->copies[original->serial] = irr_emit_declare(value, IRR_F32, original->rank, original->dims);

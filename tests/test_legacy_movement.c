@@ -88,6 +88,7 @@ static const legacy_case resizing[] = {
     {LINEAR, "[1,1,10,20]~iota", "[1,1,2,5]{32,36,40,44,48,132,136,140,144,148}", .version = 5,
      .upgrade_error = "unequal ratios"},
     {LINEAR, "[1,1,2,2]~iota", "[1,1,1,1]{1.5}", .version = 5},
+    {LINEAR "antialias='1'", "[1,1,4,2]", "[1,1,2,8]", .upgrade_error = "cannot antialias"},
     {LINEAR "antialias='2'", "[1,1,2,2]", "[1,1,1,1]", .error = "antialias"},
     {LINEAR, "[1,1,2,2]", "[1,2,1,1]", .error = "cannot resize"},
     {"Resample type='caffe.ResampleParameter.CUBIC'", "[1,1,2,2]", "[1,1,4,4]", .error = "Resample (CUBIC)"},
