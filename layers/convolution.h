@@ -29,7 +29,26 @@ typedef struct irr_conv {
     struct {
         int64_t origin, step[IRR_CONV_AXES];
     } place;
+
+    /* Ports of i32 or u8 labels [N, pixels] for the input and the output tensor, or 0. With labels, a tap
+     * reads zeros where the two differ. Only the direct engine knows them, with channels-last output. */
+    struct {
+        int src_port, dst_port;
+    } labels;
 } irr_conv;
+
+typedef struct irr_labels {
+    const void *data; /* NULL if there are none */
+    bool wide;
+} irr_labels;
+
+static inline irr_labels irr_labels_of(const irr_call *call, int port) {
+    return (irr_labels){port ? call->in[port] : NULL, call->node->in[port]->type == IRR_I32};
+}
+
+static inline int32_t irr_label(irr_labels labels, int64_t pixel) {
+    return labels.wide ? ((const int32_t *)labels.data)[pixel] : ((const uint8_t *)labels.data)[pixel];
+}
 
 static inline int64_t irr_conv_taps(const irr_conv *conv) {
     return irr_dims_product(conv->kernel, 0, IRR_CONV_AXES);
@@ -68,6 +87,9 @@ double irr_conv_traffic(const irr_conv *conv);
 static inline double irr_weight_cycles(int64_t floats) {
     return (double)floats * 0.7;
 }
+
+/* Blocked layouts lose a little: they cannot be concatenated for free at any width, nor chained. */
+#define IRR_BLOCKED_HANDICAP 1.05
 
 /* The tuned candidates of a node whose params are an irr_conv. */
 void irr_conv_offer(const irr_node *node, irr_offers *offers);

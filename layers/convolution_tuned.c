@@ -95,16 +95,13 @@ static void add(const irr_node *node, irr_offers *offers, const irr_impl *impl, 
     irr_offer_add(offers, offer);
 }
 
-/* Blocked layouts lose a little: they cannot be concatenated for free at any width, nor chained. */
-#define BLOCKED_HANDICAP 1.05
-
 void irr_conv_offer(const irr_node *node, irr_offers *offers) {
     const irr_conv *conv = node->params;
     const irr_layout last = IRR_CHANNELS_LAST,
                      blocked = irr_layout_blocked(irr_isa_lanes(irr_node_isa(node)));
     const double depthwise_cost = irr_depthwise_cost(node, conv);
     add(node, offers, &depthwise, last, last, depthwise_cost, 0);
-    add(node, offers, &depthwise, blocked, blocked, depthwise_cost * BLOCKED_HANDICAP, 0);
+    add(node, offers, &depthwise, blocked, blocked, depthwise_cost * IRR_BLOCKED_HANDICAP, 0);
     if (isfinite(depthwise_cost))
         return;
 
@@ -115,9 +112,10 @@ void irr_conv_offer(const irr_node *node, irr_offers *offers) {
     add(node, offers, impl, last, last, irr_direct_cost(node, conv, last), 0);
     add(node, offers, impl, IRR_PLAIN, last, irr_direct_cost(node, conv, IRR_PLAIN), 0);
     if (conv->groups == 1) {
-        add(node, offers, impl, blocked, blocked, irr_direct_cost(node, conv, blocked) * BLOCKED_HANDICAP, 0);
-        add(node, offers, impl, IRR_PLAIN, blocked, irr_direct_cost(node, conv, IRR_PLAIN) * BLOCKED_HANDICAP,
+        add(node, offers, impl, blocked, blocked, irr_direct_cost(node, conv, blocked) * IRR_BLOCKED_HANDICAP,
             0);
+        add(node, offers, impl, IRR_PLAIN, blocked,
+            irr_direct_cost(node, conv, IRR_PLAIN) * IRR_BLOCKED_HANDICAP, 0);
     }
     for (int points = 6; points >= 4; points -= 2)
         add(node, offers, &winograd[points == 6], last, last, irr_winograd_cost(node, conv, points), points);

@@ -3,6 +3,7 @@
 #include "layers/registry.h"
 
 enum { DENSE, GROUPED };
+enum { SMALL_KERNEL = 8 };
 enum { PAD_EXPLICIT, PAD_NOT_SET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER };
 
 /* What decides the size of the output, per spatial axis. */
@@ -47,6 +48,9 @@ static irr_status size_axis(irr_filter_axis *axis, const sizing *s, int k) {
     IRR_REQUIRE(!s->checked || forward == axis->src,
                 "the forward convolution of the output size %lld gives %lld, but the data has %lld",
                 (long long)axis->dst, (long long)forward, (long long)axis->src);
+    /* A single position has no stride. With this one, no tap of a phase multiplies padding. */
+    if (axis->src == 1 && extent <= SMALL_KERNEL)
+        axis->stride = extent;
     return IRR_OK;
 }
 
@@ -73,25 +77,22 @@ static irr_status infer(irr_node *node) {
     irr_filter_finish(filter, node);
     node->scratch_bytes = irr_filter_reference_scratch(filter);
     node->work_bytes = params->weights.digit_count ? irr_bytes(weights) : 0;
-    return irr_filter_set_output(filter, node, data->type == IRR_F32 ? IRR_F32 : IRR_I32, data->rank);
+    IRR_TRY(irr_filter_set_output(filter, node, data->type == IRR_F32 ? IRR_F32 : IRR_I32, data->rank));
+    return irr_filter_allow_fusion(node);
 }
 
 static irr_status reference(const irr_call *call) {
-    const irr_deconvolution *params = call->node->params;
-    irr_filter_operands operands = {
-        .type = call->node->in[0]->type, .src = call->in[0], .weights = call->in[1], .dst = call->out[0]};
-    if (params->weights.digit_count) {
-        irr_weights_layout_unpack(&params->weights, operands.type, call->in[1], call->work);
-        operands.weights = call->work;
-    }
-    irr_filter_reference(call, &params->filter, &operands);
+    const irr_weights_layout *layout = &((const irr_deconvolution *)call->node->params)->weights;
+    if (layout->digit_count)
+        irr_weights_layout_unpack(layout, call->node->in[1]->type, call->in[1], call->work);
+    irr_filter_reference(call, layout->digit_count ? call->work : call->in[1]);
     return IRR_OK;
 }
 
 #define DECONVOLUTION(name, kind)                                                                            \
     {                                                                                                        \
         .type = (name), .min_inputs = 2, .max_inputs = 3, .params_size = sizeof(irr_deconvolution),          \
-        .code = (kind), .infer = infer, .reference = reference                                               \
+        .code = (kind), .infer = infer, .reference = reference, .offer = irr_filter_offer                    \
     }
 
 const irr_op irr_deconvolution_ops[] = {

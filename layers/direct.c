@@ -32,7 +32,9 @@ typedef struct piece {
     const irr_direct *direct;
     const float *input; /* the group's first channel */
     irr_gemm product;
-    int64_t count; /* of listed pixels */
+    irr_labels src_labels, dst_labels;
+    int64_t first_pixel; /* of the image in hand, in the input's labels */
+    int64_t count;       /* of listed pixels */
     int64_t *places;
     void *list; /* their pointers or their windows */
 } piece;
@@ -77,6 +79,8 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
     const float **pointer = direct->tables ? (const float **)self->list + self->count * direct->taps : NULL;
     float *window = direct->tables ? NULL : (float *)self->list + self->count * direct->depth;
     const int64_t left = at[2] * conv->stride[2] - conv->pad[2];
+    const irr_labels labels = self->src_labels;
+    const int32_t label = labels.data ? irr_label(self->dst_labels, place) : 0;
     for (int64_t kz = 0; kz < conv->kernel[0]; kz++) {
         const int64_t z =
             irr_conv_source(conv, 0, at[0] * conv->stride[0] + kz * conv->dilation[0] - conv->pad[0]);
@@ -87,6 +91,8 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
             for (int64_t kx = 0; kx < conv->kernel[2]; kx++) {
                 const int64_t x = irr_conv_source(conv, 2, left + kx * conv->dilation[2]);
                 const float *pixel = (z | y | x) < 0 ? NULL : image + (row + x) * direct->in.pixel;
+                if (labels.data && pixel)
+                    pixel = irr_label(labels, self->first_pixel + row + x) == label ? pixel : NULL;
                 if (pointer)
                     *pointer++ = pixel ? pixel : direct->zeros;
                 else
@@ -128,6 +134,7 @@ static void run_row(piece *self, int64_t row, int64_t begin, int64_t end) {
     const int64_t slice = row / conv->output[1], n = slice / conv->output[0];
     int64_t at[IRR_CONV_AXES] = {slice - n * conv->output[0], row - slice * conv->output[1], begin};
     const float *image = self->input + n * direct->in.image;
+    self->first_pixel = n * conv->input[0] * conv->input[1] * conv->input[2];
     const int64_t place = n * (direct->out.image / direct->out.pixel) + conv->place.origin +
                           at[0] * conv->place.step[0] + at[1] * conv->place.step[1];
     const bool swept = direct->sweeps && is_inside(direct, 0, at[0]) && is_inside(direct, 1, at[1]);
@@ -168,6 +175,8 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
                     .residual = residual ? residual + irr_channel_offset(&direct->residual, channel) : NULL,
                     .residual_stride = direct->residual.pixel,
                     .residual_vector = blocked ? direct->residual.group : 0},
+        .src_labels = irr_labels_of(call, conv->labels.src_port),
+        .dst_labels = irr_labels_of(call, conv->labels.dst_port),
         .places = scratch,
         .list = (int64_t *)scratch + direct->listed};
     if (direct->flat) {
@@ -293,7 +302,7 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     const int64_t pixels = conv->batch * irr_conv_pixels(conv),
                   width = direct.inside[2][1] - direct.inside[2][0];
     direct.tables = contiguous && direct.taps && conv->in_channels >= LEAST_TABLED_CHANNELS;
-    direct.sweeps = direct.taps && addressable(conv, &in) &&
+    direct.sweeps = direct.taps && !conv->labels.src_port && addressable(conv, &in) &&
                     (!direct.tables ||
                      (width >= 20 && direct.group_floats * (int64_t)sizeof(float) <= SWEPT_WEIGHT_BYTES));
     const int64_t most =
@@ -356,7 +365,7 @@ static irr_status make_tables(irr_region *region, irr_direct *direct) {
 static bool is_flat(const irr_node *node, const irr_direct *direct) {
     const irr_conv *conv = &direct->conv;
     const int64_t pixels = irr_conv_pixels(conv);
-    bool flat = direct->taps == 1 && addressable(conv, &direct->in) &&
+    bool flat = direct->taps == 1 && !conv->labels.src_port && addressable(conv, &direct->in) &&
                 pixels == irr_dims_product(node->out[0]->dims, 2, node->out[0]->rank);
     for (int axis = 0; axis < IRR_CONV_AXES; axis++)
         flat &= conv->stride[axis] == 1 && conv->pad[axis] == 0 && conv->input[axis] == conv->output[axis];

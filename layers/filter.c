@@ -1,4 +1,5 @@
 #include "layers/filter.h"
+#include "layers/convolution.h"
 
 irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weights_rank,
                             const int64_t *weights_dims) {
@@ -66,7 +67,7 @@ static int64_t axis_source(const irr_filter_axis *axis, bool transposed, int64_t
     return source < axis->src ? source : -1;
 }
 
-int64_t irr_filter_source(const irr_filter *filter, int64_t pixel, int64_t tap) {
+static int64_t find_source(const irr_filter *filter, int64_t pixel, int64_t tap) {
     int64_t source = 0, step = 1;
     for (int k = IRR_FILTER_AXES - 1; k >= 0; k--) {
         const irr_filter_axis *axis = &filter->axes[k];
@@ -84,8 +85,9 @@ int64_t irr_filter_source(const irr_filter *filter, int64_t pixel, int64_t tap) 
 /* ---- Reference ---- */
 
 typedef struct job {
-    const irr_filter *filter;
-    const irr_filter_operands *operands;
+    const irr_call *call;
+    const void *src, *weights;
+    irr_type type;
 } job;
 
 /* Doubles hold sums of products of i16 exactly. */
@@ -94,21 +96,29 @@ static double element(irr_type type, const void *data, int64_t index) {
 }
 
 static void add_tap(const job *j, int64_t image, int64_t source, int64_t tap, double *sums) {
-    const irr_filter *f = j->filter;
-    const irr_filter_operands *o = j->operands;
+    const irr_filter *f = j->call->node->params;
     for (int64_t group = 0; group < f->groups; group++, sums += f->dst_channels)
         for (int64_t s = 0; s < f->src_channels; s++) {
             const int64_t plane = (image * f->groups + group) * f->src_channels + s;
-            const double value = element(o->type, o->src, plane * f->src_pixels + source);
+            const double value = element(j->type, j->src, plane * f->src_pixels + source);
             for (int64_t d = 0; d < f->dst_channels; d++)
-                sums[d] += value * element(o->type, o->weights, irr_filter_weight(f, group, s, d, tap));
+                sums[d] += value * element(j->type, j->weights, irr_filter_weight(f, group, s, d, tap));
         }
+}
+
+int64_t irr_filter_matching_source(const irr_call *call, int64_t image, int64_t pixel, int64_t tap) {
+    const irr_filter *f = call->node->params;
+    const int64_t source = find_source(f, pixel, tap);
+    if (source < 0 || !f->src_labels_port)
+        return source;
+    const int32_t found = irr_label(irr_labels_of(call, f->src_labels_port), image * f->src_pixels + source);
+    return found == irr_label(irr_labels_of(call, f->dst_labels_port), image * f->dst_pixels + pixel) ? source
+                                                                                                      : -1;
 }
 
 static void reference_pixels(void *argument, int64_t begin, int64_t end, void *scratch) {
     const job *j = argument;
-    const irr_filter *f = j->filter;
-    const irr_filter_operands *o = j->operands;
+    const irr_filter *f = j->call->node->params;
     const int64_t channels = f->groups * f->dst_channels;
     double *sums = scratch;
     for (int64_t item = begin; item < end; item++) {
@@ -116,25 +126,23 @@ static void reference_pixels(void *argument, int64_t begin, int64_t end, void *s
         for (int64_t c = 0; c < channels; c++)
             sums[c] = 0;
         for (int64_t tap = 0; tap < f->taps; tap++) {
-            const int64_t source = irr_filter_source(f, pixel, tap);
-            if (source >= 0 && (!o->src_labels || irr_load_integer(o->label_type, o->src_labels,
-                                                                   image * f->src_pixels + source) ==
-                                                      irr_load_integer(o->label_type, o->dst_labels, item)))
+            const int64_t source = irr_filter_matching_source(j->call, image, pixel, tap);
+            if (source >= 0)
                 add_tap(j, image, source, tap, sums);
         }
         for (int64_t c = 0; c < channels; c++) {
             const int64_t index = (image * channels + c) * f->dst_pixels + pixel;
-            if (o->type == IRR_F32)
-                ((float *)o->dst)[index] = (float)sums[c];
+            if (j->type == IRR_F32)
+                ((float *)j->call->out[0])[index] = (float)sums[c];
             else
-                irr_store_integer(IRR_I32, o->dst, index, (int64_t)sums[c]);
+                irr_store_integer(IRR_I32, j->call->out[0], index, (int64_t)sums[c]);
         }
     }
 }
 
-void irr_filter_reference(const irr_call *call, const irr_filter *filter,
-                          const irr_filter_operands *operands) {
+void irr_filter_reference(const irr_call *call, const void *weights) {
+    const irr_filter *filter = call->node->params;
     const int64_t pixels = filter->batch * filter->dst_pixels;
     irr_parallel(call, pixels, call->node->flops / (double)pixels, reference_pixels,
-                 &(job){filter, operands});
+                 &(job){call, call->in[filter->weights_first], weights, call->node->in[0]->type});
 }

@@ -1,5 +1,5 @@
 /* What backward-data and region-restricted convolution share: each pixel of `dst` gathers pixels of `src`,
- * one for each tap of the kernel that has one. */
+ * one for each tap of the kernel that has one. Their params start with an irr_filter. */
 #ifndef IRR_LAYERS_FILTER_H
 #define IRR_LAYERS_FILTER_H
 
@@ -19,8 +19,11 @@ typedef struct irr_filter {
     int64_t src_channels, dst_channels;    /* per group */
     irr_filter_axis axes[IRR_FILTER_AXES]; /* depth, height, width; absent ones have size 1 */
     int64_t src_pixels, dst_pixels, taps;
-    bool transposed; /* backward-data: weights are [G, src, dst, taps], not [G, dst, src, taps] */
-    bool flipped;    /* the weights have the taps in reverse order */
+    bool transposed;    /* backward-data: weights are [G, src, dst, taps], not [G, dst, src, taps] */
+    bool flipped;       /* the weights have the taps in reverse order */
+    bool weights_first; /* on port 0, with the data on port 1 */
+    int src_labels_port,
+        dst_labels_port; /* of labels [N, pixels], or 0; a product counts where they are equal */
 } irr_filter;
 
 /* Sets batch, channels, kernel and source sizes from the shapes of data [N, C, spatial...] and of weights,
@@ -41,8 +44,9 @@ static inline int64_t irr_filter_extent(const irr_filter_axis *axis) {
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
-/* The pixel of `src` that a pixel of `dst` reads through a tap, or -1. All are row-major indices. */
-int64_t irr_filter_source(const irr_filter *filter, int64_t pixel, int64_t tap);
+/* The pixel of `src` that a pixel of `dst` reads through a tap, or -1 if there is none or its label differs.
+ * All are row-major indices. */
+int64_t irr_filter_matching_source(const irr_call *call, int64_t image, int64_t pixel, int64_t tap);
 
 /* Where a weight lies in plain weights. */
 static inline int64_t irr_filter_weight(const irr_filter *f, int64_t group, int64_t src_channel,
@@ -53,20 +57,17 @@ static inline int64_t irr_filter_weight(const irr_filter *f, int64_t group, int6
            (f->flipped ? f->taps - 1 - tap : tap);
 }
 
-typedef struct irr_filter_operands {
-    irr_type type; /* of src and weights: f32, or i16 with an i32 dst */
-    const void *src, *weights;
-    void *dst;
-    irr_type label_type;
-    const void *src_labels, *dst_labels; /* [N, pixels], or NULL; a product counts where they are equal */
-} irr_filter_operands;
-
-/* The plain loop, which needs irr_filter_reference_scratch() bytes of scratch. */
-void irr_filter_reference(const irr_call *call, const irr_filter *filter,
-                          const irr_filter_operands *operands);
+/* The plain loop on plain weights, in f32 or from i16 to i32. It needs irr_filter_reference_scratch() bytes.
+ */
+void irr_filter_reference(const irr_call *call, const void *weights);
 
 static inline int64_t irr_filter_reference_scratch(const irr_filter *filter) {
     return irr_size_mul(irr_size_mul(filter->groups, filter->dst_channels), sizeof(double));
 }
+
+/* For the shape rule, once the output is set: promises a fused epilogue if irr_filter_offer() has one. */
+irr_status irr_filter_allow_fusion(irr_node *node);
+
+void irr_filter_offer(const irr_node *node, irr_offers *offers);
 
 #endif

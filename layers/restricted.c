@@ -2,6 +2,8 @@
 #include "layers/restricted.h"
 #include "layers/registry.h"
 
+enum { BACKWARD_DATA = 1 };
+
 static irr_status check_mask(const irr_value *mask, const char *name, int64_t batch, int64_t height,
                              int64_t width) {
     IRR_REQUIRE(mask->dims[0] == batch && mask->dims[1] == height && mask->dims[2] == width,
@@ -57,7 +59,9 @@ static irr_status describe(irr_node *node, const irr_value *src, int weights_ran
                 weights_rank);
     IRR_TRY(irr_attr_choice(node, "mode", "cross_correlation|convolution", &mode));
     filter->flipped = mode;
-    filter->transposed = node->op->code == IRR_RESTRICTED_BACKWARD_DATA;
+    filter->transposed = filter->weights_first = node->op->code == BACKWARD_DATA;
+    filter->src_labels_port = filter->transposed ? IRR_RESTRICTED_ROUT : IRR_RESTRICTED_RIN;
+    filter->dst_labels_port = filter->transposed ? IRR_RESTRICTED_RIN : IRR_RESTRICTED_ROUT;
     IRR_TRY(irr_filter_start(filter, src, weights_rank, weights_dims));
     IRR_TRY(irr_filter_read_steps(filter, node, 2, "pads"));
     IRR_TRY(size_axes(filter, node));
@@ -66,11 +70,12 @@ static irr_status describe(irr_node *node, const irr_value *src, int weights_ran
 }
 
 static irr_status infer_gather(irr_node *node) {
-    const int data_port = node->op->code == IRR_RESTRICTED_BACKWARD_DATA;
+    const int data_port = node->op->code == BACKWARD_DATA;
     const irr_value *weights = node->in[!data_port];
     IRR_TRY(describe(node, node->in[data_port], weights->rank, weights->dims));
     node->scratch_bytes = irr_filter_reference_scratch(node->params);
-    return irr_filter_set_output(node->params, node, IRR_F32, 4);
+    IRR_TRY(irr_filter_set_output(node->params, node, IRR_F32, 4));
+    return irr_filter_allow_fusion(node);
 }
 
 static irr_status infer_backward_filter(irr_node *node) {
@@ -89,20 +94,8 @@ static irr_status infer_backward_filter(irr_node *node) {
     return irr_value_set(node->out[0], IRR_F32, rank, dims);
 }
 
-irr_filter_operands irr_restricted_operands(const irr_call *call) {
-    const bool backward = call->node->op->code == IRR_RESTRICTED_BACKWARD_DATA;
-    return (irr_filter_operands){.type = IRR_F32,
-                                 .src = call->in[backward],
-                                 .weights = call->in[!backward],
-                                 .dst = call->out[0],
-                                 .label_type = call->node->in[IRR_RESTRICTED_RIN]->type,
-                                 .src_labels = call->in[backward ? IRR_RESTRICTED_ROUT : IRR_RESTRICTED_RIN],
-                                 .dst_labels = call->in[backward ? IRR_RESTRICTED_RIN : IRR_RESTRICTED_ROUT]};
-}
-
 static irr_status reference_gather(const irr_call *call) {
-    const irr_filter_operands operands = irr_restricted_operands(call);
-    irr_filter_reference(call, call->node->params, &operands);
+    irr_filter_reference(call, call->in[!((const irr_filter *)call->node->params)->weights_first]);
     return IRR_OK;
 }
 
@@ -117,7 +110,6 @@ static void add_products(const irr_filter *f, const float *x, const float *dy, d
 static void reference_taps(void *argument, int64_t begin, int64_t end, void *scratch) {
     const irr_call *call = argument;
     const irr_filter *f = call->node->params;
-    const irr_type label_type = call->node->in[IRR_RESTRICTED_RIN]->type;
     const float *x = call->in[0], *dy = call->in[1];
     const int64_t pairs = f->groups * f->dst_channels * f->src_channels;
     double *sums = scratch;
@@ -126,10 +118,8 @@ static void reference_taps(void *argument, int64_t begin, int64_t end, void *scr
             sums[i] = 0;
         for (int64_t item = 0; item < f->batch * f->dst_pixels; item++) {
             const int64_t image = item / f->dst_pixels, pixel = item % f->dst_pixels;
-            const int64_t source = irr_filter_source(f, pixel, tap);
-            if (source >= 0 &&
-                irr_load_integer(label_type, call->in[IRR_RESTRICTED_RIN], image * f->src_pixels + source) ==
-                    irr_load_integer(label_type, call->in[IRR_RESTRICTED_ROUT], item))
+            const int64_t source = irr_filter_matching_source(call, image, pixel, tap);
+            if (source >= 0)
                 add_products(f, x + image * f->groups * f->src_channels * f->src_pixels + source,
                              dy + image * f->groups * f->dst_channels * f->dst_pixels + pixel, sums);
         }
@@ -145,17 +135,13 @@ static irr_status reference_backward_filter(const irr_call *call) {
     return IRR_OK;
 }
 
-#define RESTRICTED(name, kind, infer_fn, reference_fn)                                                       \
-    {                                                                                                        \
-        .type = (name), .min_inputs = 4, .max_inputs = 4, .params_size = sizeof(irr_filter), .code = (kind), \
-        .infer = (infer_fn), .reference = (reference_fn)                                                     \
-    }
+#define RESTRICTED(name) .type = (name), .min_inputs = 4, .max_inputs = 4, .params_size = sizeof(irr_filter)
+#define GATHERS .infer = infer_gather, .reference = reference_gather, .offer = irr_filter_offer
 
 const irr_op irr_restricted_ops[] = {
-    RESTRICTED("RegionRestrictedConvolution", IRR_RESTRICTED_FORWARD, infer_gather, reference_gather),
-    RESTRICTED("RegionRestrictedConvolutionBackwardData", IRR_RESTRICTED_BACKWARD_DATA, infer_gather,
-               reference_gather),
-    RESTRICTED("RegionRestrictedConvolutionBackwardFilter", IRR_RESTRICTED_BACKWARD_FILTER,
-               infer_backward_filter, reference_backward_filter),
+    {RESTRICTED("RegionRestrictedConvolution"), GATHERS},
+    {RESTRICTED("RegionRestrictedConvolutionBackwardData"), GATHERS, .code = BACKWARD_DATA},
+    {RESTRICTED("RegionRestrictedConvolutionBackwardFilter"), .infer = infer_backward_filter,
+     .reference = reference_backward_filter, .offer = irr_restricted_offer_gradient},
     {0},
 };

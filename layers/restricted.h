@@ -5,10 +5,9 @@
 
 #include "layers/filter.h"
 
-enum { IRR_RESTRICTED_FORWARD, IRR_RESTRICTED_BACKWARD_DATA, IRR_RESTRICTED_BACKWARD_FILTER }; /* op->code */
 enum { IRR_RESTRICTED_RIN = 2, IRR_RESTRICTED_ROUT }; /* input ports */
 
-/* For forward and backward-data. */
-irr_filter_operands irr_restricted_operands(const irr_call *call);
+/* For backward-filter. */
+void irr_restricted_offer_gradient(const irr_node *node, irr_offers *offers);
 
 #endif

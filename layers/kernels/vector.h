@@ -13,6 +13,8 @@
  *   vec_permute(v, indices)    lane i is v[indices[i]]
  *   vec_zip_low, vec_zip_high  a0 b0 a1 b1 ... from the low or the high halves
  *   vec_transpose(rows)        VEC_LANES x VEC_LANES, in place
+ *   ivec_any(mask)             whether a comparison holds in any lane
+ *   ivec_dot_pairs(a, b)       each lane is two int16_t; the sum of their two products, which wraps
  *
  * No kernel reads or writes outside the memory that it is given. */
 #ifndef IRR_KERNELS_VECTOR_H

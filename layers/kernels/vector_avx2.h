@@ -104,3 +104,10 @@ IRR_INLINE void vec_transpose(vec rows[VEC_LANES]) {
         rows[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
     }
 }
+
+IRR_INLINE bool ivec_any(ivec mask) {
+    return _mm256_movemask_ps((__m256)mask) != 0;
+}
+IRR_INLINE ivec ivec_dot_pairs(ivec a, ivec b) {
+    return (ivec)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}

@@ -63,3 +63,10 @@ IRR_INLINE vec vec_zip_high(vec a, vec b) {
     const ivec lanes = {8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
     return _mm512_permutex2var_ps(a, (__m512i)lanes, b);
 }
+
+IRR_INLINE bool ivec_any(ivec mask) {
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask) != 0;
+}
+IRR_INLINE ivec ivec_dot_pairs(ivec a, ivec b) {
+    return (ivec)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}

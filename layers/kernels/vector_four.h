@@ -46,3 +46,12 @@ IRR_INLINE vec vec_zip_high(vec a, vec b) {
 IRR_INLINE vec vec_load_u8(const uint8_t *src) {
     return (vec){src[0], src[1], src[2], src[3]};
 }
+IRR_INLINE bool ivec_any(ivec mask) {
+    return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+}
+
+IRR_INLINE ivec ivec_dot_pairs(ivec a, ivec b) {
+    typedef uint32_t words __attribute__((vector_size(16)));
+    const ivec low = ((ivec)((words)a << 16) >> 16) * ((ivec)((words)b << 16) >> 16);
+    return (ivec)((words)low + (words)((a >> 16) * (b >> 16)));
+}

@@ -13,7 +13,7 @@
  *     [2,3]~iota            0, 1, 2, ...
  *     i64[3]{1,2,3}         literal, in plain order; one value fills the tensor; i4, u4 and u1 take bytes
  *     [?1,3,?8,8]           an input declared with dynamic axes, and run with these sizes
- *     [1,3,8,8]@blocked-8   bound in this layout, as irr_layout_name() spells it
+ *     [1,3,8,8]@blocked8   bound in this layout, as irr_layout_name() spells it
  *
  * A GRAPH is IR text that starts with '<', or statements separated by ';':
  *     x = TENSOR                               an input, or a constant
@@ -100,6 +100,10 @@ void test_tensor_free(irr_tensor *tensor);
 /* Compares type, dims and, if `expected` has data, values. `what` heads the message of a failure. */
 void test_assert_close(const irr_tensor *actual, const irr_tensor *expected, double tolerance,
                        const char *what);
+
+/* For plain f32 tensors with values near 1: y is a linear map of x, and dx the adjoint map of dy. */
+void test_assert_adjoint(const irr_tensor *x, const irr_tensor *y, const irr_tensor *dy,
+                         const irr_tensor *dx);
 
 typedef struct test_tensors {
     int count;

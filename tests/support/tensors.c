@@ -122,3 +122,17 @@ void test_assert_zero_tail(const irr_tensor *tensor, const char *what) {
             TEST_FAIL("%s: the tail is not zero at element %lld", what, (long long)(i / size));
     }
 }
+
+static double dot(const irr_tensor *a, const irr_tensor *b) {
+    assert_int_equal(irr_tensor_count(a), irr_tensor_count(b));
+    double sum = 0;
+    for (int64_t i = 0; i < irr_tensor_count(a); i++)
+        sum += (double)((const float *)a->data)[i] * ((const float *)b->data)[i];
+    return sum;
+}
+
+void test_assert_adjoint(const irr_tensor *x, const irr_tensor *y, const irr_tensor *dy,
+                         const irr_tensor *dx) {
+    if (!(fabs(dot(y, dy) - dot(x, dx)) <= 1e-5 * sqrt(dot(y, y))))
+        TEST_FAIL("<y, dy> is %.9g, but <x, dx> is %.9g", dot(y, dy), dot(x, dx));
+}
