@@ -8,7 +8,7 @@ from html import escape
 from results import IRRUN, OPENVINO, Row
 from tables import TABLES
 
-LABELS, PANEL, GAP, TOP, LINE, BOTTOM = 330, 250, 40, 64, 20, 26
+LABELS, PANEL, GAP, TOP, LINE, BOTTOM = 345, 250, 40, 64, 20, 26
 TITLE = "Speed at batch 1 relative to OpenVINO. Bars: irrun. Circles: the faster of ONNX Runtime and ncnn."
 WIN, LOSS, INK, GRID = "#2f78c4", "#d1602c", "#222", "#ddd"
 

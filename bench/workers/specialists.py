@@ -108,7 +108,7 @@ def dct(x: Array, offsets: Array, coefficients: Array) -> Array:
 
 
 def mesh(kind: str, axes: list[int], data: Array, *others: Array) -> Array:
-    grid = list(np.indices(data.shape, sparse=True))
+    grid: list[Array] = list(np.indices(data.shape, sparse=True))
     for axis, index in zip(axes, others[-len(axes) :], strict=True):
         shape = [-1 if other == axis else 1 for other in range(data.ndim)]
         grid[axis] = index.reshape([len(index), *shape[1:]] if index.ndim == 2 else shape)

@@ -6,9 +6,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
-
 import render
 import tables
 from race import Agreement, Budget, Entry, race

@@ -1,22 +1,18 @@
 """The network in networks/ beats bilinear enlargement on pictures that training never saw."""
 
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-
-ROOT = Path(__file__).resolve().parents[2]
-IRRUN = ROOT / os.environ.get("IRRUN_BUILD", "build") / "irrun"
+from program import PROGRAM, ROOT
 
 
 def demo(folder, *picture):
     """The PSNR that the demo prints for each method."""
-    command = [sys.executable, ROOT / "networks/demo.py", "--irrun", IRRUN, "--output", folder, *picture]
+    command = [sys.executable, ROOT / "networks/demo.py", "--irrun", PROGRAM, "--output", folder, *picture]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return {method: float(score) for method, score in re.findall(r"(\w+): PSNR (\S+) dB", printed)}
 
