@@ -6,6 +6,9 @@
 enum {
     MAX_DEPTH = 250,
     MAX_ATTRIBUTES = 200,
+    MAX_NAMES = 20000,       /* distinct ones; libxml2 slows down quadratically with more */
+    ELEMENTS_PER_LAYER = 12, /* on average, in a network at the limit of layers */
+    SPARE_ELEMENTS = 4096,
     DIMS_CAPACITY = 1024,
     SAX_FIELDS = 5, /* of one attribute: name, prefix, URI, value, end of value */
 };
@@ -17,7 +20,7 @@ typedef struct parse {
     irr_status status;
     const char *unread;
     size_t unread_size;
-    int64_t layer_count;
+    int64_t layer_count, element_count;
     int depth;
     int skipped_depth; /* of open elements that are not kept */
     bool in_dim;
@@ -45,6 +48,8 @@ static int feed(void *user, char *buffer, int capacity) {
     if (state->status == IRR_OK && state->context &&
         state->context->maxatts + state->context->nsNr > 8 * SAX_FIELDS * MAX_ATTRIBUTES)
         state->status = too_many_attributes();
+    if (state->status == IRR_OK && state->context && xmlDictSize(state->context->dict) > MAX_NAMES)
+        state->status = irr_fail(IRR_ERROR_LIMIT, "the XML passes the limit of %d distinct names", MAX_NAMES);
     if (state->status != IRR_OK)
         return 0;
     size_t size = state->unread_size < (size_t)capacity ? state->unread_size : (size_t)capacity;
@@ -91,6 +96,9 @@ static irr_status open_element(parse *state, const char *name, int count, const 
     if (!strcmp(name, "layer"))
         IRR_TRY(irr_check_limit(state->options, IRR_OPTION_MAX_LAYERS, ++state->layer_count,
                                 "the number of layers"));
+    IRR_TRY(irr_check_limit(state->options, IRR_OPTION_MAX_LAYERS,
+                            (++state->element_count - SPARE_ELEMENTS) / ELEMENTS_PER_LAYER,
+                            "the XML's elements, counted as layers"));
     irr_xml *element = new_element(state->region, name, count, fields);
     IRR_ALLOCATED(element);
     *state->tail[state->depth] = state->open[state->depth] = element;

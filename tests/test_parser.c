@@ -275,6 +275,32 @@ static void a_long_chain_loads(void **state) {
     free(xml);
 }
 
+/* `piece` is repeated with a running number. */
+static void assert_flood_refused(const char *head, const char *piece, const char *tail, int64_t layers,
+                                 const char *message) {
+    char *xml;
+    size_t size;
+    FILE *stream = open_memstream(&xml, &size);
+    fputs(head, stream);
+    for (int i = 0; i < 30000; i++)
+        fprintf(stream, "%s%d%s", piece, i, tail);
+    assert_int_equal(fclose(stream), 0);
+    irr_options *options;
+    irr_network *network;
+    assert_ok(irr_options_create(&options));
+    assert_ok(irr_options_set(options, IRR_OPTION_MAX_LAYERS, layers));
+    assert_fails(irr_network_read_memory(xml, size, NULL, 0, options, &network), message);
+    irr_options_free(options);
+    free(xml);
+}
+
+static void floods_of_markup_meet_limits(void **state) {
+    (void)state;
+    assert_flood_refused("<net", " a", "=''", 10000, "200 attributes");
+    assert_flood_refused("<net>", "<a", "/>", 10000, "distinct names");
+    assert_flood_refused("<net>", "<a b='", "'/>", 100, "MAX_LAYERS");
+}
+
 static void a_decimal_comma_locale_changes_nothing(void **state) {
     (void)state;
     if (!setlocale(LC_NUMERIC, "de_DE"))
@@ -300,6 +326,7 @@ int main(void) {
         cmocka_unit_test(names_are_kept_as_text),
         cmocka_unit_test(legacy_memory_keeps_state),
         cmocka_unit_test(a_long_chain_loads),
+        cmocka_unit_test(floods_of_markup_meet_limits),
         cmocka_unit_test(a_decimal_comma_locale_changes_nothing),
     };
     return TEST_RUN_CASES(valid) + TEST_RUN_CASES(invalid) + cmocka_run_group_tests(tests, NULL, NULL);
