@@ -90,6 +90,52 @@ static irr_status grid_sample(const irr_call *call) {
     return IRR_OK;
 }
 
+static void warp_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const grid_params *p = call->node->params;
+    const int64_t height = call->node->out[0]->dims[2], width = call->node->out[0]->dims[3];
+    for (int64_t row = begin; row < end; row++) {
+        const irr_sampler map = irr_sampler_of(call, row / height, row / height);
+        const irr_warp warp = {.src = map.src,
+                               .grid = (const float *)call->in[1] + row * width * 2,
+                               .dst = map.dst + row % height * width * map.dst_pixel,
+                               .height = map.height,
+                               .width = map.width,
+                               .channels = map.channels,
+                               .count = width,
+                               .src_pixel = map.src_pixel,
+                               .src_channel = map.src_channel,
+                               .dst_pixel = map.dst_pixel,
+                               .dst_channel = map.dst_channel,
+                               .align_corners = p->align_corners,
+                               .repeat_border = p->padding == BORDER};
+        IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_isa(call->node))->warp(&warp);
+    }
+}
+
+static irr_status run_warp(const irr_call *call) {
+    const int64_t rows = call->node->out[0]->dims[0] * call->node->out[0]->dims[2];
+    irr_parallel(call, rows, call->node->choice->cost / (double)rows, warp_rows, (void *)call);
+    return IRR_OK;
+}
+
+/* The usual mode has a kernel that finds the positions in vectors too. */
+static void offer_grid_sample(const irr_node *node, irr_offers *offers) {
+    static const irr_impl warp = {.name = "warp", .run = run_warp, .pitched = true};
+    const grid_params *p = node->params;
+    if (p->mode != BILINEAR || p->padding == REFLECTION ||
+        irr_dims_product(node->in[0]->dims, 2, 4) > IRR_WARP_MAX_PIXELS) {
+        irr_offer_sampler(node, offers);
+        return;
+    }
+    const double elements = (double)irr_count(node->out[0]), pixels = (double)irr_count(node->in[1]) / 2;
+    irr_offer_in(offers, (irr_offer){.impl = &warp, .laid_out_inputs = 1, .cost = 4 * pixels + 5 * elements},
+                 IRR_PLAIN);
+    irr_offer_in(offers, (irr_offer){.impl = &warp, .laid_out_inputs = 1, .cost = 24 * pixels + elements / 2},
+                 IRR_CHANNELS_LAST);
+}
+
 const irr_op irr_grid_sample_ops[] = {
     {.type = "GridSample",
      .min_inputs = 2,
@@ -97,6 +143,6 @@ const irr_op irr_grid_sample_ops[] = {
      .params_size = sizeof(grid_params),
      .infer = infer_grid_sample,
      .reference = grid_sample,
-     .offer = irr_offer_sampler},
+     .offer = offer_grid_sample},
     {0},
 };

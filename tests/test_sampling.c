@@ -69,6 +69,8 @@ static void kernel_matches_the_reference(void **state) {
     static const int channels[] = {1, 7, 16, 73};
     for (int i = 0; i < TEST_LENGTH(channels); i++) {
         const int c = channels[i];
+        test_check_graph("GridSample([2,%d,4,5], [2,3,%d,2]~-2:2) padding_mode=border", c, c + 2);
+        test_check_graph("GridSample([2,%d,4,5], [2,3,%d,2]~-2:2) align_corners=%d", c, c, i % 2);
         test_check_graph("GridSample([2,%d,4,5], [2,3,6,2]~-2:2) mode=bicubic padding_mode=reflection", c);
         test_check_graph("ROIAlign([2,%d,6,7], [5,4]~0:8, i64[5]~0:1) pooled_h=2 pooled_w=3 spatial_scale=1",
                          c);

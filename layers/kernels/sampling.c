@@ -22,8 +22,8 @@ IRR_INLINE void sample_tile(const irr_taps *taps, const float *src, irr_combine 
     }
 }
 
-static void sample(const irr_taps *taps, const float *src, irr_combine combine, float *dst,
-                   int64_t channels) {
+IRR_INLINE void sample_pixel(const irr_taps *taps, const float *src, irr_combine combine, float *dst,
+                             int64_t channels) {
     const int64_t tile = (int64_t)TILE * VEC_LANES;
     int64_t c = 0;
     for (; c + tile <= channels; c += tile)
@@ -32,4 +32,96 @@ static void sample(const irr_taps *taps, const float *src, irr_combine combine, 
         sample_tile(taps, src + c, combine, dst + c, 1, channels - c);
 }
 
-const irr_sampling_kernels IRR_KERNELS(irr_sampling_kernels) = {sample};
+static void sample(const irr_taps *taps, const float *src, irr_combine combine, float *dst,
+                   int64_t channels) {
+    sample_pixel(taps, src, combine, dst, channels);
+}
+
+/* ---- Warping, with the output pixels in the lanes ---- */
+
+enum { CORNERS = 4 };
+
+typedef struct neighbours {
+    vec index[2], weight[2];
+} neighbours;
+
+typedef struct corners {
+    int32_t pixels[CORNERS][VEC_LANES];
+    vec weights[CORNERS];
+} corners;
+
+IRR_INLINE neighbours neighbours_along(const irr_warp *warp, vec coordinate, int64_t size) {
+    const float last = (float)(size - 1);
+    const vec raw =
+        warp->align_corners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * (float)size - 1) / 2;
+    const vec position = vec_min(vec_max(raw, vec_splat(-2)), vec_splat(last + 2));
+    const vec nearest = vec_from_int(vec_truncate(position)),
+              below = vec_select(nearest > position, nearest - 1, nearest);
+    neighbours result = {{below, below + 1}, {1 - (position - below), position - below}};
+    IRR_UNROLL
+    for (int i = 0; i < 2; i++) {
+        const vec inside = vec_min(vec_max(result.index[i], vec_zero()), vec_splat(last));
+        if (!warp->repeat_border)
+            result.weight[i] = vec_select(inside == result.index[i], result.weight[i], vec_zero());
+        result.index[i] = inside;
+    }
+    return result;
+}
+
+IRR_INLINE void find_corners(const irr_warp *warp, const float *grid, int64_t lanes, corners *found) {
+    const vec low = vec_load_upto(grid, 2 * lanes);
+    const vec high =
+        2 * lanes > VEC_LANES ? vec_load_upto(grid + VEC_LANES, 2 * lanes - VEC_LANES) : vec_zero();
+    const ivec in_low = ivec_iota() < VEC_LANES / 2, even = ivec_iota() * 2 & (VEC_LANES - 1);
+    const neighbours x = neighbours_along(
+        warp, vec_select(in_low, vec_permute(low, even), vec_permute(high, even)), warp->width);
+    const neighbours y = neighbours_along(
+        warp, vec_select(in_low, vec_permute(low, even + 1), vec_permute(high, even + 1)), warp->height);
+    IRR_UNROLL
+    for (int k = 0; k < CORNERS; k++) {
+        ivec_store(found->pixels[k], vec_truncate(y.index[k / 2] * (float)warp->width + x.index[k % 2]));
+        found->weights[k] = y.weight[k / 2] * x.weight[k % 2];
+    }
+}
+
+IRR_INLINE void warp_planes(const irr_warp *warp, const corners *found, float *dst, int64_t lanes) {
+    for (int64_t c = 0; c < warp->channels; c++) {
+        const float *plane = warp->src + c * warp->src_channel;
+        vec sum = vec_zero();
+        for (int k = 0; k < CORNERS; k++) {
+            vec values = vec_zero();
+            IRR_UNROLL
+            for (int lane = 0; lane < VEC_LANES; lane++)
+                values[lane] = plane[found->pixels[k][lane]];
+            sum = vec_fma(values, found->weights[k], sum);
+        }
+        vec_store_upto(dst + c * warp->dst_channel, sum, lanes);
+    }
+}
+
+IRR_INLINE void warp_pixels(const irr_warp *warp, const corners *found, float *dst, int64_t lanes) {
+    for (int lane = 0; lane < lanes; lane++) {
+        irr_taps taps;
+        taps.count = CORNERS;
+        IRR_UNROLL
+        for (int k = 0; k < CORNERS; k++) {
+            taps.offsets[k] = found->pixels[k][lane] * warp->src_pixel;
+            taps.weights[k] = found->weights[k][lane];
+        }
+        sample_pixel(&taps, warp->src, IRR_COMBINE_SET, dst + lane * warp->dst_pixel, warp->channels);
+    }
+}
+
+static void warp_image(const irr_warp *warp) {
+    for (int64_t i = 0; i < warp->count; i += VEC_LANES) {
+        const int64_t lanes = warp->count - i < VEC_LANES ? warp->count - i : VEC_LANES;
+        corners found;
+        find_corners(warp, warp->grid + 2 * i, lanes, &found);
+        if (warp->src_pixel == 1 && warp->dst_pixel == 1)
+            warp_planes(warp, &found, warp->dst + i, lanes);
+        else
+            warp_pixels(warp, &found, warp->dst + i * warp->dst_pixel, lanes);
+    }
+}
+
+const irr_sampling_kernels IRR_KERNELS(irr_sampling_kernels) = {sample, warp_image};

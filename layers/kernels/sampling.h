@@ -3,6 +3,7 @@
 #define IRR_KERNELS_SAMPLING_H
 
 #include "layers/kernels/isa.h"
+#include <stdbool.h>
 
 typedef struct irr_taps {
     int count;
@@ -13,8 +14,23 @@ typedef struct irr_taps {
 /* How a sample meets what `dst` holds. */
 typedef enum irr_combine { IRR_COMBINE_SET, IRR_COMBINE_ADD, IRR_COMBINE_MAX } irr_combine;
 
+/* The largest map that `warp` takes: floats hold its pixel numbers exactly. */
+#define IRR_WARP_MAX_PIXELS (1 << 22)
+
+/* Bilinear samples of one image, at `count` (x, y) pairs from -1 to 1. Either both channel strides are 1, or
+ * both pixel strides are. */
+typedef struct irr_warp {
+    const float *src, *grid;
+    float *dst;
+    int64_t height, width, channels, count;
+    int64_t src_pixel, src_channel, dst_pixel, dst_channel;
+    bool align_corners;
+    bool repeat_border; /* otherwise the outside is 0 */
+} irr_warp;
+
 typedef struct irr_sampling_kernels {
     void (*sample)(const irr_taps *taps, const float *src, irr_combine combine, float *dst, int64_t channels);
+    void (*warp)(const irr_warp *warp);
 } irr_sampling_kernels;
 
 IRR_DECLARE_KERNELS(irr_sampling_kernels);
