@@ -41,7 +41,7 @@ irr_status irr_elementwise_infer(irr_node *node, int count, int main, irr_type t
     else
         IRR_TRY(irr_value_set(y, type, node->in[main]->rank, node->in[main]->dims));
     if (rule == PDPD) {
-        IRR_TRY(irr_attr_int(node, "auto_broadcast.axis", &axis));
+        IRR_TRY(irr_attr_int(node, "auto_broadcast.auto_broadcast_axis", &axis));
         IRR_REQUIRE(axis >= -1 && axis <= y->rank, "the broadcast axis is out of range");
     }
     for (int k = 0; k < count; k++) {

@@ -17,12 +17,6 @@ static irr_status check_batch(const irr_node *node, int batch_axes) {
     return IRR_OK;
 }
 
-static int append_dims(int64_t *dims, int rank, const irr_value *value, int begin, int end) {
-    for (int axis = begin; axis < end; axis++)
-        dims[rank++] = value->dims[axis];
-    return rank;
-}
-
 static irr_status infer_gather(irr_node *node) {
     gather_params *params = node->params;
     const irr_value *data = node->in[DATA], *indices = node->in[INDICES];
@@ -36,9 +30,9 @@ static irr_status infer_gather(irr_node *node) {
                 "batch_dims is out of range");
     params->batch_axes = (int)batch_axes;
     IRR_TRY(check_batch(node, params->batch_axes));
-    int rank = append_dims(dims, 0, data, 0, params->axis);
-    rank = append_dims(dims, rank, indices, params->batch_axes, indices->rank);
-    rank = append_dims(dims, rank, data, params->axis + 1, data->rank);
+    int rank = irr_append_dims(dims, 0, data, 0, params->axis);
+    rank = irr_append_dims(dims, rank, indices, params->batch_axes, indices->rank);
+    rank = irr_append_dims(dims, rank, data, params->axis + 1, data->rank);
     return irr_value_set(node->out[0], data->type, rank, dims);
 }
 
@@ -154,8 +148,8 @@ static irr_status infer_gather_nd(irr_node *node) {
     IRR_TRY(check_batch(node, params->batch_axes));
     const int merged = node->opset < 8 ? params->batch_axes : 0;
     dims[0] = irr_dims_product(data->dims, 0, merged);
-    int rank = append_dims(dims, merged > 0, indices, merged, indices->rank - 1);
-    rank = append_dims(dims, rank, data, params->axis, data->rank);
+    int rank = irr_append_dims(dims, merged > 0, indices, merged, indices->rank - 1);
+    rank = irr_append_dims(dims, rank, data, params->axis, data->rank);
     return irr_value_set(node->out[0], data->type, rank, dims);
 }
 

@@ -5,6 +5,12 @@
 #include "layers/kernels/lines.h"
 #include "layers/view.h"
 
+/* The distance between the elements that a set of axes spans, or 0 if there is no single one. */
+int64_t irr_line_step(const irr_view *view, unsigned axes);
+
+/* Whether there is one in this layout, whatever the pitch. */
+bool irr_axes_form_lines(const irr_value *value, irr_layout layout, unsigned axes);
+
 /* Walks views of the lines' first elements, which it simplifies: view 0 is of the source. A line has `length`
  * elements, `step` apart in the source, and each costs `cycles`. */
 void irr_walk_lines(const irr_call *call, irr_view *views, int count, int64_t length, int64_t step,

@@ -57,6 +57,12 @@ irr_status irr_output_like_input(irr_node *node) {
     return irr_value_set(node->out[0], x->type, x->rank, x->dims);
 }
 
+int irr_append_dims(int64_t *dims, int rank, const irr_value *value, int begin, int end) {
+    for (int axis = begin; axis < end; axis++)
+        dims[rank++] = value->dims[axis];
+    return rank;
+}
+
 irr_status irr_attr_index_type(const irr_node *node, const char *key, irr_type fallback, irr_type *type) {
     *type = fallback;
     IRR_TRY(irr_attr_type(node, key, type));
@@ -99,4 +105,16 @@ void irr_offer_unblocked(const irr_node *node, irr_offers *offers, irr_offer off
     irr_offer_in(offers, offer, IRR_PLAIN);
     if (node->in[0]->rank >= 3)
         irr_offer_in(offers, offer, IRR_CHANNELS_LAST);
+}
+
+void irr_offer_layout_pairs(const irr_node *node, irr_offers *offers,
+                            irr_offer (*between)(const irr_node *node, irr_layout from, irr_layout to)) {
+    const irr_layout last = node->in[0]->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN;
+    for (irr_layout from = IRR_PLAIN; from <= last; from++)
+        for (irr_layout to = IRR_PLAIN; to <= last; to++) {
+            irr_offer offer = between(node, from, to);
+            offer.input_layout = from;
+            offer.output_layout = to;
+            irr_offer_add(offers, offer);
+        }
 }

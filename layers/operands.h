@@ -17,6 +17,9 @@ irr_status irr_require_floats(const irr_value *value, int rank, const char *what
 /* Output 0 gets the type and shape of input 0. */
 irr_status irr_output_like_input(irr_node *node);
 
+/* Appends a value's dims [begin, end) to `rank` dims, and returns how many there are then. */
+int irr_append_dims(int64_t *dims, int rank, const irr_value *value, int begin, int end);
+
 /* An attribute that says i32 or i64. */
 irr_status irr_attr_index_type(const irr_node *node, const char *key, irr_type fallback, irr_type *type);
 
@@ -32,6 +35,10 @@ irr_status irr_input_ints(irr_node *node, int port, int count, int64_t *values);
 
 /* Adds `offer` in plain layout and, where input 0 has spatial axes, channels-last; in and out alike. */
 void irr_offer_unblocked(const irr_node *node, irr_offers *offers, irr_offer offer);
+
+/* Adds the offer between each pair of those two layouts. */
+void irr_offer_layout_pairs(const irr_node *node, irr_offers *offers,
+                            irr_offer (*between)(const irr_node *node, irr_layout from, irr_layout to));
 
 /* The blocked layout of the node's instruction set. */
 static inline irr_layout irr_node_blocked(const irr_node *node) {

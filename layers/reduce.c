@@ -107,17 +107,10 @@ static irr_status run_reference(const irr_call *call) {
     return IRR_OK;
 }
 
-/* The distance between the elements of a group in `x`, or 0 if there is no single one. */
-static int64_t group_step(const irr_node *node, const irr_view *x) {
-    irr_view group = irr_view_select(x, ((const reduce_params *)node->params)->axes);
-    irr_views_simplify(&group, 1);
-    return group.rank == 2 && group.dims[0] == 1 ? group.strides[1] : 0;
-}
-
 static int64_t part_length(const irr_node *node) {
     const reduce_params *params = node->params;
     const irr_view x = irr_view_as(node->in[0], NULL, node->in[0]->layout, 0);
-    const int64_t part = irr_max(PART_ELEMENTS / group_step(node, &x), SHORTEST_PART);
+    const int64_t part = irr_max(PART_ELEMENTS / irr_line_step(&x, params->axes), SHORTEST_PART);
     return irr_count(node->out[0]) <= FEW_RESULTS && params->length >= 2 * part ? part : params->length;
 }
 
@@ -162,7 +155,7 @@ static irr_status run_vector(const irr_call *call) {
     const irr_view results = params->keeps_axes ? irr_view_select(&y, ~params->axes) : y;
     irr_view starts = irr_view_select(&x, ~params->axes);
     const int64_t part = part_length(node), whole = params->length / part;
-    fold_job job = {node, params->fold, {.length = part, .src_step = group_step(node, &x)}, false};
+    fold_job job = {node, params->fold, {.length = part, .src_step = irr_line_step(&x, params->axes)}, false};
     if (whole > 1) {
         const irr_view partial = irr_view_dense(IRR_F32, starts.rank, starts.dims, call->work);
         fold_parts(call, &job, &starts, &partial, part, 0, whole);
@@ -182,11 +175,9 @@ static void offer_reduce(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {
         .name = "reduce", .prepare = prepare_vector, .run = run_vector, .pitched = true};
     const irr_value *x = node->in[0];
-    const irr_layout last = x->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN;
-    for (irr_layout layout = IRR_PLAIN; layout <= last && x->type == IRR_F32; layout++) {
-        /* Any pitch above the channel count has the same effect on which axes merge. */
-        const irr_view widened = irr_view_as(x, NULL, layout, x->rank >= 3 ? x->dims[1] + 1 : 0);
-        if (!group_step(node, &widened))
+
+    for (irr_layout layout = IRR_PLAIN; layout <= IRR_CHANNELS_LAST && x->type == IRR_F32; layout++) {
+        if (!irr_axes_form_lines(x, layout, ((const reduce_params *)node->params)->axes))
             continue;
         irr_offer offer = {.impl = &impl,
                            .laid_out_inputs = 1,

@@ -42,24 +42,13 @@ static irr_offer offer_between(const irr_node *node, irr_layout from, irr_layout
     irr_view views[] = {irr_view_as(node->out[0], NULL, to, 0), irr_view_as(node->in[0], NULL, from, 0)};
     irr_view_permute(&views[1], ((const transpose_params *)node->params)->order);
     irr_views_simplify(views, 2);
-    const int last = views->rank - 1;
-    irr_offer offer = irr_moving_offer(node, &impl);
-    offer.input_layout = from;
-    offer.output_layout = to;
-    if (views->dims[last] == irr_count(node->out[0])) {
-        offer.impl = &irr_impl_view;
-        offer.cost = 0;
-    } else if (views[1].strides[last] != 1) {
-        offer.cost *= 1.25;
-    }
-    return offer;
+    if (views->dims[views->rank - 1] == irr_count(node->out[0]))
+        return (irr_offer){.impl = &irr_impl_view, .laid_out_inputs = 1};
+    return (irr_offer){.impl = &impl, .laid_out_inputs = 1, .cost = irr_view_copy_cost(&views[0], &views[1])};
 }
 
 static void offer_transpose(const irr_node *node, irr_offers *offers) {
-    const irr_layout last = node->in[0]->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN;
-    for (irr_layout from = IRR_PLAIN; from <= last; from++)
-        for (irr_layout to = IRR_PLAIN; to <= last; to++)
-            irr_offer_add(offers, offer_between(node, from, to));
+    irr_offer_layout_pairs(node, offers, offer_between);
 }
 
 const irr_op irr_transpose_ops[] = {

@@ -170,37 +170,38 @@ void irr_views_simplify(irr_view *views, int count) {
 
 typedef struct tiling {
     const irr_walk *walk;
-    int64_t rows, length; /* of a whole block */
-    int64_t down, across; /* blocks in the last two axes */
+    int64_t extent[IRR_VIEW_AXES]; /* of a whole block */
 } tiling;
 
 static void walk_blocks(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
     const tiling *tiles = argument;
     const irr_walk *walk = tiles->walk;
     const int last = walk->views->rank - 1;
     const int64_t *dims = walk->views->dims;
+    int64_t at[IRR_VIEW_AXES] = {0}, sizes[IRR_WALK_VIEWS], rest = begin;
+    for (int axis = last; axis >= 0; axis--) {
+        const int64_t count = irr_ceil_div(dims[axis], tiles->extent[axis]);
+        at[axis] = rest % count * tiles->extent[axis];
+        rest /= count;
+    }
+    irr_block block = {.scratch = scratch};
+    for (int k = 0; k < walk->count; k++) {
+        block.row_stride[k] = walk->views[k].strides[last - 1];
+        block.step[k] = walk->views[k].strides[last];
+        sizes[k] = irr_type_size(walk->views[k].type);
+    }
     for (int64_t index = begin; index < end; index++) {
-        int64_t at[IRR_VIEW_AXES], rest = index / tiles->across;
-        at[last] = index % tiles->across * tiles->length;
-        at[last - 1] = rest % tiles->down * tiles->rows;
-        rest /= tiles->down;
-        for (int axis = last - 2; axis >= 0; rest /= dims[axis--])
-            at[axis] = rest % dims[axis];
-
-        irr_block block;
-        block.rows = irr_min(tiles->rows, dims[last - 1] - at[last - 1]);
-        block.length = irr_min(tiles->length, dims[last] - at[last]);
+        block.rows = irr_min(tiles->extent[last - 1], dims[last - 1] - at[last - 1]);
+        block.length = irr_min(tiles->extent[last], dims[last] - at[last]);
         for (int k = 0; k < walk->count; k++) {
-            const irr_view *view = &walk->views[k];
-            int64_t offset = view->offset;
+            int64_t offset = walk->views[k].offset;
             for (int axis = 0; axis <= last; axis++)
-                offset += at[axis] * view->strides[axis];
-            block.data[k] = view->data + offset * irr_type_size(view->type);
-            block.row_stride[k] = view->strides[last - 1];
-            block.step[k] = view->strides[last];
+                offset += at[axis] * walk->views[k].strides[axis];
+            block.data[k] = walk->views[k].data + offset * sizes[k];
         }
         walk->fn(walk->argument, &block);
+        for (int axis = last; axis >= 0 && (at[axis] += tiles->extent[axis]) >= dims[axis]; axis--)
+            at[axis] = 0;
     }
 }
 
@@ -215,11 +216,13 @@ void irr_walk_run(const irr_call *call, const irr_walk *walk) {
         return;
     const int64_t rows = shape->dims[shape->rank - 2], length = shape->dims[shape->rank - 1];
     const int64_t grain = walk->grain ? walk->grain : DEFAULT_GRAIN;
+    const int64_t width = irr_min(length, whole_vectors(grain / irr_clamp(walk->min_rows, 1, rows)));
+    const int64_t height = grain / width >= rows ? rows : whole_vectors(grain / width);
     tiling tiles = {.walk = walk};
-    tiles.length = irr_min(length, whole_vectors(grain / irr_clamp(walk->min_rows, 1, rows)));
-    tiles.rows = grain / tiles.length >= rows ? rows : whole_vectors(grain / tiles.length);
-    tiles.down = irr_ceil_div(rows, tiles.rows);
-    tiles.across = irr_ceil_div(length, tiles.length);
-    const int64_t count = irr_dims_product(shape->dims, 0, shape->rank - 2) * tiles.down * tiles.across;
-    irr_parallel(call, count, walk->cycles * (double)(tiles.rows * tiles.length), walk_blocks, &tiles);
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        tiles.extent[axis] = axis == shape->rank - 1 ? width : axis == shape->rank - 2 ? height : 1;
+        count *= irr_ceil_div(shape->dims[axis], tiles.extent[axis]);
+    }
+    irr_parallel(call, count, 30 + walk->cycles * (double)(height * width), walk_blocks, &tiles);
 }

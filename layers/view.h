@@ -85,6 +85,7 @@ typedef struct irr_block {
     int64_t rows, length;
     void *data[IRR_WALK_VIEWS];
     int64_t row_stride[IRR_WALK_VIEWS], step[IRR_WALK_VIEWS];
+    void *scratch; /* the running thread's */
 } irr_block;
 
 typedef void irr_block_fn(const void *argument, const irr_block *block);
@@ -105,6 +106,9 @@ void irr_walk_run(const irr_call *call, const irr_walk *walk);
 /* Copies between views of one shape and element size that do not overlap, unless they start at the same
  * element: then nothing is done. */
 void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *src);
+
+/* The cycles that such a copy takes, roughly. */
+double irr_view_copy_cost(const irr_view *dst, const irr_view *src);
 
 /* Sets every element to `element`, or to zero if that is NULL. */
 void irr_view_fill(const irr_call *call, const irr_view *dst, const void *element);

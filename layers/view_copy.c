@@ -103,6 +103,17 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
     irr_walk_run(call, &walk);
 }
 
+double irr_view_copy_cost(const irr_view *dst, const irr_view *src) {
+    irr_view views[] = {*dst, *src};
+    irr_views_simplify(views, 2);
+    const int last = views->rank - 1;
+    const bool transposes = views[SRC].strides[last] > 1 && expose_transpose(views);
+    const double count = (double)irr_view_count(dst), length = (double)views->dims[last];
+    const double per_block = 60 / (length * (double)views->dims[last - 1]);
+    return count *
+           (irr_cost_of_bytes(2 * irr_type_size(dst->type)) + per_block + (transposes ? 0.2 : 3 / length));
+}
+
 void irr_view_fill(const irr_call *call, const irr_view *dst, const void *element) {
     static const int64_t zero = 0;
     const irr_view src = irr_view_repeat(dst, element ? element : &zero);
