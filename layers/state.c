@@ -89,6 +89,7 @@ const irr_op irr_state_ops[] = {
     {.type = "Assign",
      .min_inputs = 1,
      .max_inputs = 1,
+     .min_outputs = -1, /* older files give it none */
      .params_size = sizeof(variable),
      .flags = IRR_OP_STATEFUL,
      .infer = infer_assign,

@@ -103,7 +103,7 @@ static irr_status infer(irr_node *node) {
         return irr_fail(IRR_ERROR_UNSUPPORTED, "this layer type is not supported");
     IRR_TRY(check_count("inputs", node->input_count, op->min_inputs, op->max_inputs));
     const int least_outputs = (int)irr_max(op->min_outputs, 1);
-    IRR_TRY(check_count("outputs", node->output_count, least_outputs,
+    IRR_TRY(check_count("outputs", node->output_count, op->min_outputs < 0 ? 0 : least_outputs,
                         (int)irr_max(op->max_outputs, least_outputs)));
     IRR_TRY(widen_inputs(node));
     IRR_ALLOCATED(node->params = irr_region_alloc(node->graph->region, 1, op->params_size));

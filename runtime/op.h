@@ -124,7 +124,7 @@ enum {
 struct irr_op {
     const char *type;
     int min_inputs, max_inputs;   /* checked before infer */
-    int min_outputs, max_outputs; /* likewise; 0 stands for 1 */
+    int min_outputs, max_outputs; /* likewise; 0 stands for 1, and a least of -1 for none */
     size_t params_size;
     unsigned flags;
     int code; /* tells apart types that share their functions */

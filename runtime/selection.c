@@ -118,7 +118,7 @@ static irr_status collect_offers(irr_compiled *compiled) {
 static bool answers_to(const irr_node *node, const char *name) {
     if (node->op == &irr_op_input || node->op == &irr_op_output)
         return false;
-    return !strcmp(node->name, name) || !strcmp(node->out[0]->label, name);
+    return !strcmp(node->name, name) || (node->output_count && !strcmp(node->out[0]->label, name));
 }
 
 static bool allowed(const irr_node *node, const irr_offer *offer) {

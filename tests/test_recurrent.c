@@ -29,7 +29,7 @@ static const test_case cases[] = {
     {"y, h = " COUNTING "[2,1,1]{0}, i32[2]{3,2}, [1,1,1]{1}, [1,1,1]{1}, [1,1]{0}) direction=reverse" RELU,
      .expect = "[2,1,3,1]{6,5,3,9,5,0}; [2,1,1]{6,9}"},
     {"y, h = " COUNTING "[2,2,1]{0,0,7,8}, i64[2]{3,0}, const [2,1,1]{1}, const [2,1,1]{1}, [2,1]{0}) "
-                        "direction=bidirectional" RELU,
+     "direction=bidirectional" RELU,
      .expect = "[2,2,3,1]{1,3,6,6,5,3,0,0,0,0,0,0}; [2,2,1]{6,6,7,8}"},
     {"y, h = RNNSequence([1,0,2], [1,1,1]{7}, i32[1]{0}, [1,1,2], [1,1,1], [1,1]) hidden_size=1",
      .expect = "[1,1,0,1]; [1,1,1]{7}"},
