@@ -247,8 +247,8 @@ static irr_status feed_trip(const irr_call *call, int64_t trip, loop_memory *mem
 
 static irr_status run_trip(const irr_call *call, int64_t trip, loop_memory *memory, bool *go_on) {
     const irr_body *body = call->node->bodies;
-    IRR_TRY(irr_check_limit(call->node->graph->context->options, IRR_OPTION_MAX_LOOP_TRIPS, trip + 1,
-                            "loop trips"));
+    IRR_TRY(irr_check_limit(call->node->graph->context->options, IRR_OPTION_MAX_LOOP_TRIPS,
+                            ++call->run->trips, "loop trips"));
     if (atomic_load(&call->run->cancelled))
         return irr_fail(IRR_ERROR_CANCELLED, "the run was cancelled");
     IRR_TRY(feed_trip(call, trip, memory));

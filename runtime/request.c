@@ -105,6 +105,7 @@ irr_status irr_request_execute(irr_request *request) {
                               irr_fail(IRR_ERROR_ARGUMENT, "nothing is bound to it"));
     memcpy(request->outputs, request->bound_outputs, (size_t)plan->output_count * sizeof(irr_tensor));
     const uint64_t mode = irr_float_mode_enter();
+    request->run.trips = 0;
     request->run.job = irr_job_open(plan->context.pool);
     const irr_status status =
         irr_runner_run(request->runner, &request->run, request->inputs, request->outputs);

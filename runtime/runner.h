@@ -14,6 +14,7 @@ typedef struct irr_runner irr_runner;
 typedef struct irr_run {
     struct irr_job *job;
     atomic_bool cancelled;
+    int64_t trips; /* of all loops so far, so that nesting them does not multiply the limit */
     struct irr_variables *variables; /* ReadValue and Assign; runtime/variables.h */
     irr_observer_fn *observer;
     void *observer_user;

@@ -134,8 +134,8 @@ typedef enum irr_option {
     IRR_OPTION_MAX_LAYERS,
     IRR_OPTION_MAX_RANK,
     IRR_OPTION_MAX_DIMENSION,
-    IRR_OPTION_MAX_LOOP_TRIPS,
-    IRR_OPTION_MAX_MEMORY /* bytes of tensors and packed weights for one set of input shapes */
+    IRR_OPTION_MAX_LOOP_TRIPS, /* of all loops in one run */
+    IRR_OPTION_MAX_MEMORY      /* bytes of tensors and packed weights for one set of input shapes */
 } irr_option;
 
 IRR_API irr_status irr_options_create(irr_options **options);
