@@ -27,3 +27,9 @@ if(NOT EXISTS ${CMAKE_CURRENT_BINARY_DIR}/de_DE/LC_NUMERIC)
   execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE ERROR_QUIET)
 endif()
 set_tests_properties(test_parser PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(soft_threshold MODULE ${PROJECT_SOURCE_DIR}/examples/soft_threshold.c)
+target_link_libraries(soft_threshold PRIVATE irrun_shared)
+add_dependencies(test_custom_layers soft_threshold)
+target_compile_definitions(test_custom_layers PRIVATE EXTENSION="$<TARGET_FILE:soft_threshold>"
+  NOT_AN_EXTENSION="$<TARGET_FILE:irrun_shared>")

@@ -5,10 +5,11 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import tiny
 from PIL import Image
-from program import BUILD, ROOT
+from program import BUILD, ROOT, outputs, refusal, saved
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -103,13 +104,29 @@ def test_the_serve_example(tmp_path):
     assert sorted(lines) == sorted(f"job {job}: {3 * job}" for job in range(20))
 
 
+def test_the_custom_layer(tmp_path):
+    extension = compile_c(
+        ROOT / "examples/soft_threshold.c", tmp_path / "soft_threshold.so", "-shared", "-fPIC"
+    )
+    (tmp_path / "test.c").write_text(blocks("docs/custom-layers.md", "c")[0])
+    output_of(compile_c(tmp_path / "test.c", tmp_path / "test"), cwd=tmp_path)
+
+    graph = tiny.Graph()
+    layer = graph.layer("SoftThreshold", "y", graph.input("x", (2,)), version="extension", **{"lambda": 2})
+    network, x = graph.save(tmp_path / "net.xml", layer), saved(tmp_path / "x.npy", np.float32([-5, 1]))
+    assert outputs(network, "-i", x, "-l", extension)[0].tolist() == [-3, 0]
+    assert "SoftThreshold" in refusal("run", network, "-i", x)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["docs/c-api.md", "docs/from-openvino.md", "docs/wrong-results.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/c-api.md", "docs/custom-layers.md", "docs/from-openvino.md", "docs/wrong-results.md"]
+)
 def test_named_functions_exist(page):
     headers = "".join(header.read_text() for header in (ROOT / "include/irrun").iterdir())
     assert {
