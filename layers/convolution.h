@@ -83,6 +83,10 @@ uint64_t irr_conv_format(const irr_node *node, const irr_conv *conv, uint64_t se
 /* The cycles that streaming the input and the output adds to an engine's own. */
 double irr_conv_traffic(const irr_conv *conv);
 
+/* Whether a tensor is likely to be in or near a core's own cache, so that prefetching it would only cost
+ * time. */
+bool irr_stays_cached(const irr_value *value);
+
 /* The cycles that it takes to fetch this many floats of weights, which seldom stay cached from run to run. */
 static inline double irr_weight_cycles(int64_t floats) {
     return (double)floats * 0.7;

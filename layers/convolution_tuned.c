@@ -2,6 +2,7 @@
 #include "layers/depthwise.h"
 #include "layers/direct.h"
 #include "layers/winograd.h"
+#include "runtime/cpu.h"
 #include <math.h>
 
 uint64_t irr_conv_format(const irr_node *node, const irr_conv *conv, uint64_t seed) {
@@ -17,8 +18,13 @@ double irr_conv_traffic(const irr_conv *conv) {
     return 100 + (in + out) * (double)(conv->batch * conv->groups) * irr_cost_of_bytes(sizeof(float)) / 2;
 }
 
+bool irr_stays_cached(const irr_value *value) {
+    return value->streamed || irr_bytes(value) < irr_cpu_cache_bytes();
+}
+
 static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
     const irr_conv *conv = node->params;
+    end = irr_round_up(end, irr_max(node->choice->granule, 1));
     const int64_t top = begin * conv->stride[1] - conv->pad[1];
     const int64_t bottom =
         (end - 1) * conv->stride[1] + (conv->kernel[1] - 1) * conv->dilation[1] - conv->pad[1];
@@ -63,6 +69,10 @@ static irr_status run_winograd(const irr_call *call) {
     return IRR_OK;
 }
 
+static void winograd_rows(const irr_call *call, int64_t image, int64_t begin, int64_t end) {
+    irr_winograd_rows(call, call->node->state, image, begin, end);
+}
+
 enum { WEIGHTS = 1 << 1 };
 
 #define PACKED(text, engine)                                                                                 \
@@ -79,8 +89,12 @@ static const irr_impl depthwise = {PACKED("depthwise", depthwise), .rows = depth
                                    .rows_needed = rows_needed};
 static const irr_impl winograd[] = {{PACKED("winograd-4x4", winograd)}, {PACKED("winograd-6x6", winograd)}};
 
+static const irr_impl banded_winograd[] = {
+    {PACKED("winograd-4x4", winograd), .rows = winograd_rows, .rows_needed = rows_needed},
+    {PACKED("winograd-6x6", winograd), .rows = winograd_rows, .rows_needed = rows_needed}};
+
 static void add(const irr_node *node, irr_offers *offers, const irr_impl *impl, irr_layout in, irr_layout out,
-                double cost, int variant) {
+                double cost, int points) {
     if (!isfinite(cost))
         return;
     irr_offer offer = {.impl = impl,
@@ -88,7 +102,9 @@ static void add(const irr_node *node, irr_offers *offers, const irr_impl *impl, 
                        .output_layout = out,
                        .laid_out_inputs = 1,
                        .cost = cost,
-                       .variant = variant};
+                       .variant = points};
+    if (points && (offer.granule = irr_winograd_granule(node, node->params, points)))
+        offer.impl = &banded_winograd[points == 6];
     offer = irr_fusion_offer(node, offer);
     if (impl == &depthwise) /* its last tile overlaps the one before */
         offer.in_place_inputs = 0;

@@ -123,6 +123,8 @@ irr_status irr_depthwise_prepare(irr_node *node, const irr_conv *conv, irr_depth
                                          .out_pixel = out.pixel * conv->place.step[2],
                                          .out_vector = blocked ? out.group : lanes,
                                          .epilogue = &depthwise->epilogue,
+                                         .in_is_cached = irr_stays_cached(node->in[0]),
+                                         .out_is_cached = irr_stays_cached(node->out[0]),
                                          .residual_pixel = residual.pixel * conv->place.step[2],
                                          .residual_vector = blocked ? residual.group : lanes}};
     node->scratch_bytes = irr_max(node->scratch_bytes,

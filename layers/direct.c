@@ -5,6 +5,7 @@
  *   copied   For border pixels that cannot be tabled: their windows are copied out. */
 #include "layers/direct.h"
 #include "layers/kernels/gemm.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@ struct irr_direct {
     int64_t taps, depth, panels, group_floats;
     int64_t inside[IRR_CONV_AXES][2]; /* the outputs whose windows lie inside the input */
     bool flat;                        /* pointwise: all the pixels are one sweep */
-    bool sweeps, tables;
+    bool sweeps, tables, out_is_cached;
     int64_t listed; /* pixels per product, when not swept */
     const int32_t *offsets;
     const int64_t *weight_offsets; /* NULL if the depth is contiguous */
@@ -170,6 +171,7 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
                     .c = (float *)call->out[0] + irr_channel_offset(&direct->out, channel),
                     .c_stride = direct->out.pixel,
                     .c_vector = blocked ? direct->out.group : 0,
+                    .c_is_cached = direct->out_is_cached,
                     .epilogue = &direct->epilogue,
                     .channel = channel,
                     .residual = residual ? residual + irr_channel_offset(&direct->residual, channel) : NULL,
@@ -294,11 +296,16 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
                          .kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_isa(node)),
                          .in = in,
                          .taps = irr_conv_taps(conv)};
+    const int lanes = direct.kernels->lanes;
+    const bool contiguous = in.block >= conv->groups * conv->in_channels;
+    const bool narrow = contiguous && direct.taps && conv->in_channels % lanes == 0 &&
+                        conv->out_channels <= irr_min(IRR_NARROW_COLUMNS, lanes / 2);
+    if (narrow)
+        direct.kernels = IRR_KERNELS_FOR(irr_narrow_kernels, irr_node_isa(node));
     direct.depth = direct.taps * conv->in_channels;
     direct.panels = irr_gemm_panels(direct.kernels, conv->out_channels);
     direct.group_floats = irr_size_mul(irr_gemm_padded(direct.kernels, conv->out_channels), direct.depth);
     find_inside(conv, direct.inside);
-    const bool contiguous = in.block >= conv->groups * conv->in_channels;
     const int64_t pixels = conv->batch * irr_conv_pixels(conv),
                   width = direct.inside[2][1] - direct.inside[2][0];
     direct.tables = contiguous && direct.taps && conv->in_channels >= LEAST_TABLED_CHANNELS;
@@ -320,8 +327,10 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     const double scatter = contiguous || conv->in_channels <= 4 ? 1
                            : in.block > 1                       ? 1.02
                                           : 1.2 + (double)irr_min(conv->in_channels, 64) / 64;
-    const double arithmetic =
-        irr_gemm_cycles(direct.kernels, pixels, conv->out_channels, direct.depth) * scatter + listing;
+    const double products =
+        narrow ? (double)(pixels * conv->out_channels) * (0.6 * (double)direct.depth / lanes + 2)
+               : irr_gemm_cycles(direct.kernels, pixels, conv->out_channels, direct.depth);
+    const double arithmetic = products * scatter + listing;
     direct.cycles = (double)conv->groups * fmax(arithmetic, irr_weight_cycles(direct.group_floats)) +
                     irr_conv_traffic(conv);
     return direct;
@@ -382,6 +391,7 @@ irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct *
     direct->gain = irr_fusion_of(node)->steps.gain;
     direct->out = irr_value_strides(node->out[0]);
     direct->residual = irr_value_strides(irr_residual_value(node) ? irr_residual_value(node) : node->out[0]);
+    direct->out_is_cached = irr_stays_cached(node->out[0]);
     direct->flat = is_flat(node, direct);
     direct->sweeps |= direct->flat;
     IRR_TRY(make_tables(node->graph->region, direct));
@@ -391,7 +401,7 @@ irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct *
     node->scratch_bytes = irr_max(node->scratch_bytes, direct->listed * per_pixel);
 
     const irr_packing packing = {
-        .format = irr_conv_format(node, conv, 'd'),
+        .format = irr_conv_format(node, conv, 'd' + (uint64_t)direct->kernels->lanes),
         .bytes = irr_size_mul(direct->group_floats, conv->groups * (int64_t)sizeof(float)),
         .parts = conv->groups * direct->panels,
         .fill = fill,

@@ -30,7 +30,7 @@ struct irr_winograd {
     tiling axes[2];
     int64_t tiles, depth, columns; /* of each product; depth counts the parts, and columns are padded */
     int64_t block;                 /* most tiles at a time */
-    bool shared;
+    bool shared, prefetches_input, prefetches_output;
     int64_t in_row, out_row; /* floats per tile and position */
     int64_t in_position, out_position;
     double input_cycles, output_cycles, cycles;
@@ -121,7 +121,8 @@ static void multiply_positions(void *argument, int64_t begin, int64_t end, void 
                         .taps = 1,
                         .depth = self->depth,
                         .a_stride = self->in_row,
-                        .c_stride = self->out_row};
+                        .c_stride = self->out_row,
+                        .c_is_cached = true};
     for (int64_t position = begin; position < end; position++) {
         product.a = work->inputs + position * self->in_position;
         product.b = self->weights + position * self->depth * self->columns;
@@ -164,20 +165,71 @@ static void transform_outputs(void *argument, int64_t begin, int64_t end, void *
     }
 }
 
-/* The products of each position overwrite the inputs of the one before. */
-static void run_blocks(void *argument, int64_t begin, int64_t end, void *scratch) {
-    task work = *(const task *)argument;
-    const irr_winograd *self = work.winograd;
-    const int64_t blocks = work.count;
-    work.products = scratch;
-    work.inputs = work.products + self->out_position;
-    for (int64_t block = begin; block < end; block++) {
-        work.first = block * self->tiles / blocks;
-        work.count = (block + 1) * self->tiles / blocks - work.first;
-        transform_inputs(&work, 0, work.count, NULL);
-        multiply_positions(&work, 0, (int64_t)self->n * self->n, NULL);
-        transform_outputs(&work, 0, work.count, NULL);
+static void prefetch_square(const irr_winograd *self, const float *corner, int64_t down, int64_t across,
+                            int64_t channels) {
+    const int64_t line = IRR_ALIGNMENT / sizeof(float);
+    const bool adjacent = across == channels;
+    for (int i = 0; i < self->m; i++)
+        for (int j = 0; j < (adjacent ? 1 : self->m); j++)
+            for (int64_t c = 0; c < (adjacent ? self->m : 1) * channels; c += line)
+                __builtin_prefetch(corner + i * down + j * across + c, 0, 2);
+}
+
+/* Asks for the output of tile t, and for the input that is new to the same tile of the next block. */
+static void prefetch_tile(const task *work, int64_t t) {
+    const irr_winograd *self = work->winograd;
+    const irr_conv *conv = &self->conv;
+    if (self->prefetches_output) {
+        const tile where = locate(self, work->first + t);
+        const int64_t place =
+            conv->place.origin + where.at[0] * conv->place.step[1] + where.at[1] * conv->place.step[2];
+        const int64_t down = conv->place.step[1] * conv->dilation[1],
+                      across = conv->place.step[2] * conv->dilation[2];
+        prefetch_square(
+            self, (const float *)work->call->out[0] + where.image * self->out.image + place * self->out.pixel,
+            down * self->out.pixel, across * self->out.pixel, conv->out_channels);
     }
+    if (self->prefetches_input && work->first + work->count + t < self->tiles) {
+        const tile where = locate(self, work->first + work->count + t);
+        const int64_t y = where.at[0] + (self->r - 1) * conv->dilation[1] - conv->pad[1];
+        const int64_t down = conv->input[2] * self->in.pixel;
+        prefetch_square(self,
+                        (const float *)work->call->in[0] + where.image * self->in.image + y * down +
+                            where.at[1] * self->in.pixel,
+                        down * conv->dilation[1], self->in.pixel * conv->dilation[2], conv->in_channels);
+    }
+}
+
+/* The products of each position overwrite the inputs of the one before. Memory is fetched meanwhile. */
+static void run_block(const irr_call *call, const irr_winograd *self, int64_t first, int64_t past,
+                      float *scratch) {
+    task work = {call, self, first, past - first, scratch + self->out_position, scratch};
+    const int64_t positions = (int64_t)self->n * self->n;
+    transform_inputs(&work, 0, work.count, NULL);
+    for (int64_t position = 0, t = 0; position < positions; position++) {
+        for (; t * positions < (position + 1) * work.count; t++)
+            prefetch_tile(&work, t);
+        multiply_positions(&work, position, position + 1, NULL);
+    }
+    transform_outputs(&work, 0, work.count, NULL);
+}
+
+static void run_blocks(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const task *work = argument;
+    const int64_t blocks = work->count, tiles = work->winograd->tiles;
+    for (int64_t block = begin; block < end; block++)
+        run_block(work->call, work->winograd, block * tiles / blocks, (block + 1) * tiles / blocks, scratch);
+}
+
+void irr_winograd_rows(const irr_call *call, const irr_winograd *self, int64_t image, int64_t begin,
+                       int64_t end) {
+    const int64_t across = self->axes[1].tiles,
+                  first = (image * self->axes[0].tiles + begin / self->m) * across;
+    const int64_t tiles = irr_ceil_div(end - begin, self->m) * across,
+                  blocks = irr_ceil_div(tiles, self->block);
+    for (int64_t block = 0; block < blocks; block++)
+        run_block(call, self, first + block * tiles / blocks, first + (block + 1) * tiles / blocks,
+                  call->scratch);
 }
 
 void irr_winograd_run(const irr_call *call, const irr_winograd *self) {
@@ -345,6 +397,15 @@ double irr_winograd_cost(const irr_node *node, const irr_conv *conv, int points)
     return describe(node, conv, points).cycles;
 }
 
+/* A band must bring enough tiles to be worth fetching the weights for. */
+int irr_winograd_granule(const irr_node *node, const irr_conv *conv, int points) {
+    const irr_winograd self = describe(node, conv, points);
+    const bool banded = isfinite(self.cycles) && !self.shared && conv->dilation[1] == 1 &&
+                        conv->stride[1] == 1 && self.axes[0].parts * self.r == conv->kernel[1] &&
+                        conv->border == IRR_BORDER_ZERO && self.axes[1].tiles >= 6 * self.gemm->rows;
+    return banded ? self.m : 0;
+}
+
 irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int points, irr_winograd **prepared) {
     irr_winograd *self = *prepared = IRR_NEW(node->graph->region, irr_winograd, 1);
     IRR_ALLOCATED(self);
@@ -355,7 +416,11 @@ irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int points
     self->out = irr_value_strides(node->out[0]);
     self->residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : self->out;
     IRR_ALLOCATED(self->zeros = IRR_NEW(node->graph->region, float, conv->in_channels));
-    const int64_t positions = (int64_t)points * points, size = sizeof(float);
+    const int64_t positions = (int64_t)points * points, size = sizeof(float),
+                  large = 4 * irr_cpu_cache_bytes();
+    self->prefetches_input =
+        conv->stride[1] * conv->stride[2] == 1 && !node->in[0]->streamed && irr_bytes(node->in[0]) > large;
+    self->prefetches_output = !node->out[0]->streamed && irr_bytes(node->out[0]) > large;
     if (self->shared)
         node->work_bytes =
             irr_max(node->work_bytes, positions * (self->in_position + self->out_position) * size);

@@ -19,4 +19,13 @@ irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int points
 
 void irr_winograd_run(const irr_call *call, const irr_winograd *winograd);
 
+/* The rows of output that irr_winograd_rows() takes at a time, or 0 if the convolution cannot go band by
+ * band. */
+int irr_winograd_granule(const irr_node *node, const irr_conv *conv, int points);
+
+/* Rows [begin, end) of one image on the calling thread: whole granules, or up to the last row. It reads the
+ * input of whole granules. */
+void irr_winograd_rows(const irr_call *call, const irr_winograd *winograd, int64_t image, int64_t begin,
+                       int64_t end);
+
 #endif

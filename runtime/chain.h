@@ -5,7 +5,7 @@
 
 #include "runtime/compiled.h"
 
-#define IRR_MAX_CHAIN 8
+#define IRR_MAX_CHAIN 16
 
 /* Sets `streamed` on the steps, in graph order, whose output goes band by band to the next one. */
 void irr_chain_mark(irr_step *steps, int count);

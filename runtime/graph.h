@@ -40,6 +40,7 @@ typedef struct irr_value {
 
     /* Set by the planner. */
     bool sized_at_run_time;
+    bool streamed; /* inside a chain: only ever present band by band, in the cache */
     irr_layout layout;
     int64_t pitch; /* elements between channels-last pixels if it lies inside a wider tensor, else 0 */
 } irr_value;

@@ -65,9 +65,9 @@ typedef struct irr_impl {
 
     /* Optional, both or neither, for nodes whose input 0 and only output are channels-last [N,C,H,W]: lets a
      * chain of nodes run band by band inside the cache. `rows` computes output rows [begin, end) of one image
-     * on the calling thread, with call->scratch. It reads only those rows of input 0 that `rows_needed`
-     * names, which never move up as the range moves down. Other rows of input 0 and of the output may not
-     * exist. */
+     * on the calling thread, with call->scratch. Of a later input of the output's shape it reads the same
+     * rows. It reads only those rows of input 0 that `rows_needed` names, which never move up as the range
+     * moves down. Other rows of input 0 and of the output may not exist. */
     void (*rows)(const irr_call *call, int64_t image, int64_t begin, int64_t end);
     void (*rows_needed)(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past);
 } irr_impl;
@@ -92,6 +92,7 @@ typedef struct irr_offer {
     unsigned matching_inputs; /* bit k: input k comes in output_layout instead */
     unsigned in_place_inputs; /* bit k: output 0 may be the memory of input k, if of equal shape and layout */
     double cost;              /* estimated cycles on one core */
+    int granule;              /* for impl->rows: ranges must start at multiples of this, if it is above 1 */
     int variant;              /* for the implementation, which finds it in node->choice */
 } irr_offer;
 

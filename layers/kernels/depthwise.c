@@ -4,6 +4,9 @@
 #include "layers/kernels/depthwise.h"
 #include "layers/kernels/epilogue_tile.h"
 
+/* depthwise_3x3.c. Returns how many vectors of channels it has done: none unless the row is one for it. */
+int64_t IRR_KERNELS(irr_depthwise_3x3)(const irr_depthwise_row *row, const irr_split_epilogue *epilogue);
+
 enum { TILE = 7, WIDEST = 5, MIXED = 0 };
 
 /* Column j of a chunk is at offset + j * step in a source row, and exists for j in [first, past). */
@@ -45,7 +48,7 @@ IRR_INLINE void add_chunk(int width, int stride, bool careful, vec *sums, const 
         IRR_UNROLL
         for (int k = 0; k < width; k++)
             if (j >= k && (j - k) % stride == 0 && (j - k) / stride < TILE)
-                sums[(j - k) / stride] = vec_fma(x, w[k], sums[(j - k) / stride]);
+                sums[(j - k) / stride] = vec_accumulate(sums[(j - k) / stride], x, w[k]);
     }
 }
 
@@ -65,6 +68,24 @@ IRR_INLINE void add_row(int only, int stride, bool careful, vec *sums, const til
     }
 }
 
+/* The processor does not foresee a tile's order of access. So each vector of channels asks for its share of
+ * the next tile: of the output, and of the input rows that the row above did not read. */
+IRR_INLINE void prefetch(int stride, const tile *self, int64_t v) {
+    const irr_depthwise_row *row = self->row;
+    const int64_t share = TILE * VEC_LANES, next = self->x + TILE * self->x_step;
+    IRR_UNROLL
+    for (int r = 1; r <= stride; r++) {
+        const float *in = row->sources[row->source_count >= r ? row->source_count - r : 0].row +
+                          (next * stride + 1) * row->in_pixel + v * share * stride;
+        IRR_UNROLL
+        for (int i = 0; i < share * stride; i += 16)
+            __builtin_prefetch(in + i, 0, 3);
+    }
+    IRR_UNROLL
+    for (int i = 0; i < share; i += 16)
+        __builtin_prefetch(row->out + next * row->out_pixel + v * share + i, 1, 3);
+}
+
 /* Vectors [begin, end) of channels. */
 IRR_INLINE void run_tile(int only, int stride, bool careful, const tile *self, int64_t begin, int64_t end) {
     const irr_depthwise_row *row = self->row;
@@ -82,6 +103,8 @@ IRR_INLINE void run_tile(int only, int stride, bool careful, const tile *self, i
              source++)
             add_row(only, stride, careful, sums, self, source->row + v * row->in_vector,
                     weights + source->tap * VEC_LANES, lanes);
+        if (!careful && row->source_count && !row->in_is_cached)
+            prefetch(stride, self, v);
         if (epilogue->adds_residual) {
             IRR_UNROLL
             for (int i = 0; i < TILE; i++)
@@ -149,8 +172,8 @@ static bool cut_chunks(tile *self, int stride, int64_t step, int widest) {
     return careful;
 }
 
-static void run_row(const irr_depthwise_row *row) {
-    const irr_split_epilogue epilogue = irr_split(row->epilogue);
+/* Vectors [first, ...) of channels. */
+static void run_tiles(const irr_depthwise_row *row, const irr_split_epilogue *epilogue, int64_t first) {
     const bool shares_columns = row->stride == 1 || (row->stride == 2 && row->dilation == 1);
     const int stride = shares_columns ? (int)row->stride : 1;
     const int64_t step = shares_columns ? row->dilation : row->stride;
@@ -159,7 +182,7 @@ static void run_row(const irr_depthwise_row *row) {
     tile_fn *const quick = functions[!shares_columns ? 2 : row->kernel == 3 ? 0 : row->kernel == 5 ? 1 : 2];
     tile self;
     self.row = row;
-    self.epilogue = &epilogue;
+    self.epilogue = epilogue;
     self.x_step = row->stride == 1 ? row->dilation : 1;
     self.step = step * row->in_pixel;
     for (int64_t phase = 0; phase < self.x_step && phase < row->out_width; phase++) {
@@ -168,13 +191,20 @@ static void run_row(const irr_depthwise_row *row) {
         self.count = count < TILE ? (int)count : TILE;
         for (int64_t done = 0; done < count; done += TILE) {
             self.x = phase + (done + self.count > count ? count - self.count : done) * self.x_step;
-            const int64_t easy = cut_chunks(&self, stride, step, shares_columns ? WIDEST : 1) ? 0 : whole;
-            if (easy)
-                quick(&self, 0, easy);
+            const int64_t easy = cut_chunks(&self, stride, step, shares_columns ? WIDEST : 1) ? first : whole;
+            if (easy > first)
+                quick(&self, first, easy);
             if (easy < vectors)
                 functions[3](&self, easy, vectors);
         }
     }
+}
+
+static void run_row(const irr_depthwise_row *row) {
+    const irr_split_epilogue epilogue = irr_split(row->epilogue);
+    const int64_t done = IRR_KERNELS(irr_depthwise_3x3)(row, &epilogue);
+    if (done * VEC_LANES < row->channels)
+        run_tiles(row, &epilogue, done);
     if (epilogue.has_rest)
         irr_tile_finish(&epilogue,
                         (irr_epilogue_rows){.dst = row->out,

@@ -27,6 +27,7 @@ typedef struct irr_depthwise_row {
     int64_t channel;              /* of the first, in the epilogue's arrays */
     const float *residual;
     int64_t residual_pixel, residual_vector;
+    bool in_is_cached, out_is_cached; /* hints: no use prefetching */
 } irr_depthwise_row;
 
 typedef struct irr_depthwise_kernels {

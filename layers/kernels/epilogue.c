@@ -22,7 +22,7 @@ IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta
     case IRR_ACT_CLAMP:
         return vec_clamp(y, alpha, beta);
     case IRR_ACT_PRELU:
-        return vec_fma(vec_min(y, vec_zero()), slope, vec_max(vec_zero(), y));
+        return vec_prelu(y, slope);
     case IRR_ACT_SIGMOID:
         return vec_sigmoid(y);
     case IRR_ACT_TANH:

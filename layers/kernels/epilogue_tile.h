@@ -8,7 +8,7 @@
 
 typedef struct irr_split_epilogue {
     const float *bias, *slope; /* or NULL */
-    bool adds_residual, clamps, has_rest;
+    bool adds_residual, clamps, has_ceiling, has_rest;
     float low, high;
     irr_epilogue rest;
 } irr_split_epilogue;
@@ -21,6 +21,7 @@ IRR_INLINE irr_split_epilogue irr_split(const irr_epilogue *epilogue) {
                                 .slope = activation->kind == IRR_ACT_PRELU ? epilogue->slope : NULL,
                                 .adds_residual = epilogue->residual == IRR_RESIDUAL_EARLY,
                                 .clamps = activation->kind == IRR_ACT_CLAMP,
+                                .has_ceiling = activation->beta < __builtin_inff(),
                                 .low = activation->alpha,
                                 .high = activation->beta,
                                 .rest = {.scale = epilogue->scale, .shift = epilogue->shift}};
@@ -36,19 +37,26 @@ IRR_INLINE vec irr_tile_bias(const irr_split_epilogue *split, int64_t channel) {
     return split->bias ? vec_load(split->bias + channel) : vec_zero();
 }
 
-/* Activates sums[i * step] for i < count, which are of the same channels. */
-IRR_INLINE void irr_tile_activate(const irr_split_epilogue *split, vec *sums, int count, int step,
+/* Activates a tile of `pixels` by `vectors`, whose first lane is of `channel`. */
+IRR_INLINE void irr_tile_activate(const irr_split_epilogue *split, vec *sums, int pixels, int vectors,
                                   int64_t channel) {
     if (split->clamps) {
-        const vec low = vec_splat(split->low), high = vec_splat(split->high);
+        const vec low = vec_splat(split->low);
         IRR_UNROLL
-        for (int i = 0; i < count * step; i += step)
-            sums[i] = vec_min(high, vec_max(low, sums[i]));
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] = vec_max(low, sums[i]);
+        if (!split->has_ceiling)
+            return;
+        const vec high = vec_splat(split->high);
+        IRR_UNROLL
+        for (int i = 0; i < pixels * vectors; i++)
+            sums[i] = vec_min(high, sums[i]);
     } else if (split->slope) {
-        const vec slope = vec_load(split->slope + channel);
         IRR_UNROLL
-        for (int i = 0; i < count * step; i += step)
-            sums[i] = vec_fma(vec_min(sums[i], vec_zero()), slope, vec_max(vec_zero(), sums[i]));
+        for (int i = 0; i < pixels * vectors; i++) {
+            const vec slope = vec_load(split->slope + channel + (int64_t)(i % vectors) * VEC_LANES);
+            sums[i] = vec_prelu(sums[i], slope);
+        }
     }
 }
 

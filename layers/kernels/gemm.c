@@ -9,7 +9,10 @@ enum {
     MAX_VECTORS = PANEL_VECTORS + WIDENS_LAST,
     TILE_ROWS = 6,
     MAX_ROWS = 8,
-    UNROLL = 4
+    LINE_FLOATS = 16,
+    UNROLL = VEC_LANES * VEC_REGISTERS == 128  ? 4
+             : VEC_LANES * VEC_REGISTERS > 128 ? 2
+                                               : 1
 };
 
 /* What stays in the level-2 cache while the other operand streams past: a block of A, or all of B. */
@@ -17,14 +20,18 @@ enum { BLOCK_BYTES = 192 << 10, RESIDENT_B_BYTES = 128 << 10 };
 
 typedef enum reading { DENSE, GATHERED, HALF } reading;
 
-/* A run of tiles of equal height down one panel. */
+/* A run of tiles of equal height down one panel. The pointers are the next tile's. */
 typedef struct strip {
     const irr_gemm *product;
     const irr_split_epilogue *epilogue;
-    const char *b, *ahead;
-    int64_t ahead_step; /* bytes prefetched per UNROLL steps */
     int64_t row, tiles, column, width;
-    int64_t c_vector, residual_vector;
+    bool scattered; /* the panel ends in a partial vector, or the rows have places */
+    const float *bias, *a, *const *table, *residual;
+    float *c;
+    int64_t a_stride, taps, depth, c_stride, c_vector, residual_stride, residual_vector;
+    const char *b, *ahead;
+    int64_t ahead_step;              /* bytes prefetched per UNROLL steps */
+    int64_t c_ahead, residual_ahead; /* floats to what is prefetched beside each row */
 } strip;
 
 IRR_INLINE void step(int rows, int vectors, reading mode, vec *sums, const float *const *a, int64_t k,
@@ -40,34 +47,38 @@ IRR_INLINE void step(int rows, int vectors, reading mode, vec *sums, const float
         const vec x = vec_splat(a[m][k]);
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[m * vectors + v] = vec_fma(x, weights[v], sums[m * vectors + v]);
+            sums[m * vectors + v] = vec_accumulate(sums[m * vectors + v], x, weights[v]);
     }
 }
 
 IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip *self) {
-    const irr_gemm *product = self->product;
-    const int64_t depth = product->depth, ahead_step = self->ahead_step;
-    const int32_t *offsets = product->offsets;
     const char *b = self->b, *ahead = self->ahead;
     int64_t tap = 0;
     do {
         const float *a[MAX_ROWS];
-        IRR_UNROLL
-        for (int m = 0; m < rows; m++)
-            a[m] = product->table ? product->table[(self->row + m) * product->taps + tap]
-                                  : product->a + (self->row + m) * product->a_stride;
+        if (self->table) {
+            const float *const *entry = self->table + tap;
+            IRR_UNROLL
+            for (int m = 0; m < rows; m++, entry += self->taps)
+                a[m] = *entry;
+        } else {
+            IRR_UNROLL
+            for (int m = 0; m < rows; m++)
+                a[m] = m ? a[m - 1] + self->a_stride : self->a;
+        }
+        const int32_t *offsets = mode == GATHERED ? self->product->offsets : NULL;
         int64_t k = 0;
-        for (; mode != GATHERED && k + UNROLL <= depth; k += UNROLL) {
+        for (const int64_t whole = self->depth & -UNROLL; k < whole; k += UNROLL) {
             __builtin_prefetch(ahead, 0, 2);
-            ahead += ahead_step;
+            ahead += self->ahead_step;
             IRR_UNROLL
             for (int u = 0; u < UNROLL; u++)
-                step(rows, vectors, mode, sums, a, k + u, &b);
+                step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k + u] : k + u, &b);
             __asm__("" : "+r"(k)); /* one index for all the rows, not a pointer to advance for each */
         }
-        for (; k < depth; k++)
+        for (; UNROLL > 1 && k < self->depth; k++)
             step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k] : k, &b);
-    } while (++tap < product->taps);
+    } while (++tap < self->taps);
     self->ahead = ahead;
 }
 
@@ -75,71 +86,83 @@ IRR_INLINE int64_t place_of(const int64_t *places, int64_t row) {
     return places ? places[row] : row;
 }
 
-/* `last` is the number of lanes of the last vector. */
-IRR_INLINE void add_residual(int rows, int vectors, vec *sums, const strip *self, int last) {
-    const int64_t stride = self->product->residual_stride, vector = self->residual_vector,
-                  *places = self->product->places;
-    const float *first = self->product->residual + self->column / VEC_LANES * vector;
+static __attribute__((noinline)) void finish_scattered(int rows, int vectors, const vec *sums,
+                                                       const strip *self) {
+    const irr_gemm *product = self->product;
+    const irr_split_epilogue epilogue = *self->epilogue;
+    for (int v = 0; v < vectors; v++) {
+        const int64_t vector = self->column / VEC_LANES + v, lanes = self->width - (int64_t)v * VEC_LANES;
+        float *c = product->c + vector * self->c_vector;
+        for (int m = 0; m < rows; m++) {
+            const int64_t place = place_of(product->places, self->row + m);
+            vec y = sums[m * vectors + v];
+            if (epilogue.adds_residual)
+                y += vec_load_upto(product->residual + vector * self->residual_vector +
+                                       place * self->residual_stride,
+                                   lanes);
+            irr_tile_activate(&epilogue, &y, 1, 1, product->channel + vector * VEC_LANES);
+            vec_store_upto(c + place * self->c_stride, y, lanes);
+        }
+    }
+}
+
+IRR_INLINE void finish(int rows, int vectors, vec *sums, strip *self) {
+    if (self->residual) {
+        const float *residual = self->residual;
+        IRR_UNROLL
+        for (int m = 0; m < rows; m++, residual += self->residual_stride) {
+            IRR_UNROLL
+            for (int v = 0; v < vectors; v++) {
+                sums[m * vectors + v] += vec_load(residual + v * self->residual_vector);
+                if (v * VEC_LANES % LINE_FLOATS == 0)
+                    __builtin_prefetch(residual + v * self->residual_vector + self->residual_ahead, 0, 2);
+            }
+        }
+        self->residual = residual;
+    }
+    irr_tile_activate(self->epilogue, sums, rows, vectors, self->product->channel + self->column);
+    const int64_t stride = self->c_stride, vector = self->c_vector, ahead = self->c_ahead;
+    float *c = self->c;
     IRR_UNROLL
-    for (int m = 0; m < rows; m++) {
-        const float *residual = first + place_of(places, self->row + m) * stride;
+    for (int m = 0; m < rows; m++, c += stride) {
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[m * vectors + v] += vec_load_upto(residual + v * vector, v + 1 < vectors ? VEC_LANES : last);
+            vec_store(c + v * vector, sums[m * vectors + v]);
     }
-}
-
-/* For a tile that ends in a partial vector, or whose rows are scattered. */
-static __attribute__((noinline)) void store_any(int rows, int vectors, const vec *sums, const strip *self) {
-    const irr_gemm *product = self->product;
-    float *first = product->c + self->column / VEC_LANES * self->c_vector;
-    for (int v = 0; v < vectors; v++, first += self->c_vector)
-        for (int m = 0; m < rows; m++)
-            vec_store_upto(first + place_of(product->places, self->row + m) * product->c_stride,
-                           sums[m * vectors + v], self->width - (int64_t)v * VEC_LANES);
-}
-
-IRR_INLINE void store(int rows, int vectors, const vec *sums, const strip *self, int last) {
-    const int64_t stride = self->product->c_stride, vector = self->c_vector;
-    if (last == VEC_LANES && !self->product->places) {
-        float *c = self->product->c + self->row * stride + self->column / VEC_LANES * vector;
+    if (ahead) {
         IRR_UNROLL
-        for (int m = 0; m < rows; m++, c += stride) {
+        for (int m = 1; m <= rows; m++) {
             IRR_UNROLL
-            for (int v = 0; v < vectors; v++)
-                vec_store(c + v * vector, sums[m * vectors + v]);
+            for (int v = 0; v < vectors; v += LINE_FLOATS / VEC_LANES)
+                __builtin_prefetch(c - m * stride + v * vector + ahead, 1, 2);
         }
-        return;
     }
-    vec spilled[MAX_ROWS * MAX_VECTORS];
-    IRR_UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        spilled[i] = sums[i];
-    store_any(rows, vectors, spilled, self);
+    self->c = c;
 }
 
 IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
-    for (; self->tiles > 0; self->tiles--, self->row += rows) {
+    do {
         vec sums[MAX_ROWS * MAX_VECTORS];
         IRR_UNROLL
-        for (int v = 0; v < vectors; v++) {
-            const vec bias =
-                irr_tile_bias(self->epilogue, self->product->channel + self->column + (int64_t)v * VEC_LANES);
-            IRR_UNROLL
-            for (int m = 0; m < rows; m++)
-                sums[m * vectors + v] = bias;
-        }
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i] = vec_load(self->bias + (int64_t)(i % vectors) * VEC_LANES);
         accumulate(rows, vectors, mode, sums, self);
-        __asm__ volatile("" ::: "memory"); /* keeps the epilogue's constants out of the loop's registers */
-        const int last = (int)self->width - (vectors - 1) * VEC_LANES;
-        if (self->epilogue->adds_residual)
-            add_residual(rows, vectors, sums, self, last);
-        IRR_UNROLL
-        for (int v = 0; v < vectors; v++)
-            irr_tile_activate(self->epilogue, sums + v, rows, vectors,
-                              self->product->channel + self->column + (int64_t)v * VEC_LANES);
-        store(rows, vectors, sums, self, last);
-    }
+        __asm__ volatile("" : "+r"(self)); /* keeps what the epilogue needs out of the loop's registers */
+        if (self->scattered) {
+            vec spilled[MAX_ROWS * MAX_VECTORS];
+            IRR_UNROLL
+            for (int i = 0; i < rows * vectors; i++)
+                spilled[i] = sums[i];
+            finish_scattered(rows, vectors, spilled, self);
+        } else {
+            finish(rows, vectors, sums, self);
+        }
+        if (self->table)
+            self->table += rows * self->taps;
+        else
+            self->a += rows * self->a_stride;
+        self->row += rows;
+    } while (--self->tiles);
 }
 
 typedef void tiles_fn(strip *self);
@@ -170,16 +193,34 @@ static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* Rows [begin, end) of one panel, in tiles whose heights differ by at most one. */
-IRR_INLINE void run_panel(strip *self, reading mode, int64_t begin, int64_t end, bool prefetches) {
-    const int vectors = (int)((self->width + VEC_LANES - 1) / VEC_LANES), rows = (int)(end - begin);
-    const int count = vectors == 1              ? (rows + 7) / 8
-                      : vectors > PANEL_VECTORS ? (rows + 3) / 4
-                                                : (rows + TILE_ROWS - 1) / TILE_ROWS;
-    const int height = rows / count, taller = rows % count;
-    const int step_bytes = UNROLL * vectors * VEC_LANES * (mode == HALF ? 2 : 4);
-    self->ahead_step = prefetches ? least(64, (step_bytes + count - 1) / count) : 0;
-    self->row = begin;
+static void start_panel(strip *self, int64_t row) {
+    static const float no_bias[MAX_VECTORS * VEC_LANES];
+    const irr_gemm *product = self->product;
+    const int64_t vector = self->column / VEC_LANES;
+    self->row = row;
+    self->scattered = product->places || self->width % VEC_LANES;
+    self->bias = self->epilogue->bias ? self->epilogue->bias + product->channel + self->column : no_bias;
+    if (product->table)
+        self->table = product->table + row * self->taps;
+    else
+        self->a = product->a + row * self->a_stride;
+    self->c = product->c + row * self->c_stride + vector * self->c_vector;
+    if (self->epilogue->adds_residual)
+        self->residual = product->residual + row * self->residual_stride + vector * self->residual_vector;
+}
+
+/* The next `rows` rows of one panel, in tiles whose heights differ by at most one. */
+IRR_INLINE void run_panel(strip *self, reading mode, unsigned rows, bool prefetches_b) {
+    const unsigned vectors = (unsigned)(self->width + VEC_LANES - 1) / VEC_LANES;
+    const unsigned count = vectors == 1              ? (rows + 7) / 8
+                           : vectors > PANEL_VECTORS ? (rows + 3) / 4
+                                                     : (rows + TILE_ROWS - 1) / TILE_ROWS;
+    const unsigned height = rows / count, taller = rows % count;
+    if (prefetches_b) {
+        const unsigned step_bytes = vectors * VEC_LANES * (mode == HALF ? 2 : 4);
+        self->ahead = self->b + step_bytes * self->taps * self->depth;
+        self->ahead_step = least(64, (UNROLL * step_bytes + count - 1) / count);
+    }
     if ((self->tiles = taller))
         tile_functions[mode][vectors - 1][height](self);
     self->tiles = count - taller;
@@ -212,6 +253,20 @@ static int64_t block_rows(const irr_gemm *product, int64_t b_bytes) {
     return ((product->rows + blocks - 1) / blocks + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS;
 }
 
+/* While B stays cached, it is the next `rows` rows of A and C, from `next`, that are prefetched. */
+static void look_ahead(strip *self, int64_t rows, int64_t next) {
+    const irr_gemm *product = self->product;
+    self->c_ahead = product->c_is_cached ? 0 : rows * product->c_stride;
+    self->residual_ahead = rows * product->residual_stride;
+    if (!rows)
+        return;
+    const int64_t panels = (product->columns + PANEL - 1) / PANEL;
+    self->ahead = (const char *)(product->a + next * product->a_stride);
+    self->ahead_step = least(
+        64,
+        product->a_stride * TILE_ROWS * UNROLL * (int64_t)sizeof(float) / (product->depth * panels + 1) + 1);
+}
+
 static void multiply(const irr_gemm *product) {
     const irr_split_epilogue epilogue = irr_split(product->epilogue);
     const reading mode = product->b_is_f16 ? HALF : product->offsets ? GATHERED : DENSE;
@@ -219,16 +274,23 @@ static void multiply(const irr_gemm *product) {
     const int64_t b_bytes = column_bytes * product->columns, block = block_rows(product, b_bytes);
     strip self = {.product = product,
                   .epilogue = &epilogue,
+                  .a_stride = product->a_stride,
+                  .taps = product->taps,
+                  .depth = product->depth,
+                  .c_stride = product->c_stride,
+                  .residual_stride = product->residual_stride,
                   .c_vector = product->c_vector ? product->c_vector : VEC_LANES,
                   .residual_vector = product->residual_vector ? product->residual_vector : VEC_LANES};
     for (int64_t begin = 0, end; begin < product->rows; begin = end) {
         end = product->rows - begin < block + block / 4 ? product->rows : begin + block;
+        const bool streams_b = b_bytes > RESIDENT_B_BYTES || product->rows <= 2 * block || !product->a;
+        look_ahead(&self, streams_b ? 0 : end - begin, end);
         for (self.column = 0; self.column < product->columns; self.column += self.width) {
             const int64_t left = product->columns - self.column;
             self.width = left <= (int64_t)MAX_VECTORS * VEC_LANES ? left : PANEL;
             self.b = (const char *)product->b + self.column * column_bytes;
-            self.ahead = self.b + self.width * column_bytes;
-            run_panel(&self, mode, begin, end, begin == 0 || b_bytes > RESIDENT_B_BYTES);
+            start_panel(&self, begin);
+            run_panel(&self, mode, (unsigned)(end - begin), streams_b);
         }
         if (epilogue.has_rest)
             finish_block(&self, begin, end);

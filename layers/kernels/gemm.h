@@ -27,6 +27,8 @@ typedef struct irr_gemm {
     int64_t
         c_vector; /* from one vector of a row to the next, for blocked layouts; 0 if the row is contiguous */
 
+    bool c_is_cached; /* a hint: no use prefetching it */
+
     const irr_epilogue *epilogue; /* or NULL; without a gain */
     int64_t channel;              /* of column 0 in the epilogue's arrays */
     const float *residual;        /* laid out like C, with these strides; an early one may be C itself */
@@ -55,6 +57,12 @@ typedef struct irr_gemm_kernels {
 } irr_gemm_kernels;
 
 IRR_DECLARE_KERNELS(irr_gemm_kernels);
+
+/* The same product for very few columns, with a packing of its own that has no padding and no f16. The depth
+ * must be whole vectors, each contiguous in A, and a row of C must be contiguous. */
+#define IRR_NARROW_COLUMNS 4
+typedef irr_gemm_kernels irr_narrow_kernels;
+IRR_DECLARE_KERNELS(irr_narrow_kernels);
 
 /* Columns of the packed B, padding included. */
 static inline int64_t irr_gemm_padded(const irr_gemm_kernels *kernels, int64_t columns) {

@@ -84,6 +84,11 @@ IRR_INLINE vec vec_zip_high(vec a, vec b) {
     return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
 
+#define VEC_HAS_PRELU
+IRR_INLINE vec vec_prelu(vec x, vec slope) {
+    return _mm256_blendv_ps(x, x * slope, x);
+}
+
 #define VEC_HAS_TRANSPOSE
 IRR_INLINE void vec_transpose(vec rows[VEC_LANES]) {
     vec pairs[8], quads[8];

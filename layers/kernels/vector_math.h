@@ -9,6 +9,12 @@ IRR_INLINE vec vec_clamp(vec x, float low, float high) {
     return vec_min(vec_splat(high), vec_max(vec_splat(low), x));
 }
 
+#ifndef VEC_HAS_PRELU
+IRR_INLINE vec vec_prelu(vec x, vec slope) {
+    return vec_fma(vec_min(x, vec_zero()), slope, vec_max(vec_zero(), x));
+}
+#endif
+
 IRR_INLINE vec vec_copy_sign(vec magnitude, vec sign) {
     return (vec)((ivec)magnitude | ((ivec)sign & INT32_MIN));
 }

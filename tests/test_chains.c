@@ -1,0 +1,65 @@
+/* Nodes that run band by band. The tensors are larger than any level-2 cache that the planner assumes. */
+#include "tests/support/harness.h"
+
+#define SAME " pads_begin=1,1 pads_end=1,1; "
+#define EXPAND(name, in) name " = Convolution(" in ", const [32,8,1,1]); "
+#define PROJECT(name, in) name " = Convolution(" in ", const [8,32,1,1]); "
+#define DEPTHWISE(name, in) name " = GroupConvolution(" in ", const [32,1,1,3,3])"
+
+static const char *const graphs[] = {
+    "x = [2,8,170,110]; " EXPAND("a", "x") DEPTHWISE("b", "a") " strides=2,2" SAME PROJECT("c", "b"),
+    /* Residual blocks: a streamed tensor has two consumers. */
+    "x = [1,8,171,100]; " EXPAND("a", "x") DEPTHWISE("b", "a") SAME
+    "c = Convolution(b, const [32,32,1,1]); d = Add(c, a); " DEPTHWISE("e", "d") " dilations=3,3" SAME,
+    /* Two branches of different reach, and a stride that skips rows. */
+    "x = [1,8,200,90]; " EXPAND(
+        "a", "x") "p = MaxPool(a) kernel=2,2 strides=2,2 pads_begin=0,0 pads_end=0,0; "
+                  "q = Convolution(a, const [32,32,1,1]) strides=2,2; " DEPTHWISE("r", "q") SAME "Add(r, p)",
+    /* Winograd, whose rows come four at a time. */
+    "x = [1,16,203,170]; a = Convolution(x, const [16,16,3,3])" SAME
+    "b = Convolution(a, const [16,16,3,3])" SAME
+    "c = Add(b, a); MaxPool(c) kernel=3,3 strides=2,2 pads_begin=1,1 pads_end=1,1",
+    /* Rows that lie wholly in the padding. */
+    "x = [1,8,170,110]; " EXPAND("a", "x") DEPTHWISE("b", "a") " pads_begin=9,1 pads_end=9,1",
+};
+
+static void run(const test_graph *graph, irr_option option, int64_t value, test_tensors *outputs,
+                irr_report **report) {
+    irr_options *options;
+    assert_ok(irr_options_create(&options));
+    assert_ok(irr_options_set(options, IRR_OPTION_THREADS, 1));
+    assert_ok(irr_options_set(options, option, value));
+    assert_ok(test_graph_run(graph, options, outputs, report));
+    irr_options_free(options);
+}
+
+static void chains_match_the_reference(void **state) {
+    (void)state;
+    for (int i = 0; i < TEST_LENGTH(graphs); i++) {
+        test_graph graph;
+        test_tensors expected, serial, threaded;
+        irr_report *report;
+        assert_ok(test_graph_build(&(test_case){graphs[i]}, &graph));
+        run(&graph, IRR_OPTION_REFERENCE, 1, &expected, NULL);
+        run(&graph, IRR_OPTION_THREADS, 1, &serial, &report);
+        test_assert_close(&serial.at[0], &expected.at[0], 1e-4, graphs[i]);
+        int chained = 0;
+        for (int node = 0; node < irr_report_node_count(report); node++)
+            chained += irr_report_node(report, node)->chained;
+        assert_true(chained > 0);
+        for (int threads = 2; threads <= 5; threads += 3) {
+            run(&graph, IRR_OPTION_THREADS, threads, &threaded, NULL);
+            test_assert_close(&threaded.at[0], &serial.at[0], TEST_EXACT, graphs[i]);
+            test_tensors_free(&threaded);
+        }
+        irr_report_free(report);
+        test_tensors_free(&expected);
+        test_tensors_free(&serial);
+        test_graph_free(&graph);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(chains_match_the_reference)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
