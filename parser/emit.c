@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TEXT_CAPACITY = 1024, TYPE_CAPACITY = 64 };
+enum { TEXT_CAPACITY = 1024, TYPE_CAPACITY = 64, RECENT_NODES = 24 };
 
 bool irr_emit_check(irr_emitter *emitter, irr_status status) {
     if (emitter->status == IRR_OK)
@@ -22,8 +22,15 @@ void *irr_emit_alloc(irr_emitter *emitter, int64_t count, size_t element_size) {
     return allocated(emitter, irr_region_alloc(emitter->graph->region, count, element_size));
 }
 
+/* Ends in the type. A name that one of the latest nodes has gets a number. */
 static const char *node_name(irr_emitter *emitter, const char *type) {
-    return allocated(emitter, irr_region_format(emitter->graph->region, "%s/%s", emitter->name, type));
+    irr_graph *graph = emitter->graph;
+    const char *name = irr_region_format(graph->region, "%s/%s", emitter->name, type);
+    const irr_node *node = graph->last;
+    for (int i = 0; name && node && i < RECENT_NODES; i++, node = node->previous)
+        if (!strcmp(node->name, name))
+            name = irr_region_format(graph->region, "%s/%d/%s", emitter->name, graph->value_count, type);
+    return allocated(emitter, (void *)name);
 }
 
 static irr_status set_attributes(irr_node *node, char *text) {
