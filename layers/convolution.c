@@ -104,6 +104,12 @@ static void add_tap(const irr_conv *conv, const float *restrict row, int64_t shi
         sums[x] += weight * row[x * stride + shift];
 }
 
+/* Files pack these weights from the low bit on, unlike any other u1, and that is how OpenVINO reads them. */
+static bool binary_weight(const irr_call *call, int64_t index) {
+    const irr_type type = call->node->in[1]->type;
+    return irr_load_real(type, call->in[1], type == IRR_U1 ? index ^ 7 : index) > 0;
+}
+
 /* Both operands stand for their signs, and the padding for pad_value. */
 static void add_binary_tap(const params *self, const float *row, int64_t shift, bool weight, float *sums) {
     for (int64_t x = 0; x < self->conv.output[2]; x++) {
@@ -140,8 +146,7 @@ static void reference_rows(void *argument, int64_t begin, int64_t end, void *scr
             for (int64_t kx = 0; kx < conv->kernel[2]; kx++, weight++) {
                 const int64_t shift = kx * conv->dilation[2] - conv->pad[2];
                 if (call->node->op->code == BINARY)
-                    add_binary_tap(self, row, shift,
-                                   irr_load_real(call->node->in[1]->type, call->in[1], weight) > 0, sums);
+                    add_binary_tap(self, row, shift, binary_weight(call, weight), sums);
                 else if (row)
                     add_tap(conv, row, shift, ((const float *)call->in[1])[weight], sums);
             }
@@ -159,7 +164,8 @@ static irr_status reference(const irr_call *call) {
 #define CONVOLUTION(name, kind, tuned)                                                                       \
     {                                                                                                        \
         .type = (name), .min_inputs = 2, .max_inputs = 2, .params_size = sizeof(params), .code = (kind),     \
-        .infer = infer, .reference = reference, .offer = (tuned)                                             \
+        .flags = (kind) == BINARY ? IRR_OP_READS_STORAGE : 0, .infer = infer, .reference = reference,        \
+        .offer = (tuned)                                                                                     \
     }
 
 const irr_op irr_convolution_ops[] = {

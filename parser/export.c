@@ -140,11 +140,6 @@ static irr_status export_layer(exporter *state, const irr_node *node) {
     IRR_TRY(irr_graph_copy_node(state->emitter.graph, node, state->copies, &copy));
     for (int i = 0; i < node->output_count; i++)
         IRR_TRY(copy_names(copy->out[i], node->out[i]));
-    if (!strcmp(node->type, "BinaryConvolution") && node->input_count == 2) {
-        const irr_node *widening = copy->in[1]->producer;
-        if (irr_node_is(widening, "Convert") && widening->input_count && widening->in[0]->type == IRR_U1)
-            irr_node_set_input(copy, 1, widening->in[0]);
-    }
     IRR_TRY(widen_type_attributes(copy));
     return copy->body_count ? export_bodies(state->emitter.network, copy) : IRR_OK;
 }

@@ -14,12 +14,17 @@ static int opset_of(const irr_file_layer *layer) {
 
 static irr_status read_operation(irr_reader *reader, irr_graph *graph, irr_file_layer *layer,
                                  const char *type, const irr_topology *topology) {
-    irr_value **inputs = NULL;
-    const irr_file_port *source = layer->input_count == 1 ? layer->inputs[0].source : NULL;
-    if (source && source->value && !strcmp(type, "Convert"))
-        inputs = &layer->inputs[0].source->value; /* reads a constant as it is stored */
-    else
-        IRR_TRY(irr_read_inputs(reader, graph, layer, &inputs));
+    irr_value **inputs;
+    IRR_ALLOCATED(inputs = IRR_NEW(&reader->scratch, irr_value *, layer->input_count));
+    /* Two layers read a constant as it is stored. */
+    int stored_port = !strcmp(type, "Convert") ? 0 : !strcmp(type, "BinaryConvolution") ? 1 : -1;
+    for (int i = 0; i < layer->input_count; i++) {
+        const irr_file_port *source = layer->inputs[i].source;
+        if (i == stored_port && source && source->value)
+            inputs[i] = source->value;
+        else
+            IRR_TRY(irr_read_input(reader, graph, &layer->inputs[i], &inputs[i]));
+    }
     irr_node *node;
     IRR_TRY(irr_read_node(reader, graph, layer, type, irr_xml_child(layer->xml, "data"), layer->input_count,
                           inputs, &node));

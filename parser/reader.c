@@ -62,14 +62,6 @@ irr_status irr_read_input(irr_reader *reader, irr_graph *graph, const irr_file_p
     return IRR_OK;
 }
 
-irr_status irr_read_inputs(irr_reader *reader, irr_graph *graph, const irr_file_layer *layer,
-                           irr_value ***values) {
-    IRR_ALLOCATED(*values = IRR_NEW(&reader->scratch, irr_value *, layer->input_count));
-    for (int i = 0; i < layer->input_count; i++)
-        IRR_TRY(irr_read_input(reader, graph, &layer->inputs[i], &(*values)[i]));
-    return IRR_OK;
-}
-
 static irr_status require_source_layer(const irr_file_layer *layer) {
     IRR_REQUIRE(layer->input_count == 0 && layer->output_count == 1, "it must have one output and no input");
     return IRR_OK;

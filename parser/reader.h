@@ -35,10 +35,6 @@ irr_status irr_read_graph(irr_reader *reader, const irr_topology *topology, irr_
 /* The value that reaches an input port, in the type that layers compute in. */
 irr_status irr_read_input(irr_reader *reader, irr_graph *graph, const irr_file_port *port, irr_value **value);
 
-/* The values that reach all of a layer's inputs, likewise. */
-irr_status irr_read_inputs(irr_reader *reader, irr_graph *graph, const irr_file_layer *layer,
-                           irr_value ***values);
-
 /* Type and shape from the element_type and shape of a <data> element, as far as it has them. */
 irr_status irr_read_declaration(const irr_reader *reader, const irr_xml *data, irr_tensor *tensor);
 

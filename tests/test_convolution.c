@@ -15,7 +15,7 @@ static const test_case cases[] = {
      .expect = "[1,1,4]{10,21,32,43}"},
     {"Convolution(" ROW ") auto_pad=valid pads_begin=3 pads_end=3", .expect = "[1,1,3]{321,432,543}"},
     {"GroupConvolution([1,2,1,2]{1,2,3,4}, const [2,1,1,1,2]{1,10,2,20})", .expect = "[1,2,1,1]{21,86}"},
-    {"BinaryConvolution([1,1,1,3]{1,0,1}, const u1[1,1,1,2]{128}) mode=xnor-popcount pad_value=1 "
+    {"BinaryConvolution([1,1,1,3]{1,0,1}, const u1[1,1,1,2]{1}) mode=xnor-popcount pad_value=1 "
      "pads_begin=0,1 pads_end=0,0",
      .expect = "[1,1,1,3]{0,2,-2}"},
     {"Convolution([0,3,5,5], const [4,3,3,3])", .expect = "[0,4,3,3]"},

@@ -84,11 +84,10 @@ static irr_status finish_output(irr_lowering *lowering, int index, const irr_val
     IRR_TRY(lowering->emitter->status);
     lowering->out[index] = irr_emit_declare(value, type, port->tensor.rank, port->tensor.dims);
     IRR_TRY(irr_bind_port(lowering->reader, port, value));
-    value->label =
-        index ? lowering->out[0]->label : irr_region_text(value->producer->graph->region, port->layer->name);
-    IRR_ALLOCATED(value->label);
     if (index == 0)
-        value->producer->name = value->label;
+        IRR_ALLOCATED(value->producer->name =
+                          irr_region_text(value->producer->graph->region, port->layer->name));
+    value->label = value->producer->name;
     return IRR_OK;
 }
 
@@ -152,7 +151,9 @@ static irr_status read_layer(irr_reader *reader, irr_graph *graph, irr_file_laye
                              .output_count = layer->output_count};
     lowering.attributes = irr_xml_as_node(lowering.data);
     lowering.attributes.graph = &scratch;
-    IRR_TRY(irr_read_inputs(reader, graph, layer, &lowering.in));
+    IRR_ALLOCATED(lowering.in = IRR_NEW(&reader->scratch, irr_value *, layer->input_count));
+    for (int i = 0; i < layer->input_count; i++)
+        IRR_TRY(irr_read_input(reader, graph, &layer->inputs[i], &lowering.in[i]));
     IRR_TRY(check_ports(layer));
     lowering.from = layer->input_count ? irr_legacy_input(&lowering, 0) : &none;
     lowering.to = layer->output_count ? &layer->outputs[0].tensor : &none;

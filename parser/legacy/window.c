@@ -156,28 +156,6 @@ static irr_value *lower_deformable_convolution(irr_lowering *lowering) {
                     IRR_VALUES(lowering->in[0], lowering->in[1], filter));
 }
 
-static uint8_t reverse_bits(uint8_t byte) {
-    unsigned reversed = 0;
-    for (int i = 0; i < 8; i++)
-        reversed |= (byte >> i & 1U) << (7 - i);
-    return (uint8_t)reversed;
-}
-
-/* The file packs the first weight into the low bit, u1 into the high one. */
-static irr_status read_bits(irr_lowering *lowering, irr_tensor *tensor) {
-    irr_weights *weights = &lowering->reader->weights;
-    const irr_xml *blob = irr_legacy_find_blob(lowering->layer, "weights");
-    IRR_REQUIRE(blob, "it has no weights");
-    IRR_TRY(irr_weights_read(weights, blob, lowering->layer->name, tensor));
-    const uint8_t *stored = tensor->data;
-    int64_t bytes = irr_ceil_div(irr_tensor_count(tensor), 8);
-    if (stored)
-        IRR_TRY(irr_weights_allocate(weights, bytes, &tensor->data));
-    for (int64_t i = 0; stored && i < bytes; i++)
-        ((uint8_t *)tensor->data)[i] = reverse_bits(stored[i]);
-    return IRR_OK;
-}
-
 static irr_value *lower_binary_convolution(irr_lowering *lowering) {
     window w;
     if (!read_window(lowering, &w))
@@ -187,9 +165,11 @@ static irr_value *lower_binary_convolution(irr_lowering *lowering) {
     irr_tensor bits = {
         .type = IRR_U1, .rank = 2 + w.axes, .dims = {lowering->to->dims[1], lowering->from->dims[1]}};
     memcpy(bits.dims + 2, w.kernel, sizeof w.kernel);
-    if (lowering->emitter->status == IRR_OK)
-        lowering->emitter->status = read_bits(lowering, &bits);
-    irr_value *filter = irr_emit_as(lowering->emitter, irr_emit_constant(lowering->emitter, &bits), IRR_U8);
+    const irr_xml *blob = irr_legacy_find_blob(lowering->layer, "weights");
+    IRR_LEGACY_REQUIRE(lowering, blob, "it has no weights");
+    irr_emit_check(lowering->emitter,
+                   irr_weights_read(&lowering->reader->weights, blob, lowering->layer->name, &bits));
+    irr_value *filter = irr_emit_constant(lowering->emitter, &bits);
     return convolve(lowering, &w, "BinaryConvolution", IRR_VALUES(lowering->in[0], filter));
 }
 
@@ -239,14 +219,14 @@ static const char *choose_rounding(window *w, bool ceil) {
 /* An average that counts padding counts the begin padding on both sides, and nothing beyond. Where windows
  * can reach further, the padding becomes a layer of its own. Returns whether the pooling must still count
  * any. */
-static bool count_padding(irr_lowering *lowering, window *w, bool ceil, int64_t *padded_dims) {
+static bool count_padding(irr_lowering *lowering, window *w, bool *ceil, int64_t *padded_dims) {
     int64_t pads[2 + MAX_AXES] = {0};
     bool padded = false, overhangs = false;
     for (int i = 0; i < w->axes; i++) {
         pads[2 + i] = w->begin[i];
         padded |= w->begin[i] > 0;
         overhangs |=
-            w->end[i] > w->begin[i] || (ceil && w->strides[i] > 1) || output_size(w, i, false) < w->out[i];
+            w->end[i] > w->begin[i] || (*ceil && w->strides[i] > 1) || output_size(w, i, false) < w->out[i];
     }
     if (!padded)
         return false;
@@ -258,10 +238,13 @@ static bool count_padding(irr_lowering *lowering, window *w, bool ceil, int64_t 
                                "pad_mode=constant");
     for (int i = 0; i < w->axes; i++) {
         padded_dims[i] = w->in[i] + 2 * w->begin[i];
-        w->end[i] = irr_max(w->end[i] - w->begin[i], 0);
+        /* Rounding up becomes padding too, which keeps OpenVINO from merging the two layers inexactly. */
+        w->end[i] =
+            irr_min(irr_max(w->end[i] - w->begin[i], 0) + (*ceil ? w->strides[i] - 1 : 0), w->kernel[i] - 1);
         w->begin[i] = 0;
     }
     w->in = padded_dims;
+    *ceil = false;
     return false;
 }
 
@@ -278,7 +261,7 @@ static irr_value *lower_pooling(irr_lowering *lowering) {
     resolve_auto_pad(&w);
     int64_t padded_dims[MAX_AXES];
     bool counted = average && !irr_legacy_bool(lowering, "exclude-pad", false) &&
-                   count_padding(lowering, &w, ceil, padded_dims);
+                   count_padding(lowering, &w, &ceil, padded_dims);
     const char *rounding = choose_rounding(&w, ceil);
     bool recent = !strcmp(rounding, "ceil_torch");
     const char *type =
