@@ -75,6 +75,10 @@ static const test_case rewrites[] = {
      "Multiply(m, const []{0.5})",
      .plan = "Gelu=0"},
 
+    {"t = Convert(const f16[3,2]{1,2,3,4,5,6}) destination_type=f32; Gather(t, i32[1,2]{2,0}, const "
+     "i64[]{0})",
+     .expect = "[1,2,2]{5,6,1,2}", .plan = "Convert=1"},
+
     {BLOCK "Gather(y, const i64[]{-2}, const i64[]{1})", .expect = "[2,8]", .plan = "Gather=2"},
     {BLOCK "Gather(y, const i64[1]{1}, const i64[]{0})", .expect = "[1,5,8]", .plan = "Gather=2"},
     {BLOCK "Gather(y, const i64[]{0}, const i64[]{1}); output(h)", .expect = "[2,5,6]; [2,8]"},
