@@ -111,8 +111,35 @@ static void strassen_has_a_switch_and_keeps_a_batch_apart(void **state) {
     test_graph_free(&graph);
 }
 
+static void openblas_agrees_with_the_packed_kernels(void **state) {
+    (void)state;
+    static const char *const kernels[] = {"packed", "openblas"};
+    test_graph graph;
+    test_tensors outputs[2] = {{0}};
+    irr_status status = IRR_OK;
+    assert_ok(
+        test_graph_build(&(test_case){"y = MatMul([2,70,300], const [70,270]) transpose_a=true"}, &graph));
+    for (int i = 0; i < 2; i++) {
+        irr_options *options;
+        assert_ok(status);
+        assert_ok(irr_options_create(&options));
+        assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, i ? IRR_ISA_PORTABLE : IRR_ISA_AVX512));
+        assert_ok(irr_options_force_kernel(options, "y", kernels[i]));
+        status = test_graph_run(&graph, options, &outputs[i], NULL);
+        irr_options_free(options);
+    }
+    if (status == IRR_OK)
+        test_assert_close(&outputs[0].at[0], &outputs[1].at[0], 1e-5, "packed against OpenBLAS");
+    test_tensors_free(&outputs[0]);
+    test_tensors_free(&outputs[1]);
+    test_graph_free(&graph);
+    if (status != IRR_OK)
+        skip(); /* this build found no serial OpenBLAS */
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_around_the_tile),
+                                       cmocka_unit_test(openblas_agrees_with_the_packed_kernels),
                                        cmocka_unit_test(strassen_has_a_switch_and_keeps_a_batch_apart)};
     return TEST_RUN_CASES(products) + TEST_RUN_CASES(fusions) + TEST_RUN_CASES(sums) +
            cmocka_run_group_tests(tests, NULL, NULL);
