@@ -126,7 +126,7 @@ typedef enum irr_option {
     IRR_OPTION_THREADS,        /* size of the plan's own pool; 0 (default) as for irr_pool_create() */
     IRR_OPTION_MAX_ISA,        /* an irr_isa that caps the kernels, as the IRRUN_MAX_ISA variable does */
     IRR_OPTION_REFERENCE,      /* 1: only the plain reference loops, and no fusion */
-    IRR_OPTION_WINOGRAD,       /* 0: no Winograd convolution; default 1 */
+    IRR_OPTION_WINOGRAD,       /* 0: no Winograd convolution or Strassen product; default 1 */
     IRR_OPTION_RANDOM_WEIGHTS, /* 1: read no weights; make seeded ones */
     IRR_OPTION_CACHED_SHAPES,  /* sets of input shapes that a plan keeps compiled; default 8 */
     IRR_OPTION_MAX_XML_BYTES,
