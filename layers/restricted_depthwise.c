@@ -70,6 +70,19 @@ static int64_t list_sources(const irr_conv *phase, int64_t y, irr_masked_source 
     return count;
 }
 
+/* A whole tile goes straight to the output, unless that may be the residual. */
+static void compute_tile(const irr_call *call, irr_masked_tile *tile, irr_epilogue_rows *rows, float *spare) {
+    const masked *self = call->node->state;
+    const int64_t length = tile->blocks * self->kernels->block;
+    const bool straight =
+        tile->count == self->kernels->pixels && rows->length == length && !self->epilogue.residual;
+    rows->src = tile->dst = straight ? rows->dst : spare;
+    rows->src_stride = tile->dst_stride = straight ? rows->dst_stride : length;
+    self->kernels->tile(tile);
+    if (!straight || call->node->fused)
+        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node))->pixels(&self->epilogue, rows);
+}
+
 /* Row `y` of a phase, for the blocks of channels from `block` on. */
 static void run_row(const irr_call *call, int64_t index, int64_t image, int64_t y, int64_t block,
                     char *scratch) {
@@ -92,11 +105,9 @@ static void run_row(const irr_call *call, int64_t index, int64_t image, int64_t 
                             .blocks = irr_min(self->pass_blocks, self->blocks - block),
                             .src_block = self->block_floats,
                             .weights_block = f->taps * size,
-                            .dst = (float *)scratch,
+
                             .list = scratch + self->list_at};
-    irr_epilogue_rows rows = {.src = tile.dst,
-                              .src_stride = tile.blocks * size,
-                              .dst_stride = step * self->out.pixel,
+    irr_epilogue_rows rows = {.dst_stride = step * self->out.pixel,
                               .residual_stride = step * self->residual.pixel,
                               .length = irr_min(tile.blocks * size, f->groups - channel),
                               .channel = channel};
@@ -106,12 +117,11 @@ static void run_row(const irr_call *call, int64_t index, int64_t image, int64_t 
         tile.first = (int32_t)(x * phase->stride[2] - phase->pad[2]);
         for (int i = 0; i < tile.count; i++)
             tile.dst_labels[i] = irr_label(wanted, image * f->dst_pixels + place + i * step);
-        self->kernels->tile(&tile);
         rows.dst = (float *)call->out[0] + image * self->out.image + place * self->out.pixel + channel;
         if (self->epilogue.residual)
             rows.residual = irr_residual_data(call) + image * self->residual.image +
                             place * self->residual.pixel + channel;
-        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node))->pixels(&self->epilogue, &rows);
+        compute_tile(call, &tile, &rows, (float *)scratch);
     }
 }
 

@@ -68,6 +68,7 @@ typedef struct shape {
     int n, g, ic, oc; /* channels per group */
     int in[2], kernel[2], stride[2], pad[2], dilation[2];
     bool wide_masks, flipped, constant;
+    bool one_region; /* in the output; the input still has three */
 } shape;
 
 static int output_size(const shape *s, int k) {
@@ -87,11 +88,11 @@ static const char *three_passes(const shape *s) {
                                     s->flipped ? "convolution" : "cross_correlation");
     const int height = output_size(s, 0), width = output_size(s, 1);
     return test_format("x = [%d,%d,%d,%d]; dy = [%d,%d,%d,%d]; rin = %s[%d,%d,%d]~0:2; rout = "
-                       "%s[%d,%d,%d]~0:2; w = %s [%s];" FORWARD "(x, w, rin, rout) %s;" DATA
+                       "%s[%d,%d,%d]~0:%d; w = %s [%s];" FORWARD "(x, w, rin, rout) %s;" DATA
                        "(w, dy, rin, rout) %s;" FILTER "(x, dy, rin, rout) %s filter_shape=%s",
                        s->n, s->g * s->ic, s->in[0], s->in[1], s->n, s->g * s->oc, height, width, type, s->n,
-                       s->in[0], s->in[1], type, s->n, height, width, s->constant ? "const" : "", filter,
-                       steps, steps, steps, filter);
+                       s->in[0], s->in[1], type, s->n, height, width, s->one_region ? 0 : 2,
+                       s->constant ? "const" : "", filter, steps, steps, steps, filter);
 }
 
 static void megengine_shapes(void **state) {
@@ -146,6 +147,15 @@ static void kernels_agree(void **state) {
     }
 }
 
+static void tiles_of_one_region(void **state) {
+    (void)state;
+    for (int k = 2; k <= 33; k += k < 16 ? 1 : 5)
+        test_check(&(test_case){
+            three_passes(
+                &(shape){1, 19, 1, 1, {3, 10 + k}, {2, k}, {1, 1}, {1, k - 1}, {1, 1}, .one_region = true}),
+            .force = ""});
+}
+
 /* Adds to the graph, as its fourth output, the sum over labels L of (rout == L) * conv(x * (rin == L), w). */
 static const char *with_masked_convolutions(const shape *s) {
     const char *graph = test_format("%s; one = const i64[1]{1}; sum0 = const []{0}", three_passes(s));
@@ -180,6 +190,7 @@ static void passes_are_consistent(void **state) {
 
 int main(void) {
     const struct CMUnitTest sweeps[] = {cmocka_unit_test(megengine_shapes), cmocka_unit_test(kernels_agree),
+                                        cmocka_unit_test(tiles_of_one_region),
                                         cmocka_unit_test(passes_are_consistent)};
     return TEST_RUN_CASES(values) + TEST_RUN_CASES(invalid) + cmocka_run_group_tests(sweeps, NULL, NULL);
 }

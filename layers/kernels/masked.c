@@ -72,12 +72,103 @@ static void run_block(const int32_t *entry, const int32_t *end, const char *src,
     }
 }
 
+/* ---- Tiles whose outputs have one label ---- */
+
+/* An entry is two vectors, for a chunk of a kernel row: the byte offsets of its columns, and in the last
+ * lanes the number of its taps and the offset of their weights. Four lanes have no room for that. */
+enum {
+    SLIDES = VEC_LANES > 4,
+    WIDEST = 7,
+    NARROWEST = 3,
+    CHUNK = 2 * VEC_LANES,
+    CHUNK_TAPS = CHUNK - 2,
+    CHUNK_WEIGHTS
+};
+
+static bool is_uniform(const irr_masked_tile *tile) {
+    return !ivec_any((ivec_load(tile->dst_labels) != tile->dst_labels[0]) & (ivec_iota() < tile->count));
+}
+
+static int32_t *list_chunks(const irr_masked_tile *tile) {
+    const int32_t label = tile->dst_labels[0], width = tile->width, kernel = tile->kernel;
+    int32_t *entry = tile->list;
+    for (int32_t k = 0, left = (kernel + WIDEST - 1) / WIDEST, taps; left; k += taps, left--) {
+        taps = (kernel - k) / left;
+        const int32_t first = tile->first + k, past = first + tile->count + taps - 1;
+        if (past <= 0 || first >= width)
+            continue;
+        const ivec low = ivec_iota() + first, high = low + VEC_LANES;
+        const ivec has_low = (low > -1) & (low < width) & (low < past),
+                   has_high = (high > -1) & (high < width) & (high < past);
+        for (int64_t i = 0; i < tile->source_count; i++) {
+            const irr_masked_source source = tile->sources[i];
+            const int32_t *labels = tile->src_labels + source.pixel + first;
+            const ivec low_matches = has_low & (ivec_load(labels) == label);
+            const ivec high_matches = has_high & (ivec_load(labels + VEC_LANES) == label);
+            ivec_store(entry, (low_matches & (low + (source.pixel + 1))) * BLOCK_BYTES);
+            ivec_store(entry + VEC_LANES, (high_matches & (high + (source.pixel + 1))) * BLOCK_BYTES);
+            entry[CHUNK_TAPS] = taps;
+            entry[CHUNK_WEIGHTS] = (source.tap + k) * BLOCK_BYTES;
+            entry += ivec_any(low_matches | high_matches) ? CHUNK : 0;
+        }
+    }
+    return entry;
+}
+
+/* The chunks from `entry` on that have this many taps. Each column is loaded once for all that use it. */
+IRR_INLINE const int32_t *add_chunks(int taps, vec *sums, const int32_t *entry, const int32_t *end,
+                                     const char *src, const char *weights) {
+    do {
+        const float *row = (const float *)(weights + (uint32_t)entry[CHUNK_WEIGHTS]);
+        vec factors[WIDEST];
+        IRR_UNROLL
+        for (int64_t k = 0; k < taps; k++)
+            factors[k] = vec_load(row + k * BLOCK);
+        IRR_UNROLL
+        for (int j = 0; j < PIXELS + taps - 1; j++) {
+            const vec x = vec_load((const float *)(src + (uint32_t)entry[j]));
+            IRR_UNROLL
+            for (int k = 0; k < taps; k++)
+                if (j >= k && j - k < PIXELS)
+                    sums[j - k] = vec_accumulate(sums[j - k], x, factors[k]);
+        }
+        entry += CHUNK;
+    } while (entry < end && entry[CHUNK_TAPS] == taps);
+    return entry;
+}
+
+static void slide_vector(const int32_t *entry, const int32_t *end, const char *src, const char *weights,
+                         float *dst, int64_t dst_stride) {
+    vec sums[PIXELS] = {0};
+    while (entry < end) {
+        const int taps = entry[CHUNK_TAPS];
+        entry = taps == 7   ? add_chunks(7, sums, entry, end, src, weights)
+                : taps == 6 ? add_chunks(6, sums, entry, end, src, weights)
+                : taps == 5 ? add_chunks(5, sums, entry, end, src, weights)
+                : taps == 4 ? add_chunks(4, sums, entry, end, src, weights)
+                            : add_chunks(3, sums, entry, end, src, weights);
+    }
+    IRR_UNROLL
+    for (int i = 0; i < PIXELS; i++)
+        vec_store(dst + i * dst_stride, sums[i]);
+}
+
 static void run_tile(const irr_masked_tile *tile) {
-    const int32_t *end = tile->stride == 1 ? list_taps(false, tile) : list_taps(true, tile);
-    for (int64_t b = 0; b < tile->blocks; b++)
-        run_block(tile->list, end, (const char *)(tile->src + b * tile->src_block),
-                  (const char *)(tile->weights + b * tile->weights_block), tile->dst + b * BLOCK,
-                  tile->blocks * BLOCK);
+    const bool slides =
+        SLIDES && tile->stride == 1 && tile->dilation == 1 && tile->kernel >= NARROWEST && is_uniform(tile);
+    const int32_t *end = slides              ? list_chunks(tile)
+                         : tile->stride == 1 ? list_taps(false, tile)
+                                             : list_taps(true, tile);
+    for (int64_t b = 0; b < tile->blocks; b++) {
+        const char *src = (const char *)(tile->src + b * tile->src_block);
+        const char *weights = (const char *)(tile->weights + b * tile->weights_block);
+        float *dst = tile->dst + b * BLOCK;
+        if (!slides)
+            run_block(tile->list, end, src, weights, dst, tile->dst_stride);
+        for (int64_t v = 0; slides && v < VECTORS; v++)
+            slide_vector(tile->list, end, src + v * sizeof(vec), weights + v * sizeof(vec),
+                         dst + v * VEC_LANES, tile->dst_stride);
+    }
 }
 
 static void spread(const float *src, int64_t src_stride, int64_t count, int64_t channels, float *dst) {

@@ -2,14 +2,15 @@
  *
  * For a tile of pixels, the labels are compared once per tap, which gives a list of the taps that any of them
  * uses, with the place that each reads: its source pixel, or a pixel of zeros. All the channels then go
- * through that list. */
+ * through that list. Where a tile's outputs have one label, a source pixel counts for all of them or for
+ * none, and the window slides as in a dense kernel. */
 #ifndef IRR_KERNELS_MASKED_H
 #define IRR_KERNELS_MASKED_H
 
 #include "layers/kernels/isa.h"
 
 /* Labels that must be readable before the first and after the last, and int32_t per entry of the list. */
-#define IRR_MASKED_MARGIN 16
+#define IRR_MASKED_MARGIN 32
 
 /* A row of the source that the output row reads, by its first pixel, and the first tap that applies to it. */
 typedef struct irr_masked_source {
@@ -27,7 +28,8 @@ typedef struct irr_masked_tile {
     const float *src;     /* [blocks][1 + pixels][block], where the first pixel is zeros; aligned */
     const float *weights; /* [blocks][taps][block] */
     int64_t blocks, src_block, weights_block;
-    float *dst; /* [pixels][blocks * block]; all of it is written */
+    float *dst; /* whole blocks are written for the kernels' `pixels`, whatever the count */
+    int64_t dst_stride;
     void *list; /* room for one entry more than there are taps; aligned */
 } irr_masked_tile;
 
