@@ -1,7 +1,8 @@
-"""Runs the irrun program under test."""
+"""Runs the irrun program under test, and other commands."""
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -38,3 +39,15 @@ def outputs(network, *words):
 def saved(path, array):
     np.save(path, array)
     return path
+
+
+def shell(script, folder=None, **variables):
+    """The output of a script that must succeed."""
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    command = ["bash", "-euo", "pipefail", "-c", script]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True, timeout=900)
+
+
+def blocks(page, language):
+    """The code in this language that a page of the docs shows."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)

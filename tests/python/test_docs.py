@@ -9,13 +9,9 @@ import numpy as np
 import pytest
 import tiny
 from PIL import Image
-from program import BUILD, ROOT, outputs, refusal, saved
+from program import BUILD, ROOT, blocks, outputs, refusal, saved, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def output_of(*command, **options):
@@ -53,8 +49,7 @@ def checkout(tmp_path_factory):
 
 
 def run_shell(script, folder):
-    path = f"{BUILD}:{os.environ['PATH']}"
-    return output_of("bash", "-euo", "pipefail", "-c", script, cwd=folder, env=os.environ | {"PATH": path})
+    return shell(script, folder, PATH=f"{BUILD}:{os.environ['PATH']}")
 
 
 @pytest.mark.parametrize("page", ["docs/cli.md", "docs/from-openvino.md", "docs/wrong-results.md"])
