@@ -2,6 +2,8 @@
 
 #include "cli/preprocess.h"
 
+#include <math.h>
+
 /* Networks overshoot 0..1 a little, and a picture in 0..255 this dark would be black anyway. */
 #define HIGHEST_IN_UNIT_RANGE 2.0f
 
@@ -42,7 +44,7 @@ static picture draw_values(const planes *src, int channels, bool is_rgb, float f
     for (int64_t pixel = 0; pixel < image.width * image.height; pixel++)
         for (int c = 0; c < channels; c++) {
             float value = (value_at(src, pixel, last == 0 ? 0 : is_rgb ? c : last - c) + shift) * factor;
-            image.pixels[pixel * channels + c] = value >= 255 ? 255 : value > 0 ? (uint8_t)(value + 0.5f) : 0;
+            image.pixels[pixel * channels + c] = value >= 255 ? 255 : value > 0 ? (uint8_t)lrintf(value) : 0;
         }
     return image;
 }

@@ -3,12 +3,21 @@
 
 #include <string.h>
 
+static const irr_legacy_rule *const tables[] = {
+    irr_legacy_window_rules,   irr_legacy_elementwise_rules,   irr_legacy_shape_rules,
+    irr_legacy_product_rules,  irr_legacy_normalization_rules, irr_legacy_resize_rules,
+    irr_legacy_indexing_rules, irr_legacy_detection_rules,
+};
+
+const irr_legacy_rule *irr_legacy_rule_at(int index) {
+    for (int i = 0; i < IRR_LENGTH(tables); i++)
+        for (const irr_legacy_rule *rule = tables[i]; rule->type; rule++)
+            if (index-- == 0)
+                return rule;
+    return NULL;
+}
+
 const irr_legacy_rule *irr_legacy_find_rule(const char *type) {
-    static const irr_legacy_rule *const tables[] = {
-        irr_legacy_window_rules,   irr_legacy_elementwise_rules,   irr_legacy_shape_rules,
-        irr_legacy_product_rules,  irr_legacy_normalization_rules, irr_legacy_resize_rules,
-        irr_legacy_indexing_rules, irr_legacy_detection_rules,
-    };
     for (int i = 0; i < IRR_LENGTH(tables); i++)
         for (const irr_legacy_rule *rule = tables[i]; rule->type; rule++)
             if (irr_same_word(rule->type, type))

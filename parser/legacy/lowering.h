@@ -42,6 +42,9 @@ extern const irr_legacy_rule irr_legacy_window_rules[], irr_legacy_elementwise_r
     irr_legacy_normalization_rules[], irr_legacy_shape_rules[], irr_legacy_indexing_rules[],
     irr_legacy_resize_rules[], irr_legacy_detection_rules[], irr_legacy_product_rules[];
 
+/* Every rule in turn; NULL past the last. */
+const irr_legacy_rule *irr_legacy_rule_at(int index);
+
 /* In any letter case; NULL if there is none. */
 const irr_legacy_rule *irr_legacy_find_rule(const char *type);
 

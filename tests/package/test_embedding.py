@@ -45,7 +45,9 @@ def test_pkg_config(prefix, classifier, tmp_path, static):
         tmp_path,
         PKG_CONFIG_PATH=library.with_name("pkgconfig"),
     )
-    assert shell(f"./a.out {classifier[0]} {classifier[1]}", tmp_path, LD_LIBRARY_PATH=library.parent) == ANSWER
+    assert (
+        shell(f"./a.out {classifier[0]} {classifier[1]}", tmp_path, LD_LIBRARY_PATH=library.parent) == ANSWER
+    )
     assert ("[libirrun.so.0]" in shell("readelf -d a.out", tmp_path)) != static
 
 
@@ -67,6 +69,16 @@ def test_fetch_content(repository, classifier, tmp_path):
 def test_the_debian_package(tmp_path):
     shell(f"cpack -B {tmp_path}", BUILD)
     (package,) = tmp_path.glob("irrun_*.deb")
-    files = {os.path.basename(line.split()[5]) for line in shell(f"dpkg-deb --contents {package}").splitlines()}
-    assert {"irrun", "libirrun.so.0", "libirrun.a", "irrun.h", "irrun.pc", "irrun-config.cmake", "irrun.1"} <= files
+    files = {
+        os.path.basename(line.split()[5]) for line in shell(f"dpkg-deb --contents {package}").splitlines()
+    }
+    assert {
+        "irrun",
+        "libirrun.so.0",
+        "libirrun.a",
+        "irrun.h",
+        "irrun.pc",
+        "irrun-config.cmake",
+        "irrun.1",
+    } <= files
     assert "libxml2" in shell(f"dpkg-deb --field {package} Depends")

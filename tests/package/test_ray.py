@@ -20,7 +20,9 @@ def test_a_folder_is_scored_by_two_actors(classifier, tmp_path):
     (tmp_path / "photos").mkdir()
     expected = {f"{index}.png": index % 3 for index in range(9)}
     for index, name in enumerate(expected):
-        Image.new("RGB", (10 + index, 12), ("blue", "lime", "red")[index % 3]).save(tmp_path / "photos" / name)
+        Image.new("RGB", (10 + index, 12), ("blue", "lime", "red")[index % 3]).save(
+            tmp_path / "photos" / name
+        )
     (tmp_path / "driver.py").write_text(DRIVER)
     # Without this file Ray asks the cloud metadata services where it runs, even with usage reporting off.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
