@@ -98,4 +98,8 @@ static inline double irr_weight_cycles(int64_t floats) {
 /* The tuned candidates of a node whose params are an irr_conv. */
 void irr_conv_offer(const irr_node *node, irr_offers *offers);
 
+/* Candidates with pixels in the vector lanes, if they suit: for a zero border and stride 1, or backward-data.
+ */
+void irr_offer_planar(const irr_node *node, irr_offers *offers);
+
 #endif

@@ -133,6 +133,9 @@ void irr_conv_offer(const irr_node *node, irr_offers *offers) {
         add(node, offers, impl, IRR_PLAIN, blocked,
             irr_direct_cost(node, conv, IRR_PLAIN) * IRR_BLOCKED_HANDICAP, 0);
     }
+    if (conv->border == IRR_BORDER_ZERO && conv->stride[0] == 1 && conv->stride[1] == 1 &&
+        conv->stride[2] == 1)
+        irr_offer_planar(node, offers);
     for (int points = 6; points >= 4; points -= 2)
         add(node, offers, &winograd[points == 6], last, last, irr_winograd_cost(node, conv, points), points);
 }

@@ -75,11 +75,29 @@ irr_conv irr_filter_phase(const irr_filter *f, int64_t index) {
     return conv;
 }
 
+irr_filter irr_filter_of(const irr_node *node) {
+    if (node->op->offer == irr_filter_offer)
+        return *(const irr_filter *)node->params;
+    const irr_conv *conv = node->params;
+    irr_filter filter = {.batch = conv->batch,
+                         .groups = conv->groups,
+                         .src_channels = conv->in_channels,
+                         .dst_channels = conv->out_channels,
+                         .src_pixels = irr_dims_product(conv->input, 0, IRR_CONV_AXES),
+                         .dst_pixels = irr_conv_pixels(conv),
+                         .taps = irr_conv_taps(conv)};
+    for (int k = 0; k < IRR_FILTER_AXES; k++)
+        filter.axes[k] = (irr_filter_axis){conv->input[k],  conv->output[k],   conv->kernel[k],
+                                           conv->stride[k], conv->dilation[k], conv->pad[k]};
+    return filter;
+}
+
 irr_conv *irr_filter_phases(const irr_node *node) {
-    const int64_t count = irr_filter_phase_count(node->params);
+    const irr_filter filter = irr_filter_of(node);
+    const int64_t count = irr_filter_phase_count(&filter);
     irr_conv *phases = IRR_NEW(node->graph->region, irr_conv, count);
     for (int64_t i = 0; phases && i < count; i++)
-        phases[i] = irr_filter_phase(node->params, i);
+        phases[i] = irr_filter_phase(&filter, i);
     return phases;
 }
 
@@ -95,9 +113,10 @@ static bool is_tunable(const irr_node *node) {
 }
 
 void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
-    const irr_filter *filter = node->params;
-    const irr_filter_axis *a = &filter->axes[1];
-    if (filter->transposed) {
+    const irr_filter filter = irr_filter_of(node);
+    const irr_filter_axis *a = &filter.axes[1];
+    end = irr_round_up(end, irr_max(node->choice->granule, 1));
+    if (filter.transposed) {
         *first = irr_ceil_div(irr_max(begin + a->pad - irr_filter_extent(a) + 1, 0), a->stride);
         *past = (end - 1 + a->pad) / a->stride + 1;
     } else {
@@ -109,12 +128,13 @@ void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, in
 typedef struct band_task {
     const irr_call *call;
     irr_slice_rows_fn *rows;
+    const irr_filter_axis *axes;
     int64_t height, bands; /* per slice */
 } band_task;
 
 static void run_bands(void *argument, int64_t begin, int64_t end, void *scratch) {
     const band_task *task = argument;
-    const irr_filter_axis *axes = ((const irr_filter *)task->call->node->params)->axes;
+    const irr_filter_axis *axes = task->axes;
     irr_call call = *task->call;
     call.scratch = scratch;
     for (int64_t item = begin; item < end; item++) {
@@ -125,10 +145,10 @@ static void run_bands(void *argument, int64_t begin, int64_t end, void *scratch)
 }
 
 void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn *rows) {
-    const irr_filter *f = call->node->params;
-    const int64_t slices = f->batch * f->axes[0].dst, threads = irr_node_threads(call->node);
-    height = irr_min(height, irr_ceil_div(f->axes[1].dst, irr_ceil_div(threads, slices)));
-    band_task task = {call, rows, height, irr_ceil_div(f->axes[1].dst, height)};
+    const irr_filter f = irr_filter_of(call->node);
+    const int64_t slices = f.batch * f.axes[0].dst, threads = irr_node_threads(call->node);
+    height = irr_min(height, irr_ceil_div(f.axes[1].dst, irr_ceil_div(threads, slices)));
+    band_task task = {call, rows, f.axes, height, irr_ceil_div(f.axes[1].dst, height)};
     const int64_t items = slices * task.bands;
     irr_parallel(call, items, call->node->choice->cost / (double)items, run_bands, &task);
 }
@@ -136,8 +156,9 @@ void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn
 /* ---- Weights ---- */
 
 irr_status irr_filter_weights_prepare(irr_node *node, irr_filter_weights *weights) {
-    for (int64_t i = 0; i < irr_filter_phase_count(node->params); i++) {
-        const irr_conv phase = irr_filter_phase(node->params, i);
+    const irr_filter filter = irr_filter_of(node);
+    for (int64_t i = 0; i < irr_filter_phase_count(&filter); i++) {
+        const irr_conv phase = irr_filter_phase(&filter, i);
         weights->packing.format = irr_conv_format(node, &phase, weights->packing.format);
     }
     if (node->in[1]->constant)
@@ -195,5 +216,5 @@ void irr_filter_offer(const irr_node *node, irr_offers *offers) {
     if (node->out[0]->type == IRR_F32)
         irr_filter_offer_engines(node, offers);
     if (!filter->src_labels_port)
-        irr_filter_offer_planar(node, offers);
+        irr_offer_planar(node, offers);
 }

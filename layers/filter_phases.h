@@ -20,6 +20,9 @@ irr_conv irr_filter_phase(const irr_filter *filter, int64_t index);
 /* All of them, in the node's region; NULL if memory runs out. */
 irr_conv *irr_filter_phases(const irr_node *node);
 
+/* The filter of a node that has one, or of a forward convolution with a zero border. */
+irr_filter irr_filter_of(const irr_node *node);
+
 /* An irr_impl's rows_needed. */
 void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past);
 
@@ -49,7 +52,7 @@ void irr_filter_add_offer(const irr_node *node, irr_offers *offers, irr_offer of
                           bool overwrites_residual);
 
 void irr_filter_offer_engines(const irr_node *node, irr_offers *offers);
-void irr_filter_offer_planar(const irr_node *node, irr_offers *offers);
+
 void irr_filter_offer_masked(const irr_node *node, irr_offers *offers);
 
 #endif

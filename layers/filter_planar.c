@@ -1,4 +1,5 @@
-/* Backward-data with pixels in the vector lanes, for few output channels and for i16.
+/* Backward-data, and forward convolution of stride 1, with pixels in the vector lanes: for few output
+ * channels, and for i16.
  *
  * A cell is one pixel of each phase. The source of a block of cells is copied into zero-padded planes. Each
  * row of the output is then computed phase by phase, and a transposition weaves the phases together. */
@@ -8,7 +9,15 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CHANNELS = 16, BLOCK_BYTES = 24 << 10, BLOCK_UNIT = 32, MOST_ROWS = 16, MOST_PADDING = 256 };
+enum {
+    MOST_CHANNELS = 16,
+    LEAST_WIDTH = 4,
+    BLOCK_BYTES = 24 << 10,
+    BLOCK_UNIT = 32,
+    MOST_ROWS = 16,
+    CHAINED_ROWS = 4,
+    MOST_PADDING = 256
+};
 
 /* Cell i reads source positions from i - before to i + after. */
 typedef struct reach {
@@ -271,24 +280,24 @@ static void fill(const void *argument, const void *source, irr_type type, void *
     }
 }
 
-static reach reach_of(const irr_filter_axis *a) {
-    return (reach){irr_max(irr_filter_extent(a) - 1 - a->pad, 0) / a->stride,
-                   irr_ceil_div(a->pad, a->stride)};
+static reach reach_of(const irr_filter *filter, int axis) {
+    const irr_filter_axis *a = &filter->axes[axis];
+    const int64_t pad = irr_max(a->pad, 0), rest = irr_max(irr_filter_extent(a) - 1 - a->pad, 0);
+    return filter->transposed ? (reach){rest / a->stride, irr_ceil_div(pad, a->stride)} : (reach){pad, rest};
 }
 
-static planar describe(const irr_node *node) {
-    const irr_filter *f = node->params;
+static planar describe(const irr_node *node, const irr_filter *f) {
     planar self = {.filter = f,
                    .pairs = node->in[0]->type == IRR_I16,
-                   .down = reach_of(&f->axes[1]),
-                   .across = reach_of(&f->axes[2]),
+                   .down = reach_of(f, 1),
+                   .across = reach_of(f, 2),
                    .slices = f->axes[0].kernel,
                    .isa = irr_node_isa(node)};
     self.planes = self.pairs ? irr_ceil_div(f->src_channels, 2) : f->src_channels;
     const int64_t halo = self.down.before + self.down.after,
                   width = irr_ceil_div(f->axes[2].dst, f->axes[2].stride);
     const int64_t room = BLOCK_BYTES / (int64_t)sizeof(float) / self.planes / self.slices;
-    const int64_t widest = irr_max(room / (2 * halo + 1) / BLOCK_UNIT, 2) * BLOCK_UNIT;
+    const int64_t widest = irr_max(room / (3 * halo + 1) / BLOCK_UNIT, 2) * BLOCK_UNIT;
     self.cells = irr_round_up(irr_ceil_div(width, irr_ceil_div(width, widest)), BLOCK_UNIT);
     self.rows = irr_clamp(irr_max(room / self.cells - halo, 2 * halo), 1, MOST_ROWS);
     self.pitch = self.cells + self.across.before + self.across.after;
@@ -318,10 +327,11 @@ static irr_status list_terms(irr_region *region, planar *self) {
 }
 
 static irr_status prepare(irr_node *node) {
-    const irr_filter *f = node->params;
+    irr_filter *f = IRR_NEW(node->graph->region, irr_filter, 1);
     planar *self = node->state = IRR_NEW(node->graph->region, planar, 1);
-    IRR_ALLOCATED(self);
-    *self = describe(node);
+    IRR_ALLOCATED(f && self);
+    *f = irr_filter_of(node);
+    *self = describe(node, f);
     IRR_ALLOCATED(self->phases = irr_filter_phases(node));
     IRR_TRY(list_terms(node->graph->region, self));
     self->in = irr_value_strides(node->in[0]);
@@ -343,7 +353,14 @@ static irr_status prepare(irr_node *node) {
     return irr_filter_weights_prepare(node, &self->weights);
 }
 
-static double cost_of(const irr_node *node, const planar *self, irr_layout input_layout) {
+/* A large tensor can stay in the cache only inside a chain, which is channels-last. */
+static double spill_cycles(const irr_value *value, irr_layout layout) {
+    return layout == IRR_PLAIN && value->dims[1] > 1 && !irr_stays_cached(value)
+               ? irr_cost_of_bytes(irr_bytes(value)) * 2
+               : 0;
+}
+
+static double cost_of(const irr_node *node, const planar *self, const irr_layout layouts[2]) {
     const irr_filter *f = self->filter;
     const irr_conv first = irr_filter_phase(f, 0);
     const int64_t lanes = irr_isa_lanes(self->isa), halo = self->down.before + self->down.after;
@@ -351,15 +368,17 @@ static double cost_of(const irr_node *node, const planar *self, irr_layout input
     const double vectors = (double)irr_ceil_div(first.output[2], lanes);
     const double products =
         fmax(vectors * (0.55 * (double)f->dst_channels + 0.4), 4) * (double)(f->taps * self->planes);
-    const double copying = (vectors * (input_layout == IRR_PLAIN ? 2 : 4) + 4) *
+    const double copying = (vectors * (layouts[0] == IRR_PLAIN ? 2 : 4) + 4) *
                            (double)(self->planes * self->slices) * (double)(self->rows + halo) /
                            (double)self->rows;
     const double calls =
         100.0 * (double)(irr_filter_phase_count(f) * irr_ceil_div(first.output[2], self->cells));
-    return rows * (products + copying + calls) + 0.7 * (double)irr_count(node->out[0]);
+    const double spilling = spill_cycles(node->in[0], layouts[0]) + spill_cycles(node->out[0], layouts[1]);
+    return rows * (products + copying + calls) + 0.7 * (double)irr_count(node->out[0]) + spilling +
+           irr_weight_cycles(irr_count(node->in[1]));
 }
 
-void irr_filter_offer_planar(const irr_node *node, irr_offers *offers) {
+void irr_offer_planar(const irr_node *node, irr_offers *offers) {
     static const irr_impl packed = {.name = "planar",
                                     .prepare = prepare,
                                     .run = run,
@@ -368,18 +387,24 @@ void irr_filter_offer_planar(const irr_node *node, irr_offers *offers) {
                                     .rows = rows,
                                     .rows_needed = irr_filter_rows_needed};
     static const irr_impl unpacked = {.name = "planar", .prepare = prepare, .run = run, .pitched = true};
-    const planar self = describe(node);
-    if ((!self.pairs && self.filter->dst_channels > MOST_CHANNELS) ||
-        self.down.before + self.down.after > MOST_PADDING ||
+    const irr_filter filter = irr_filter_of(node);
+    const planar self = describe(node, &filter);
+    const bool suits =
+        self.pairs || (filter.dst_channels <= MOST_CHANNELS && filter.axes[2].src >= LEAST_WIDTH);
+    if (!suits || self.down.before + self.down.after > MOST_PADDING ||
         self.across.before + self.across.after > MOST_PADDING)
         return;
-    static const irr_layout layouts[][2] = {
-        {IRR_PLAIN, IRR_PLAIN}, {IRR_CHANNELS_LAST, IRR_CHANNELS_LAST}, {IRR_CHANNELS_LAST, IRR_PLAIN}};
+    static const irr_layout layouts[][2] = {{IRR_PLAIN, IRR_PLAIN},
+                                            {IRR_CHANNELS_LAST, IRR_CHANNELS_LAST},
+                                            {IRR_CHANNELS_LAST, IRR_PLAIN},
+                                            {IRR_PLAIN, IRR_CHANNELS_LAST}};
     for (int i = 0; i < (self.pairs || self.filter->groups > 1 ? 1 : IRR_LENGTH(layouts)); i++)
-        irr_filter_add_offer(node, offers,
-                             (irr_offer){.impl = node->in[1]->constant ? &packed : &unpacked,
-                                         .input_layout = layouts[i][0],
-                                         .output_layout = layouts[i][1],
-                                         .cost = cost_of(node, &self, layouts[i][0])},
-                             false);
+        irr_filter_add_offer(
+            node, offers,
+            (irr_offer){.impl = node->in[1]->constant ? &packed : &unpacked,
+                        .input_layout = layouts[i][0],
+                        .output_layout = layouts[i][1],
+                        .cost = cost_of(node, &self, layouts[i]),
+                        .granule = (int)(irr_min(self.rows, CHAINED_ROWS) * irr_axis_phases(&filter, 1))},
+            false);
 }
