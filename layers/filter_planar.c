@@ -355,9 +355,7 @@ static irr_status prepare(irr_node *node) {
 
 /* A large tensor can stay in the cache only inside a chain, which is channels-last. */
 static double spill_cycles(const irr_value *value, irr_layout layout) {
-    return layout == IRR_PLAIN && value->dims[1] > 1 && !irr_stays_cached(value)
-               ? irr_cost_of_bytes(irr_bytes(value)) * 2
-               : 0;
+    return layout == IRR_PLAIN && !irr_stays_cached(value) ? irr_cost_of_bytes(irr_bytes(value)) * 2 : 0;
 }
 
 static double cost_of(const irr_node *node, const planar *self, const irr_layout layouts[2]) {

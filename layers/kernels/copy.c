@@ -63,27 +63,55 @@ static void transpose_tiles(const irr_copy_rows *rows) {
         }
 }
 
+IRR_INLINE void permute_channels(vec *vectors, int channels, bool to_pixels) {
+    vec in[FEW];
+    IRR_UNROLL
+    for (int c = 0; c < channels; c++)
+        in[c] = vectors[c];
+    IRR_UNROLL
+    for (int c = 0; c < channels; c++) {
+        const ivec element = to_pixels ? ivec_iota() + c * VEC_LANES : ivec_iota() * channels + c;
+        const ivec source = to_pixels ? element % channels : element / VEC_LANES;
+        const ivec lane = to_pixels ? element / channels : element % VEC_LANES;
+        vectors[c] = vec_permute(in[0], lane);
+        IRR_UNROLL
+        for (int k = 1; k < channels; k++)
+            vectors[c] = vec_select(source == k, vec_permute(in[k], lane), vectors[c]);
+    }
+}
+
+/* Each perfect shuffle rotates the bits of an element's position by one. */
+IRR_INLINE void zip_channels(vec *vectors, int channels, int passes) {
+    IRR_UNROLL
+    for (int pass = 0; pass < passes; pass++) {
+        vec in[FEW];
+        IRR_UNROLL
+        for (int c = 0; c < channels; c++)
+            in[c] = vectors[c];
+        IRR_UNROLL
+        for (int c = 0; c < channels; c += 2) {
+            vectors[c] = vec_zip_low(in[c / 2], in[(c + channels) / 2]);
+            vectors[c + 1] = vec_zip_high(in[c / 2], in[(c + channels) / 2]);
+        }
+    }
+}
+
 /* Between `channels` planes and dense pixels, for at least VEC_LANES pixels. */
 IRR_INLINE void shuffle(irr_copy_rows r, int channels, bool to_pixels) {
     const int64_t pixels = to_pixels ? r.rows : r.length;
     for (int64_t position = 0; position < pixels; position += VEC_LANES) {
         const int64_t p = tile_start(position, pixels);
-        vec in[FEW];
+        vec vectors[FEW];
         IRR_UNROLL
         for (int64_t c = 0; c < channels; c++)
-            in[c] = vec_load(r.src + (to_pixels ? c * r.src_stride + p : p * channels + c * VEC_LANES));
+            vectors[c] = vec_load(r.src + (to_pixels ? c * r.src_stride + p : p * channels + c * VEC_LANES));
+        if (channels == 4 || (channels == 2 && to_pixels))
+            zip_channels(vectors, channels, __builtin_ctz(to_pixels ? channels : VEC_LANES));
+        else
+            permute_channels(vectors, channels, to_pixels);
         IRR_UNROLL
-        for (int64_t c = 0; c < channels; c++) {
-            const ivec element =
-                to_pixels ? ivec_iota() + (int)c * VEC_LANES : ivec_iota() * channels + (int)c;
-            const ivec source = to_pixels ? element % channels : element / VEC_LANES;
-            const ivec lane = to_pixels ? element / channels : element % VEC_LANES;
-            vec out = vec_permute(in[0], lane);
-            IRR_UNROLL
-            for (int k = 1; k < channels; k++)
-                out = vec_select(source == k, vec_permute(in[k], lane), out);
-            vec_store(r.dst + (to_pixels ? p * channels + c * VEC_LANES : c * r.dst_stride + p), out);
-        }
+        for (int64_t c = 0; c < channels; c++)
+            vec_store(r.dst + (to_pixels ? p * channels + c * VEC_LANES : c * r.dst_stride + p), vectors[c]);
     }
 }
 
@@ -97,7 +125,9 @@ IRR_INLINE void shuffle_few(const irr_copy_rows *r, int64_t channels, bool to_pi
 }
 
 static void transpose(const irr_copy_rows *r) {
-    if (r->length > 1 && r->length <= FEW && r->dst_stride == r->length && r->rows >= VEC_LANES)
+    if ((r->length == 1 && r->dst_stride == 1) || (r->rows == 1 && r->src_stride == 1))
+        copy(&(irr_copy_rows){.src = r->src, .dst = r->dst, .rows = 1, .length = r->rows * r->length});
+    else if (r->length > 1 && r->length <= FEW && r->dst_stride == r->length && r->rows >= VEC_LANES)
         shuffle_few(r, r->length, true);
     else if (r->rows > 1 && r->rows <= FEW && r->src_stride == r->rows && r->length >= VEC_LANES)
         shuffle_few(r, r->rows, false);
