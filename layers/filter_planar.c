@@ -35,8 +35,9 @@ typedef struct planar {
     int64_t *first_term; /* of each phase, and the total */
     int64_t *offsets;
     irr_strides in, out, residual;
-    irr_epilogue epilogue;
-    const float *gain;
+    irr_epilogue epilogue; /* what the kernel leaves to do, after its bias and clamp */
+    const float *gain, *bias;
+    const irr_activation *clamp;
     irr_filter_weights weights;
     const irr_copy_kernels *copy;
     irr_isa isa;
@@ -182,9 +183,11 @@ static void compute_row(const block *b, int64_t z, int64_t y) {
             .channels = f->dst_channels,
             .length = b->cells,
             .dst = b->results + p * f->dst_channels * self->cells,
-            .dst_stride = self->cells};
+            .dst_stride = self->cells,
+            .bias = self->bias ? self->bias + b->group * f->dst_channels : NULL,
+            .clamp = self->clamp};
         (self->pairs ? kernels->pairs : kernels->floats)(&row);
-        if (b->call->node->fused && !self->epilogue.residual)
+        if ((self->epilogue.activation.kind || self->epilogue.scale) && !self->epilogue.residual)
             finish_results(b, row.dst);
     }
     const int64_t pixel = (z * f->axes[1].dst + y) * f->axes[2].dst + b->x * across;
@@ -326,6 +329,17 @@ static irr_status list_terms(irr_region *region, planar *self) {
     return IRR_OK;
 }
 
+static void split_epilogue(planar *self, const irr_epilogue *steps) {
+    self->gain = steps->gain;
+    self->bias = steps->bias;
+    self->epilogue = *steps;
+    self->epilogue.gain = self->epilogue.bias = NULL;
+    if (steps->activation.kind == IRR_ACT_CLAMP && steps->residual != IRR_RESIDUAL_EARLY) {
+        self->clamp = &steps->activation;
+        self->epilogue.activation.kind = IRR_ACT_NONE;
+    }
+}
+
 static irr_status prepare(irr_node *node) {
     irr_filter *f = IRR_NEW(node->graph->region, irr_filter, 1);
     planar *self = node->state = IRR_NEW(node->graph->region, planar, 1);
@@ -337,8 +351,7 @@ static irr_status prepare(irr_node *node) {
     self->in = irr_value_strides(node->in[0]);
     self->out = irr_value_strides(node->out[0]);
     self->residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : self->out;
-    self->epilogue = irr_fusion_without_gain(node);
-    self->gain = irr_fusion_of(node)->steps.gain;
+    split_epilogue(self, &irr_fusion_of(node)->steps);
     self->copy = IRR_KERNELS_FOR(irr_copy_kernels, self->isa);
     const int64_t count = irr_filter_phase_count(f), size = sizeof(float);
     node->scratch_bytes = irr_size_mul(irr_size_add(irr_size_mul(self->slices * self->planes, self->plane),

@@ -1,17 +1,25 @@
 #include "layers/kernels/planar.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector_math.h"
 
 enum { MAX_CHANNELS = 3, MAX_VECTORS = 4 };
 
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
 
 IRR_INLINE vec multiply_add(bool pairs, vec x, vec weight, vec sum) {
-    return pairs ? (vec)((uvec)sum + (uvec)ivec_dot_pairs((ivec)x, (ivec)weight)) : vec_accumulate(sum, x, weight);
+    return pairs ? (vec)((uvec)sum + (uvec)ivec_dot_pairs((ivec)x, (ivec)weight))
+                 : vec_accumulate(sum, x, weight);
 }
 
 IRR_INLINE void run_tile(bool pairs, int channels, int vectors, const irr_planar_row *row, int64_t channel,
                          int64_t x) {
-    vec sums[MAX_CHANNELS][MAX_VECTORS] = {0};
+    vec sums[MAX_CHANNELS][MAX_VECTORS];
+    IRR_UNROLL
+    for (int c = 0; c < channels; c++) {
+        const vec bias = row->bias ? vec_splat(row->bias[channel + c]) : vec_zero();
+        IRR_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[c][v] = bias;
+    }
     const float *weights = row->weights + channel, *first = row->src + x;
     for (int64_t t = 0; t < row->terms; t++, weights += row->channels) {
         const float *src = first + row->offsets[t];
@@ -27,6 +35,12 @@ IRR_INLINE void run_tile(bool pairs, int channels, int vectors, const irr_planar
             for (int c = 0; c < channels; c++)
                 sums[c][v] = multiply_add(pairs, pixels, factors[c], sums[c][v]);
         }
+    }
+    if (row->clamp) {
+        IRR_UNROLL
+        for (int i = 0; i < channels * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                vec_clamp(sums[i / vectors][i % vectors], row->clamp->alpha, row->clamp->beta);
     }
     float *dst = row->dst + channel * row->dst_stride + x;
     const int64_t stride = row->dst_stride;

@@ -7,7 +7,7 @@
 #ifndef IRR_KERNELS_PLANAR_H
 #define IRR_KERNELS_PLANAR_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/epilogue.h"
 
 /* Rows are read and written in whole vectors. */
 typedef struct irr_planar_row {
@@ -16,6 +16,8 @@ typedef struct irr_planar_row {
     int64_t terms, channels, length;
     float *dst;
     int64_t dst_stride;
+    const float *bias;           /* per channel, or NULL */
+    const irr_activation *clamp; /* or NULL */
 } irr_planar_row;
 
 typedef struct irr_planar_kernels {
