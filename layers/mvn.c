@@ -1,7 +1,7 @@
 /* MVN and GroupNormalization: shape rules and the reference loop. */
 #include "layers/mvn.h"
+#include "layers/fusion.h"
 #include "layers/operands.h"
-#include "layers/view.h"
 
 #include <math.h>
 
@@ -30,9 +30,11 @@ static irr_status set_axes(irr_node *node, unsigned axes) {
     mvn->length = 1;
     for (int axis = 0; axis < x->rank; axis++)
         mvn->length = irr_size_mul(mvn->length, axes >> axis & 1 ? x->dims[axis] : 1);
-    if (x->rank >= 3 && (axes & ~2U) == axes_from(2, x->rank))
-        mvn->group_channels = axes & 2 ? x->dims[1] : 1;
-    return irr_output_like_input(node);
+    IRR_TRY(irr_output_like_input(node));
+    if (x->rank < 3 || (axes & ~2U) != axes_from(2, x->rank))
+        return IRR_OK;
+    mvn->group_channels = axes & 2 ? x->dims[1] : 1;
+    return irr_fusion_allow(node, 1);
 }
 
 /* Before opset 6 the axes come from attributes. */

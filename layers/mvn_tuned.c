@@ -1,11 +1,12 @@
 /* MVN and its relatives with vector kernels: on rows in plain layout, and channel by channel in
  * channels-last. */
+#include "layers/fusion.h"
 #include "layers/kernels/standardize.h"
 #include "layers/mvn.h"
 #include "layers/operands.h"
 
 enum { GAIN = 1, BIAS };
-enum { RUN_PIXELS = 256 };
+enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048 };
 
 static const irr_standardize_kernels *kernels_of(const irr_call *call) {
     return IRR_KERNELS_FOR(irr_standardize_kernels, irr_node_isa(call->node));
@@ -22,25 +23,50 @@ static irr_affine channel_map(const irr_call *call, double mean, double scale, i
                         ((const float *)call->in[BIAS])[channel]};
 }
 
+/* Applies the fused layers to rows of the output that were just written. */
+static void finish(const irr_call *call, irr_epilogue_rows rows) {
+    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node));
+    rows.src = rows.dst;
+    rows.src_stride = rows.dst_stride;
+    (call->node->out[0]->layout == IRR_PLAIN ? kernels->planes
+                                             : kernels->pixels)(&irr_fusion_of(call->node)->steps, &rows);
+}
+
+static bool has_epilogue(const irr_node *node) {
+    const irr_epilogue *steps = &irr_fusion_of(node)->steps;
+    return steps->bias || steps->activation.kind || steps->scale || steps->residual;
+}
+
+static void standardize_row(const irr_call *call, int64_t first) {
+    const irr_mvn *mvn = call->node->params;
+    const irr_value *x = call->node->in[0];
+    const float *src = call->in[0], *residual = irr_residual_data(call);
+    const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, fused = has_epilogue(call->node);
+    const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || fused;
+    const irr_moments moments = kernels_of(call)->measure_row(src + first, mvn->length);
+    const double scale = irr_mvn_scale(mvn, moments.spread);
+    const int64_t plane = by_channel ? plane_size(x) : 0;
+    for (int64_t done = 0, count; done < mvn->length; done += count) {
+        const int64_t at = first + done, channel = by_channel ? at / plane % x->dims[1] : 0;
+        float *dst = (float *)call->out[0] + at;
+        count = by_channel ? irr_min(plane - at % plane, CACHED_FLOATS) : mvn->length;
+        kernels_of(call)->map_row(src + at, dst, count, channel_map(call, moments.mean, scale, channel),
+                                  by_element ? (const float *)call->in[GAIN] + done : NULL,
+                                  by_element ? (const float *)call->in[BIAS] + done : NULL);
+        if (fused)
+            finish(call, (irr_epilogue_rows){.residual = residual ? residual + at : NULL,
+                                             .dst = dst,
+                                             .rows = 1,
+                                             .length = count,
+                                             .channel = channel});
+    }
+}
+
 static void standardize_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
-    const irr_mvn *mvn = call->node->params;
-    const irr_value *x = call->node->in[0];
-    const irr_standardize_kernels *kernels = kernels_of(call);
-    const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL;
-    const int64_t plane = plane_size(x), piece = by_channel ? plane : mvn->length;
-    const float *src = call->in[0];
-    for (int64_t first = begin * mvn->length; first < end * mvn->length; first += mvn->length) {
-        const irr_moments moments = kernels->measure_row(src + first, mvn->length);
-        const double scale = irr_mvn_scale(mvn, moments.spread);
-        for (int64_t at = first; at < first + mvn->length; at += piece) {
-            const int64_t channel = by_channel ? at / plane % x->dims[1] : 0;
-            kernels->map_row(src + at, (float *)call->out[0] + at, piece,
-                             channel_map(call, moments.mean, scale, channel),
-                             by_element ? call->in[GAIN] : NULL, by_element ? call->in[BIAS] : NULL);
-        }
-    }
+    for (int64_t row = begin; row < end; row++)
+        standardize_row(call, row * ((const irr_mvn *)call->node->params)->length);
 }
 
 static irr_status run_rows(const irr_call *call) {
@@ -68,15 +94,14 @@ static irr_status prepare_pixels(irr_node *node) {
     return IRR_OK;
 }
 
-static irr_pixel_run pixel_run(const irr_call *call, int64_t image, int64_t run) {
+static irr_pixel_run pixel_run(const irr_call *call, int64_t image, int64_t first, int64_t most) {
     const irr_value *x = call->node->in[0];
     const irr_strides src = irr_value_strides(x), dst = irr_value_strides(call->node->out[0]);
-    const int64_t first = run * RUN_PIXELS;
     return (irr_pixel_run){(const float *)call->in[0] + image * src.image + first * src.pixel,
                            (float *)call->out[0] + image * dst.image + first * dst.pixel,
                            src.pixel,
                            dst.pixel,
-                           irr_min(RUN_PIXELS, plane_size(x) - first),
+                           irr_min(most, plane_size(x) - first),
                            x->dims[1]};
 }
 
@@ -85,7 +110,7 @@ static void measure_runs(void *argument, int64_t begin, int64_t end, void *scrat
     const irr_call *call = argument;
     const int64_t runs = run_count(call->node);
     for (int64_t index = begin; index < end; index++) {
-        const irr_pixel_run run = pixel_run(call, index / runs, index % runs);
+        const irr_pixel_run run = pixel_run(call, index / runs, index % runs * RUN_PIXELS, RUN_PIXELS);
         float *means = work_row(call, index / runs, FIRST_RUN + index % runs * 2);
         kernels_of(call)->measure_pixels(&run, means, means + run.channels);
     }
@@ -129,14 +154,31 @@ static void make_maps(void *argument, int64_t begin, int64_t end, void *scratch)
     }
 }
 
-static void map_runs(void *argument, int64_t begin, int64_t end, void *scratch) {
+static int64_t strip_pixels(const irr_node *node) {
+    return irr_ceil_div(CACHED_FLOATS, node->in[0]->dims[1]);
+}
+
+static void map_strips(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
-    const int64_t runs = run_count(call->node);
+    const irr_value *residual = irr_residual_value(call->node);
+    const irr_strides added = residual ? irr_value_strides(residual) : (irr_strides){0};
+    const int64_t most = strip_pixels(call->node), strips = irr_ceil_div(plane_size(call->node->in[0]), most);
     for (int64_t index = begin; index < end; index++) {
-        const irr_pixel_run run = pixel_run(call, index / runs, index % runs);
-        const float *maps = work_row(call, index / runs, MEANS);
+        const int64_t image = index / strips, first = index % strips * most;
+        const irr_pixel_run run = pixel_run(call, image, first, most);
+        const float *maps = work_row(call, image, MEANS);
         kernels_of(call)->map_pixels(&run, maps, maps + SCALES * run.channels, maps + SHIFTS * run.channels);
+        if (has_epilogue(call->node))
+            finish(call,
+                   (irr_epilogue_rows){.residual = residual ? irr_residual_data(call) + image * added.image +
+                                                                  first * added.pixel
+                                                            : NULL,
+                                       .dst = run.dst,
+                                       .residual_stride = added.pixel,
+                                       .dst_stride = run.dst_pitch,
+                                       .rows = run.pixels,
+                                       .length = run.channels});
     }
 }
 
@@ -148,7 +190,8 @@ static irr_status run_pixels(const irr_call *call) {
     irr_parallel(call, x->dims[0] * runs, run_cycles, measure_runs, (void *)call);
     irr_parallel(call, irr_count(x) / mvn->length, 100 + 5 * (double)(runs * mvn->group_channels), make_maps,
                  (void *)call);
-    irr_parallel(call, x->dims[0] * runs, 2 * run_cycles, map_runs, (void *)call);
+    irr_parallel(call, x->dims[0] * irr_ceil_div(plane_size(x), strip_pixels(call->node)),
+                 0.5 * CACHED_FLOATS, map_strips, (void *)call);
     return IRR_OK;
 }
 
@@ -161,6 +204,8 @@ void irr_mvn_offer(const irr_node *node, irr_offers *offers) {
                        .laid_out_inputs = 1,
                        .in_place_inputs = 1,
                        .cost = 3 * irr_cost_of_bytes(irr_bytes(node->in[0]))};
+    /* The output is written before the residual is read, so that cannot be overwritten. */
+    offer.matching_inputs = irr_fusion_offer(node, offer).matching_inputs;
     if (irr_mvn_has_rows(node))
         irr_offer_add(offers, offer);
     offer.impl = &pixels;

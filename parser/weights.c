@@ -48,8 +48,9 @@ irr_status irr_weights_read(irr_weights *weights, const irr_xml *blob, const cha
     IRR_REQUIRE(offset >= 0 && size >= 0, "<%s> has a negative offset or size", blob->name);
     int64_t total_bits = irr_size_mul(irr_dims_product(tensor->dims, 0, tensor->rank), bits);
     int64_t bytes = irr_ceil_div(total_bits, 8);
-    /* Packed types may be padded, and the converter of 2019 overstated the size of shared f16 constants. */
-    bool may_exceed = bits < 8 || (tensor->type == IRR_F16 && !strcmp(blob->name, "custom"));
+    /* Packed types may be padded, and the converter of 2019 overstated the size of shared f16 constants.
+     * OpenVINO gives an empty constant one byte. */
+    bool may_exceed = bits < 8 || bytes == 0 || (tensor->type == IRR_F16 && !strcmp(blob->name, "custom"));
     IRR_REQUIRE(total_bits < IRR_TOO_LARGE && (size == bytes || (may_exceed && size > bytes)),
                 "<%s> has size %" PRId64 ", but %s %s takes %" PRId64 " bytes", blob->name, size,
                 irr_type_name(tensor->type), irr_dims_text(tensor->rank, tensor->dims).text, bytes);

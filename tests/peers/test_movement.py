@@ -30,16 +30,10 @@ test_shapes = sweep(
 )
 
 test_transpose = sweep(
-    [
-        case("Transpose", f32(2, 9, 3, 17), list(order))
-        for order in itertools.permutations(range(4))
-    ],
+    [case("Transpose", f32(2, 9, 3, 17), list(order)) for order in itertools.permutations(range(4))],
     [case("Transpose", t(3, 4, 5), order) for t in TYPES for order in ([], [1, 2, 0])],
     case("Transpose", f32(2, 3, 2, 3, 2, 3), [0, 1, 4, 2, 5, 3]),
-    [
-        case("ShuffleChannels", X, axis=axis, group=group)
-        for axis, group in ((1, 2), (1, 3), (-1, 3), (0, 2))
-    ],
+    [case("ShuffleChannels", X, axis=axis, group=group) for axis, group in ((1, 2), (1, 3), (-1, 3), (0, 2))],
     [
         case(op, f32(*shape), block_size=block, mode=mode)
         for mode in ("blocks_first", "depth_first")
@@ -60,10 +54,7 @@ test_joining = sweep(
         for a in (0, 1, -1)
     ],
     case("Concat", f32(1, 3, 4), f32(1, 0, 4), f32(1, 9, 4), axis=1),
-    [
-        case("Split", X, axis, num_splits=n)
-        for axis, n in ((0, 2), (1, 3), (-2, 4), (3, 1))
-    ],
+    [case("Split", X, axis, num_splits=n) for axis, n in ((0, 2), (1, 3), (-2, 4), (3, 1))],
     [
         case("VariadicSplit", X, axis, lengths)
         for axis, lengths in ((1, [1, 5]), (3, [2, -1, 3]), (-2, [0, 4]))
@@ -77,17 +68,14 @@ test_joining = sweep(
     case("Broadcast-1", f32(), [2, 3]),
     case("Broadcast", f32(1, 3, 1, 1), [2, 3, 4, 5]),
     case("Broadcast", f32(2, 1, 4), [3, 1], mode="bidirectional"),
-    [
-        case(op, f32(3, 5), [2, 3, 4, 5], [1, 3], mode="explicit")
-        for op in ("Broadcast-1", "Broadcast")
-    ],
+    [case(op, f32(3, 5), [2, 3, 4, 5], [1, 3], mode="explicit") for op in ("Broadcast-1", "Broadcast")],
 )
 
 
 def strided(*operands, **masks):
     keys = ("begin", "end", "new_axis", "shrink_axis", "ellipsis")
     return case(
-        "StridedSlice", *operands, **{f"{k}_mask": masks.get(k, [0]) for k in keys}
+        "StridedSlice", *operands, **{f"{k}_mask": masks.get(k, [0] * len(operands[1])) for k in keys}
     )
 
 
@@ -115,7 +103,7 @@ test_slicing = sweep(
     case("Reverse-1", X, [True, False, True, False], mode="mask"),
     [
         case("Roll", X, shifts, axes)
-        for shifts, axes in ((2, [1, 3]), ([-1, 11, 2], [2, -1, 2]), ([0], [0]))
+        for shifts, axes in (([2, 2], [1, 3]), ([-1, 11, 2], [2, -1, 2]), ([0], [0]))
     ],
     [
         case(
@@ -137,12 +125,9 @@ test_padding = sweep(
         for mode in MODES
         for t in (f32, i32)
     ],
+    [case("Pad", X, [0, -2, 3, -1], [0, 1, -2, -3], pad_mode=mode, oracle="evaluate") for mode in MODES],
     [
-        case("Pad", X, [0, -2, 3, -1], [0, 1, -2, -3], pad_mode=mode, oracle="evaluate")
-        for mode in MODES
-    ],
-    [
-        case("Pad", X, [0, 0, 1, 1], [0, 2, 1, 1], value, pad_mode="constant")
+        case("Pad", X, [0, 0, 1, 1], [0, 2, 1, 1], value, pad_mode="constant", oracle="evaluate")
         for value in (1.5, f32())
     ],
     case("SpaceToBatch", X, [1, 1, 2, 3], [0, 0, 1, 2], [0, 0, 1, 1]),
@@ -196,15 +181,8 @@ def distinct(*shape):
 
 
 test_gather = sweep(
-    [
-        case("Gather", t(3, 4, 5), i32(2, 3, low=-3, high=2), axis)
-        for t in TYPES
-        for axis in (0, 1, -1)
-    ],
-    [
-        case(op, X, i64(5, low=0, high=5), 1)
-        for op in ("Gather-1", "Gather-7", "Gather")
-    ],
+    [case("Gather", t(3, 4, 5), i32(2, 3, low=-3, high=2), axis) for t in TYPES for axis in (0, 1, -1)],
+    [case(op, X, i64(5, low=0, high=5), 1) for op in ("Gather-1", "Gather-7", "Gather")],
     case("Gather", X, 2, 1),
     case("Gather", f32(4, 2), given([1, 4, -5]), 0),
     [
@@ -232,14 +210,9 @@ test_gather = sweep(
 )
 
 test_scatter = sweep(
-    [
-        case("ScatterUpdate", t(2, 5, 3), given([[4, 0], [1, 2]]), t(2, 2, 2, 3), 1)
-        for t in TYPES
-    ],
-    case("ScatterUpdate", f32(3, 4), 2, f32(3), -1),
-    case(
-        "ScatterNDUpdate-4", f32(4, 3, 2), given([[1, 2], [3, 0], [-4, -1]]), f32(3, 2)
-    ),
+    [case("ScatterUpdate", t(2, 5, 3), given([[4, 0], [1, 2]]), t(2, 2, 2, 3), 1) for t in TYPES],
+    case("ScatterUpdate", f32(3, 4), 2, f32(3), -1, oracle="evaluate"),
+    case("ScatterNDUpdate-4", f32(4, 3, 2), given([[1, 2], [3, 0], [-4, -1]]), f32(3, 2)),
     [
         case(
             "ScatterNDUpdate",
@@ -261,6 +234,7 @@ test_scatter = sweep(
             0,
             reduction=r,
             use_init_val=init,
+            oracle="evaluate",
         )
         for t in (f32, i32)
         for r in ("sum", "prod", "min", "max", "mean")
@@ -273,15 +247,9 @@ PICKS = i32(5, low=0, high=5)
 OFFSETS = given([0, 2, 2, 4], np.int32)
 
 test_embedding = sweep(
-    [
-        case("EmbeddingBagPackedSum", TABLE, i32(3, 4, low=0, high=5), *more)
-        for more in ([], [f32(3, 4)])
-    ],
+    [case("EmbeddingBagPackedSum", TABLE, i32(3, 4, low=0, high=5), *more) for more in ([], [f32(3, 4)])],
     case("EmbeddingBagPacked", TABLE, i32(3, 4, low=0, high=5), reduction="mean"),
-    [
-        case("EmbeddingBagOffsetsSum", TABLE, PICKS, OFFSETS, *more)
-        for more in ([], [np.int32(1), f32(5)])
-    ],
+    [case("EmbeddingBagOffsetsSum", TABLE, PICKS, OFFSETS, *more) for more in ([], [np.int32(1), f32(5)])],
     case("EmbeddingBagOffsets", TABLE, PICKS, OFFSETS, np.int32(-1), reduction="mean"),
     [
         case(
@@ -299,7 +267,7 @@ test_embedding = sweep(
 
 test_patterns = sweep(
     [
-        case("Range-1", given(a), b, c)
+        case("Range-1", given(a), b, c, oracle="evaluate")
         for a, b, c in ((2, 23, 3), (5, -4, -2), (3, 1, 1), (0.5, 2.6, 0.25))
     ],
     [case("Range", given(1), 9.0, 2, output_type=t) for t in ("f32", "i32", "i64")],
@@ -315,10 +283,7 @@ test_patterns = sweep(
         for d, t in ((0, "f32"), (-1, "i32"))
         for batch in ([], [[2]])
     ],
-    [
-        case("OneHot-1", i32(2, 3, low=-1, high=4), 4, 5.0, -1.0, axis=axis)
-        for axis in (0, 1, -1)
-    ],
+    [case("OneHot-1", i32(2, 3, low=-1, high=4), 4, 5.0, -1.0, axis=axis) for axis in (0, 1, -1)],
     case(
         "OneHot",
         i64(7, low=-5, high=4),

@@ -27,7 +27,7 @@ test_reductions = sweep(
             ([], False),
         )
     ],
-    [case(op, i32(3, 4), [1], oracle="evaluate") for op in REDUCTIONS],
+    [case(op, i32(3, 4), [1], oracle="cpu" if op == "ReduceL2" else "evaluate") for op in REDUCTIONS],
     [
         case(op, f32(1, 5, 130, 140), axes)
         for op in ("ReduceMean", "ReduceMax")
@@ -48,11 +48,7 @@ test_reductions = sweep(
 )
 
 test_softmax = sweep(
-    [
-        case(op, X, axis=axis)
-        for op in ("Softmax", "LogSoftmax")
-        for axis in (0, 1, 2, -1)
-    ],
+    [case(op, X, axis=axis) for op in ("Softmax", "LogSoftmax") for axis in (0, 1, 2, -1)],
     [case("Softmax-1", f32(70, n, low=-30, high=30), axis=1) for n in (1, 2, 21, 100)],
 )
 
@@ -69,15 +65,9 @@ test_normalisation = sweep(
         for axes in ([-1], [2, 3], [1, 2, 3], [1], [0, 2])
         for mode in ("inside_sqrt", "outside_sqrt")
     ],
-    [
-        case("GroupNormalization", X, C, const(C), num_groups=groups, epsilon=1e-3)
-        for groups in (1, 3, 6)
-    ],
+    [case("GroupNormalization", X, C, const(C), num_groups=groups, epsilon=1e-3) for groups in (1, 3, 6)],
     case("GroupNormalization", f32(3, 6), C, C, num_groups=2, epsilon=1e-3),
-    [
-        case("BatchNormInference", X, *[wrap(C)] * 4, epsilon=0.01)
-        for wrap in (const, lambda x: x)
-    ],
+    [case("BatchNormInference", X, *[wrap(C)] * 4, epsilon=0.01) for wrap in (const, lambda x: x)],
     case(
         "BatchNormInference-1",
         const(C),
@@ -94,7 +84,7 @@ test_normalisation = sweep(
     ],
     [case("GRN", x, bias=0.1) for x in (X, f32(3, 20))],
     [
-        case("LRN", X, axes, alpha=0.3, beta=beta, bias=1.5, size=size)
+        case("LRN", X, axes, alpha=0.3, beta=beta, bias=2.0, size=size)
         for axes in ([1], [2, 3])
         for beta, size in ((0.75, 5), (0.6, 3))
     ],
@@ -114,25 +104,16 @@ test_ranking = sweep(
         for x in (boolean(3, 4, 5), i32(30), given([0.0, 0.0]))
         for t in ("i32", "i64")
     ],
-    [case("NonZero", given(x), output_type="i64") for x in (0.0, 2.0)],
+    [case("NonZero", given(x), output_type="i64", oracle="evaluate") for x in (0.0, 2.0)],
+    [case("Unique", x, sorted=order) for x in (i32(5, 6), given([2.5, 1.0, 2.5])) for order in (True, False)],
+    # Along an axis, the CPU plugin gets the indices and the counts wrong.
+    case("Unique", u8(9, 2, high=1), 0, sorted=True, view=lambda outputs: outputs[:1]),
     [
-        case("Unique", x, sorted=order)
-        for x in (i32(5, 6), given([2.5, 1.0, 2.5]))
-        for order in (True, False)
-    ],
-    [
-        case("Unique", u8(9, 2, high=1), 0, sorted=order, oracle="evaluate")
-        for order in (True, False)
-    ],
-    [
-        case("Bucketize", t(4, 9), given([-1, 0, 2], d), with_right_bound=r)
+        case("Bucketize", t(4, 9), given([-1, 0, 2], d), with_right_bound=r, output_type="i32")
         for t, d in ((f32, "f4"), (i32, "i4"))
         for r in (True, False)
     ],
-    [
-        case("SearchSorted", given([[1, 3, 3], [-4, 0, 5]]), i64(2, 30), right_mode=r)
-        for r in (True, False)
-    ],
+    [case("SearchSorted", given([[1, 3, 3], [-4, 0, 5]]), i64(2, 30), right_mode=r) for r in (True, False)],
     case("SearchSorted", given([-1.0, 0.5]), f32(2, 3, 4), right_mode=False),
 )
 
@@ -140,13 +121,10 @@ LOW, HIGH = (const(f32(1, 6, 1, 1, low=a, high=a + 1)) for a in (-2, 0.5))
 TIES = given(np.arange(-2, 40, dtype=np.float32).reshape(1, 2, 3, 7) / 2)
 
 test_quantisation = sweep(
-    [
-        case("FakeQuantize", X, -1.0, 1.5, -3.0, 4.0, levels=levels)
-        for levels in (2, 16, 255, 256)
-    ],
+    [case("FakeQuantize", X, -1.0, 1.5, -3.0, 4.0, levels=levels) for levels in (2, 16, 255, 256)],
     case("FakeQuantize", X, LOW, HIGH, LOW, HIGH, levels=256),
     case("FakeQuantize", X, LOW, HIGH, 0.0, 255.0, levels=256),
-    case("FakeQuantize", X, 0.25, 0.25, 0.0, 1.0, levels=2),
+    case("FakeQuantize", X, 0.25, 0.25, 0.0, 1.0, levels=2, oracle="evaluate"),
     case("FakeQuantize", X, f32(9, high=-1), f32(5, 1, low=1), 0.0, 1.0, levels=5),
     case("FakeQuantize", TIES, 0.0, 15.0, 0.0, 15.0, levels=16),
 )

@@ -1,0 +1,138 @@
+/* Arithmetic, comparison, logic, activations, conversion and quantisation. */
+#include "tests/support/harness.h"
+
+#include <math.h>
+
+static const test_case arithmetic[] = {
+    {"Add([2,1]{1,2}, [3]{10,20,30})", .expect = "[2,3]{11,21,31,12,22,32}"},
+    {"Add([2,3]{0}, [2]{1,2}) auto_broadcast=pdpd auto_broadcast.auto_broadcast_axis=0",
+     .expect = "[2,3]{1,1,1,2,2,2}"},
+    {"Add([2,0], [1])", .expect = "[2,0]"},
+    {"Add(u8[2]{250,1}, u8[]{10})", .expect = "u8[2]{4,11}"},
+    {"Subtract([]{1}, [2]{3,-3})", .expect = "[2]{-2,4}"},
+    {"Multiply(i64[1]{3000000000}, i64[1]{-2})", .expect = "i64[1]{-6000000000}"},
+    {"Divide(i32[4]{7,-7,7,1}, i32[4]{2,2,-2,0})", .expect = "i32[4]{3,-4,-4,0}"},
+    {"Divide(i32[2]{7,-7}, i32[]{2}) m_pythondiv=false", .expect = "i32[2]{3,-3}"},
+    {"Mod(i32[2]{7,-7}, i32[]{3})", .expect = "i32[2]{1,-1}"},
+    {"FloorMod([2]{7,-7}, []{3})", .expect = "[2]{1,2}"},
+    {"Maximum(i8[2]{-1,5}, i8[]{2})", .expect = "i8[2]{2,5}"},
+    {"Minimum([2]{-1,5}, []{2})", .expect = "[2]{-1,2}"},
+    {"SquaredDifference([2]{-1,5}, []{2})", .expect = "[2]{9,9}"},
+    {"Power([2]{4,16}, const []{-0.5})", .expect = "[2]{0.5,0.25}", .plan = "Power.kernel=elementwise"},
+    {"Power(i32[3]{3,2,-1}, i32[3]{4,-1,-3})", .expect = "i32[3]{81,0,-1}"},
+    {"PReLU([1,2,2]{-1,1,-1,-2}, [2]{0.5,3})", .expect = "[1,2,2]{-0.5,1,-3,-6}"},
+    {"a = Less([3]{1,2,3}, []{2}); b = LessEqual(i32[3]{1,2,3}, i32[]{2}); c = Equal([3]{1,2,3}, []{2})",
+     .expect = "boolean[3]{1,0,0}; boolean[3]{1,1,0}; boolean[3]{0,1,0}"},
+    {"a = Greater([3]{1,2,3}, []{2}); b = GreaterEqual([3]{1,2,3}, []{2}); c = NotEqual(u8[3]{1,2,3}, "
+     "u8[]{2})",
+     .expect = "boolean[3]{0,0,1}; boolean[3]{0,1,1}; boolean[3]{1,0,1}"},
+    {"x = boolean[2,1]{0,1}; y = boolean[2]{0,1}; a = LogicalAnd(x, y); b = LogicalOr(x, y); c = "
+     "LogicalXor(x, y)",
+     .expect = "boolean[2,2]{0,0,0,1}; boolean[2,2]{0,1,1,1}; boolean[2,2]{0,1,1,0}"},
+    {"x = u8[]{12}; y = u8[]{10}; a = BitwiseAnd(x, y); b = BitwiseOr(x, y); c = BitwiseXor(x, y); d = "
+     "BitwiseNot(x)",
+     .expect = "u8[]{8}; u8[]{14}; u8[]{6}; u8[]{243}"},
+    {"x = i32[2]{-8,8}; y = i32[2]{1,99}; a = BitwiseLeftShift(x, y); b = BitwiseRightShift(x, y)",
+     .expect = "i32[2]{-16,0}; i32[2]{-4,0}"},
+    {"Select(boolean[2,1]{1,0}, i64[2]{1,2}, i64[]{9})", .expect = "i64[2,2]{1,2,9,9}"},
+    {"Select(boolean[2,1,3,5], [2,9,3,5], [1,9,1,1])"},
+
+    {"Add([2,3], [4])", .error = "cannot be broadcast"},
+    {"Add([2,3], [3]) auto_broadcast=none", .error = "broadcasting is off"},
+    {"Add([2], i32[2])", .error = "input 1 is i32"},
+    {"Add(boolean[2], boolean[2])", .error = "cannot be boolean"},
+    {"BitwiseAnd([2], [2])", .error = "cannot be floats"},
+    {"PReLU([1,3,4], [2])", .error = "cannot be broadcast"},
+    {"Select([2], [2], [2])", .error = "must be boolean"},
+};
+
+static const test_case functions[] = {
+    {"ReLU(i32[2]{-3,3})", .expect = "i32[2]{0,3}"},
+    {"Clamp(i32[3]{-5,1,5}) min=-1.5 max=2.5", .expect = "i32[3]{-1,1,2}"},
+    {"Clamp([3]{-5,1,5}) min=-1.5 max=2.5", .expect = "[3]{-1.5,1,2.5}"},
+    {"x = [2]{-1,2}; a = Sigmoid(x); b = Tanh(x); c = Elu(x) alpha=2; d = Swish(x); e = Mish(x)",
+     .expect = "[2]{0.268941,0.880797}; [2]{-0.761594,0.964028}; [2]{-1.264241,2}; [2]{-0.268941,1.761594};"
+               "[2]{-0.303401,1.943959}"},
+    {"x = [3]{-4,1,4}; a = HSigmoid(x); b = HSwish(x); c = HardSigmoid(x, []{0.25}, const []{0.5})",
+     .expect = "[3]{0,0.666667,1}; [3]{0,0.666667,4}; [3]{0,0.75,1}"},
+    {"x = []{1}; a = Gelu(x); b = Gelu(x) approximation_mode=TANH", .expect = "[]{0.841345}; []{0.841192}",
+     .tolerance = 1e-5},
+    {"Selu([2]{-1,1}, [1]{2}, [1]{3})", .expect = "[2]{-3.792723,3}"},
+    {"x = [4]{-2.5,-0.5,1.5,3e9}; a = Floor(x); b = Ceiling(x); c = Round(x); d = Round(x) "
+     "mode=half_away_from_zero",
+     .expect = "[4]{-3,-1,1,3e9}; [4]{-2,0,2,3e9}; [4]{-2,0,2,3e9}; [4]{-3,-1,2,3e9}",
+     .tolerance = TEST_EXACT},
+    {"x = i32[3]{-2,0,3}; a = Abs(x); b = Negative(x); c = Sign(x)",
+     .expect = "i32[3]{2,0,3}; i32[3]{2,0,-3}; i32[3]{-1,0,1}"},
+    {"x = [2]{-1,100}; a = SoftPlus(x); b = SoftSign(x)", .expect = "[2]{0.313262,100}; [2]{-0.5,0.990099}"},
+    {"x = Divide([4]{0,1,-1,1}, [4]{0,0,0,1}); a = IsNaN(x); b = IsFinite(x); c = IsInf(x) "
+     "detect_negative=false",
+     .expect = "boolean[4]{1,0,0,0}; boolean[4]{0,0,0,1}; boolean[4]{0,1,0,0}"},
+    {"LogicalNot(boolean[2]{0,1})", .expect = "boolean[2]{1,0}"},
+
+    {"Sigmoid(i32[2])", .error = "float type"},
+    {"Clamp([2]) min=1 max=0", .error = "min is above max"},
+    {"Swish([2], [2])", .error = "one element"},
+    {"Round([2]) mode=up", .error = "mode"},
+    {"BitwiseNot([2])", .error = "float type"},
+    {"Abs(boolean[2])", .error = "boolean"},
+};
+
+static const test_case conversions[] = {
+    {"Convert([4]{-1.7,1.7,300,-300}) destination_type=i8", .expect = "i8[4]{-1,1,127,-128}"},
+    {"Convert([2]{0,0.5}) destination_type=boolean", .expect = "boolean[2]{0,1}"},
+    {"w = Convert(const i4[3]{248,7}) destination_type=f32; Add([3]{0}, w)", .expect = "[3]{-8,-1,7}"},
+    {"w = Convert(const u1[3]{160}) destination_type=f32; Add([3]{0}, w)", .expect = "[3]{1,0,1}"},
+    {"w = Convert(const f16[19]{0.25}) destination_type=f32; Add([19]{1}, w)", .expect = "[19]{1.25}"},
+    {"Convert(u8[2,3,5,7]@channels-last) destination_type=f32"},
+    {"ConvertLike(u8[2]{1,255}, i64[1])", .expect = "i64[2]{1,255}"},
+    {"FakeQuantize([6]{-1,0.5,1.5,2.4,3,9}, []{0}, []{3}, []{10}, []{40}) levels=4",
+     .expect = "[6]{10,10,30,30,40,40}"},
+    {"FakeQuantize([3]{0,1,2}, []{1}, []{1}, []{-1}, []{1}) levels=2", .expect = "[3]{-1,-1,1}"},
+    {"FakeQuantize([2,19,3,7], const [1,19,1,1]~-2:-1, const [19,1,1]~0:1, [1,19,1,1], [7]) levels=7"},
+
+    {"Convert([2])", .error = "destination_type"},
+    {"FakeQuantize([2], [], [], [], []) levels=1", .error = "levels"},
+    {"FakeQuantize([2], [3], [], [], []) levels=2", .error = "cannot be broadcast"},
+};
+
+static void test_library_functions(void **state) {
+    (void)state;
+    static const struct {
+        const char *type;
+        double (*function)(double);
+        double x;
+    } rows[] = {{"Acos", acos, 0.5}, {"Acosh", acosh, 2},   {"Asin", asin, 0.5}, {"Asinh", asinh, 2},
+                {"Atan", atan, 2},   {"Atanh", atanh, 0.5}, {"Cos", cos, 2},     {"Cosh", cosh, 2},
+                {"Erf", erf, 0.5},   {"Exp", exp, 2},       {"Log", log, 2},     {"Sin", sin, 2},
+                {"Sinh", sinh, 2},   {"Sqrt", sqrt, 2},     {"Tan", tan, 2}};
+    for (int i = 0; i < TEST_LENGTH(rows); i++)
+        test_check(&(test_case){test_format("%s([1,3,7]{%g})", rows[i].type, rows[i].x),
+                                .expect = test_format("[1,3,7]{%.9g}", rows[i].function(rows[i].x))});
+}
+
+static void test_broadcasts_around_the_vector(void **state) {
+    (void)state;
+    static const char *const types[] = {"Add",     "Subtract", "Multiply",         "Divide",
+                                        "Maximum", "Minimum",  "SquaredDifference"};
+    static const int sizes[] = {1, 3, 4, 8, 15, 16, 17};
+    for (int i = 0; i < TEST_LENGTH(sizes); i++) {
+        const int c = sizes[i];
+        const char *type = types[i];
+        test_check_graph("%s([2,%d,3,5], [2,%d,3,5]~1:2)", type, c, c);
+        test_check_graph("%s([2,%d,1,1], [2,%d,3,5]~1:2)", type, c, c);
+        test_check_graph("%s([2,%d,3,5], const [%d,1,1]~1:2)", type, c, c);
+        test_check_graph("%s([2,%d,3,5], [2,1,3,5]~1:2)", type, c);
+        test_check_graph("%s([2,5,%d], const [%d]~1:2)", type, c, c);
+        test_check_graph(
+            "a = Sigmoid([1,%d,3,5]); b = Exp([1,1,3,5]); c = Abs([1,2,3,5]); Concat(a, b, c) axis=1", c);
+    }
+    test_check_graph("Add([2,9,70,71], [1,9,1,71])");
+}
+
+int main(void) {
+    const struct CMUnitTest sweeps[] = {cmocka_unit_test(test_library_functions),
+                                        cmocka_unit_test(test_broadcasts_around_the_vector)};
+    return TEST_RUN_CASES(arithmetic) + TEST_RUN_CASES(functions) + TEST_RUN_CASES(conversions) +
+           cmocka_run_group_tests(sweeps, NULL, NULL);
+}
