@@ -87,14 +87,19 @@ static const irr_impl direct_unpacked = {
     .name = "direct", .prepare = prepare_direct, .run = run_direct, .pitched = true};
 static const irr_impl depthwise = {PACKED("depthwise", depthwise), .rows = depthwise_rows,
                                    .rows_needed = rows_needed};
-static const irr_impl winograd[] = {{PACKED("winograd-4x4", winograd)}, {PACKED("winograd-6x6", winograd)}};
+#define WINOGRAD(text)                                                                                       \
+    {                                                                                                        \
+        {PACKED(text, winograd)}, {                                                                          \
+            PACKED(text, winograd), .rows = winograd_rows, .rows_needed = rows_needed                        \
+        }                                                                                                    \
+    }
 
-static const irr_impl banded_winograd[] = {
-    {PACKED("winograd-4x4", winograd), .rows = winograd_rows, .rows_needed = rows_needed},
-    {PACKED("winograd-6x6", winograd), .rows = winograd_rows, .rows_needed = rows_needed}};
+/* By variant, then whether it can go band by band. */
+static const irr_impl winograd[][2] = {WINOGRAD("winograd-4x4"), WINOGRAD("winograd-lean"),
+                                       WINOGRAD("winograd-6x6")};
 
 static void add(const irr_node *node, irr_offers *offers, const irr_impl *impl, irr_layout in, irr_layout out,
-                double cost, int points) {
+                double cost, int variant) {
     if (!isfinite(cost))
         return;
     irr_offer offer = {.impl = impl,
@@ -102,9 +107,9 @@ static void add(const irr_node *node, irr_offers *offers, const irr_impl *impl, 
                        .output_layout = out,
                        .laid_out_inputs = 1,
                        .cost = cost,
-                       .variant = points};
-    if (points && (offer.granule = irr_winograd_granule(node, node->params, points)))
-        offer.impl = &banded_winograd[points == 6];
+                       .variant = variant};
+    if (variant && (offer.granule = irr_winograd_granule(node, node->params, variant)))
+        offer.impl++;
     offer = irr_fusion_offer(node, offer);
     if (impl == &depthwise) /* its last tile overlaps the one before */
         offer.in_place_inputs = 0;
@@ -136,6 +141,7 @@ void irr_conv_offer(const irr_node *node, irr_offers *offers) {
     if (conv->border == IRR_BORDER_ZERO && conv->stride[0] == 1 && conv->stride[1] == 1 &&
         conv->stride[2] == 1)
         irr_offer_planar(node, offers);
-    for (int points = 6; points >= 4; points -= 2)
-        add(node, offers, &winograd[points == 6], last, last, irr_winograd_cost(node, conv, points), points);
+    for (int variant = IRR_WINOGRAD_LARGE; variant >= IRR_WINOGRAD_SMALL; variant--)
+        add(node, offers, winograd[variant - IRR_WINOGRAD_SMALL], last, last,
+            irr_winograd_cost(node, conv, variant), variant);
 }

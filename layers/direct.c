@@ -9,7 +9,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { LISTED_PIXELS = 96, LEAST_TABLED_CHANNELS = 8, SWEPT_WEIGHT_BYTES = 64 << 10, PIXELS_PER_ITEM = 12 };
+enum {
+    LISTED_PIXELS = 96,
+    LEAST_TABLED_CHANNELS = 8,
+    SWEPT_WEIGHT_BYTES = 64 << 10,
+    PIXELS_PER_ITEM = 12,
+    F16_PIXELS = 24
+};
 
 struct irr_direct {
     irr_conv conv;
@@ -21,10 +27,12 @@ struct irr_direct {
     int64_t inside[IRR_CONV_AXES][2]; /* the outputs whose windows lie inside the input */
     bool flat;                        /* pointwise: all the pixels are one sweep */
     bool sweeps, tables, out_is_cached;
-    int64_t listed; /* pixels per product, when not swept */
+    int64_t weight_size; /* 2 if the weights stay f16, else 4 */
+    int64_t listed;      /* pixels per product, when not swept */
     const int32_t *offsets;
     const int64_t *weight_offsets; /* NULL if the depth is contiguous */
-    const float *zeros, *weights;
+    const float *zeros;
+    const char *weights;
     double cycles;
 };
 
@@ -158,8 +166,8 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
                       const int64_t pixels[2], const int64_t panels[2]) {
     const irr_conv *conv = &direct->conv;
     const int64_t column = panels[0] * direct->kernels->panel, channel = group * conv->out_channels + column;
-    const float *weights = direct->weights ? direct->weights : call->work,
-                *residual = irr_residual_data(call);
+    const char *weights = direct->weights ? direct->weights : call->work;
+    const float *residual = irr_residual_data(call);
     const bool blocked = call->node->out[0]->layout != IRR_CHANNELS_LAST;
     piece self = {
         .direct = direct,
@@ -167,7 +175,9 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
         .product = {.columns = irr_gemm_panel_start(direct->kernels, conv->out_channels, panels[1]) - column,
                     .taps = 1,
                     .depth = direct->depth,
-                    .b = weights + group * direct->group_floats + column * direct->depth,
+                    .b = weights +
+                         (group * direct->group_floats + column * direct->depth) * direct->weight_size,
+                    .b_is_f16 = direct->weight_size == 2,
                     .c = (float *)call->out[0] + irr_channel_offset(&direct->out, channel),
                     .c_stride = direct->out.pixel,
                     .c_vector = blocked ? direct->out.group : 0,
@@ -245,13 +255,16 @@ static void fill(const void *argument, const void *source, irr_type type, void *
         const irr_gemm_source from = {
             .source = (const char *)source + first * irr_type_size(type),
             .source_is_f16 = type == IRR_F16,
+            .keep_f16 = direct->weight_size == 2,
             .depth = direct->depth,
             .columns = irr_gemm_panel_start(direct->kernels, conv->out_channels, panel + 1) - column,
             .depth_stride = conv->weights.in,
             .column_stride = conv->weights.out,
             .offsets = direct->weight_offsets,
             .gain = direct->gain ? direct->gain + group * conv->out_channels + column : NULL};
-        direct->kernels->pack(&from, (float *)packed + group * direct->group_floats + column * direct->depth);
+        direct->kernels->pack(&from,
+                              (char *)packed + (group * direct->group_floats + column * direct->depth) *
+                                                   direct->weight_size);
     }
 }
 
@@ -383,6 +396,14 @@ static bool is_flat(const irr_node *node, const irr_direct *direct) {
                                  direct->out.image == pixels * direct->out.pixel));
 }
 
+/* Widening costs a little in every tile, so it pays only where few pixels use each weight that is fetched. */
+static bool keeps_f16(const irr_node *node, const irr_direct *direct) {
+    const bool gathers = direct->sweeps && (direct->taps > 1 || !direct->tables);
+    return irr_constant_is_f16(node->in[1]) && !direct->gain && !gathers && direct->kernels->lanes >= 8 &&
+           direct->conv.batch * irr_conv_pixels(&direct->conv) <= F16_PIXELS &&
+           direct->group_floats * (int64_t)sizeof(float) > SWEPT_WEIGHT_BYTES;
+}
+
 irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct **prepared) {
     irr_direct *direct = *prepared = IRR_NEW(node->graph->region, irr_direct, 1);
     IRR_ALLOCATED(direct);
@@ -394,6 +415,7 @@ irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct *
     direct->out_is_cached = irr_stays_cached(node->out[0]);
     direct->flat = is_flat(node, direct);
     direct->sweeps |= direct->flat;
+    direct->weight_size = keeps_f16(node, direct) ? 2 : 4;
     IRR_TRY(make_tables(node->graph->region, direct));
     const int64_t per_pixel =
         (int64_t)sizeof(int64_t) +
@@ -401,8 +423,8 @@ irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct *
     node->scratch_bytes = irr_max(node->scratch_bytes, direct->listed * per_pixel);
 
     const irr_packing packing = {
-        .format = irr_conv_format(node, conv, 'd' + (uint64_t)direct->kernels->lanes),
-        .bytes = irr_size_mul(direct->group_floats, conv->groups * (int64_t)sizeof(float)),
+        .format = irr_conv_format(node, conv, (uint64_t)(direct->weight_size << 8 | direct->kernels->lanes)),
+        .bytes = irr_size_mul(direct->group_floats, conv->groups * direct->weight_size),
         .parts = conv->groups * direct->panels,
         .fill = fill,
         .argument = direct,

@@ -18,6 +18,9 @@ static const test_case cases[] = {
     {"BinaryConvolution([1,1,1,3]{1,0,1}, const u1[1,1,1,2]{1}) mode=xnor-popcount pad_value=1 "
      "pads_begin=0,1 pads_end=0,0",
      .expect = "[1,1,1,3]{0,2,-2}"},
+    {"y = BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=-1 "
+     "pads_begin=1,1 pads_end=1,1",
+     .plan = "y.type=Convolution"},
     {"Convolution([0,3,5,5], const [4,3,3,3])", .expect = "[0,4,3,3]"},
 
     {"Convolution([1,3,5,5], const [4,2,3,3])", .error = "has 3 channels"},
@@ -34,6 +37,8 @@ static const test_case cases[] = {
     {"GroupConvolution([1,6,7,7], [6,1,1,3,3])"},
     {"Convolution([1,17,9,9], const f16[21,17,3,3])"},
     {"Convolution([1,17,9,9], const f16[21,17,1,1])"},
+    {"Convolution([1,33,3,5], const f16[71,33,3,3]) pads_begin=1,1 pads_end=1,0"},
+    {"Convolution([1,200,1,3], const f16[90,200,1,1])"},
     {"GroupConvolution([1,17,9,9], const f16[17,1,1,3,3])"},
 
     /* One and three spatial axes, groups, and windows wholly in the padding. */
@@ -49,7 +54,12 @@ static const test_case cases[] = {
     {"Convolution([1,9,4,30], const [9,9,1,1]) pads_begin=1,1 pads_end=2,2"},
     {"GroupConvolution([1,9,3,3], const [9,1,1,3,3]) pads_begin=5,9 pads_end=4,11"},
 
-    /* Weights beyond the cache: panels split over threads, and Winograd's shared steps. */
+    /* Weights beyond the cache: panels split over threads, and Winograd's weights transformed as they are
+       used. */
+    {"y = Convolution([1,150,9,7], const [149,150,3,3]) pads_begin=1,1 pads_end=1,1; a = Add(y, "
+     "[1,149,9,7]); PReLU(a, const [149])"},
+    {"Convolution([1,70,11,11], const f16[90,70,5,5]) strides=2,2"},
+    {"Convolution([1,70,3,320], const [17,70,3,3])", .force = "Convolution.kernel=winograd-lean"},
     {"Convolution([1,130,7,7], const [140,130,3,3]) pads_begin=1,1 pads_end=1,1"},
     {"Convolution([1,300,13,13], const [150,300,1,1])"},
 

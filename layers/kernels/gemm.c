@@ -10,6 +10,7 @@ enum {
     TILE_ROWS = 6,
     MAX_ROWS = 8,
     LINE_FLOATS = 16,
+    STEPS_PER_PREFETCH = VEC_LANES == 8 ? 2 : 1,
     UNROLL = VEC_LANES * VEC_REGISTERS == 128  ? 4
              : VEC_LANES * VEC_REGISTERS > 128 ? 2
                                                : 1
@@ -30,7 +31,7 @@ typedef struct strip {
     float *c;
     int64_t a_stride, taps, depth, c_stride, c_vector, residual_stride, residual_vector;
     const char *b, *ahead;
-    int64_t ahead_step;              /* bytes prefetched per UNROLL steps */
+    int64_t ahead_step;              /* bytes from one prefetch to the next */
     int64_t c_ahead, residual_ahead; /* floats to what is prefetched beside each row */
 } strip;
 
@@ -69,11 +70,14 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
         const int32_t *offsets = mode == GATHERED ? self->product->offsets : NULL;
         int64_t k = 0;
         for (const int64_t whole = self->depth & -UNROLL; k < whole; k += UNROLL) {
-            __builtin_prefetch(ahead, 0, 2);
-            ahead += self->ahead_step;
             IRR_UNROLL
-            for (int u = 0; u < UNROLL; u++)
+            for (int u = 0; u < UNROLL; u++) {
+                if (u % STEPS_PER_PREFETCH == 0) {
+                    __builtin_prefetch(ahead, 0, 2);
+                    ahead += self->ahead_step;
+                }
                 step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k + u] : k + u, &b);
+            }
             __asm__("" : "+r"(k)); /* one index for all the rows, not a pointer to advance for each */
         }
         for (; UNROLL > 1 && k < self->depth; k++)
@@ -219,7 +223,7 @@ IRR_INLINE void run_panel(strip *self, reading mode, unsigned rows, bool prefetc
     if (prefetches_b) {
         const unsigned step_bytes = vectors * VEC_LANES * (mode == HALF ? 2 : 4);
         self->ahead = self->b + step_bytes * self->taps * self->depth;
-        self->ahead_step = least(64, (UNROLL * step_bytes + count - 1) / count);
+        self->ahead_step = least(64, (STEPS_PER_PREFETCH * step_bytes + count - 1) / count);
     }
     if ((self->tiles = taller))
         tile_functions[mode][vectors - 1][height](self);
@@ -262,9 +266,9 @@ static void look_ahead(strip *self, int64_t rows, int64_t next) {
         return;
     const int64_t panels = (product->columns + PANEL - 1) / PANEL;
     self->ahead = (const char *)(product->a + next * product->a_stride);
-    self->ahead_step = least(
-        64,
-        product->a_stride * TILE_ROWS * UNROLL * (int64_t)sizeof(float) / (product->depth * panels + 1) + 1);
+    self->ahead_step = least(64, product->a_stride * TILE_ROWS * STEPS_PER_PREFETCH * (int64_t)sizeof(float) /
+                                         (product->depth * panels + 1) +
+                                     1);
 }
 
 static void multiply(const irr_gemm *product) {
@@ -281,10 +285,18 @@ static void multiply(const irr_gemm *product) {
                   .residual_stride = product->residual_stride,
                   .c_vector = product->c_vector ? product->c_vector : VEC_LANES,
                   .residual_vector = product->residual_vector ? product->residual_vector : VEC_LANES};
+    if (product->upcoming) {
+        const float steps = (float)(product->rows * product->columns * product->taps * product->depth) /
+                            (TILE_ROWS * PANEL * STEPS_PER_PREFETCH);
+        self.ahead = product->upcoming;
+        self.ahead_step = least(64, (int64_t)((float)product->upcoming_bytes / (steps + 1)) + 1);
+    }
     for (int64_t begin = 0, end; begin < product->rows; begin = end) {
         end = product->rows - begin < block + block / 4 ? product->rows : begin + block;
-        const bool streams_b = b_bytes > RESIDENT_B_BYTES || product->rows <= 2 * block || !product->a;
-        look_ahead(&self, streams_b ? 0 : end - begin, end);
+        const bool streams_b =
+            !product->upcoming && (b_bytes > RESIDENT_B_BYTES || product->rows <= 2 * block || !product->a);
+        if (!product->upcoming)
+            look_ahead(&self, streams_b ? 0 : end - begin, end);
         for (self.column = 0; self.column < product->columns; self.column += self.width) {
             const int64_t left = product->columns - self.column;
             self.width = left <= (int64_t)MAX_VECTORS * VEC_LANES ? left : PANEL;

@@ -27,7 +27,10 @@ typedef struct irr_gemm {
     int64_t
         c_vector; /* from one vector of a row to the next, for blocked layouts; 0 if the row is contiguous */
 
-    bool c_is_cached; /* a hint: no use prefetching it */
+    /* Hints. With `upcoming`, that memory is prefetched in place of the operands. */
+    bool c_is_cached;
+    const void *upcoming;
+    int64_t upcoming_bytes;
 
     const irr_epilogue *epilogue; /* or NULL; without a gain */
     int64_t channel;              /* of column 0 in the epilogue's arrays */

@@ -105,7 +105,7 @@ static void input(int n, const irr_winograd_input *tile) {
 IRR_INLINE void output_row(int n, int m, bool careful, const irr_winograd_output *tile,
                            const irr_split_epilogue *epilogue, const vec *half, int i, int64_t channel) {
     const int64_t lanes = careful ? tile->channels - channel : VEC_LANES;
-    const vec bias = irr_tile_bias(epilogue, channel);
+    const vec bias = irr_tile_bias(epilogue, tile->channel + channel);
     vec y[MOST];
     transform_output(n, m, half, y);
     IRR_UNROLL
@@ -118,7 +118,7 @@ IRR_INLINE void output_row(int n, int m, bool careful, const irr_winograd_output
             if (!careful || j < tile->columns)
                 y[j] += vec_load_upto(residual + j * tile->residual_column_stride, lanes);
     }
-    irr_tile_activate(epilogue, y, m, 1, channel);
+    irr_tile_activate(epilogue, y, m, 1, tile->channel + channel);
     float *out = tile->corner + i * tile->row_stride + channel;
     IRR_UNROLL
     for (int j = 0; j < m; j++)
@@ -177,55 +177,79 @@ static void output(int n, int m, const irr_winograd_output *tile) {
             .dst_stride = tile->column_stride,
             .residual_stride = tile->residual_column_stride,
             .rows = tile->columns,
-            .length = tile->channels};
+            .length = tile->channels,
+            .channel = tile->channel};
         irr_tile_finish(&epilogue, rows, VEC_LANES, VEC_LANES);
     }
 }
 
-/* The kernel's value at each point p, over the product of (p - q) for the other finite points q. */
-IRR_INLINE void transform_weights(int n, int r, const vec *g, int64_t stride, vec *u) {
-    static const float points[2][2] = {{1}, {NEAR, FAR}}, scales[2][2] = {{0.5F}, {-1 / 1.5F, 1 / 6.0F}};
-    u[0] = n == 4 ? -g[0] : g[0];
-    u[n - 1] = g[(r - 1) * stride];
+/* The kernel's values at a pair of points p, each over the product of (p - q) for the other finite points q.
+ */
+IRR_INLINE void evaluate_pair(int n, int r, int pair, const vec *g, vec u[2]) {
+    static const float factors[3][MOST - 1] = {
+        {0.5F, 0.5F, 0.5F},
+        {-1 / 1.5F, -NEAR / 1.5F, -0.5F / 1.5F, -NEAR / 3, -0.25F / 1.5F},
+        {1 / 6.0F, FAR / 6, 2 / 6.0F, FAR / 3, 4 / 6.0F}};
+    if (pair == 0) {
+        u[0] = n == 4 ? -g[0] : g[0];
+        u[1] = g[r - 1];
+        return;
+    }
+    const float *factor = factors[n == 4 ? 0 : pair];
+    vec parts[2] = {g[0] * factor[0], g[1] * factor[1]};
     IRR_UNROLL
-    for (int pair = 0; pair < n / 2 - 1; pair++) {
-        vec parts[2] = {vec_zero(), vec_zero()};
-        float power = scales[n == 6][pair];
+    for (int k = 2; k < r; k++)
+        parts[k % 2] = plus(parts[k % 2], factor[k], g[k]);
+    u[0] = parts[0] + parts[1];
+    u[1] = parts[0] - parts[1];
+}
+
+IRR_INLINE void weights_vector(int n, int r, int pair, const irr_winograd_weights *weights,
+                               const float *kernel, float *out) {
+    vec g[MOST], rows[2][MOST], u[2];
+    IRR_UNROLL
+    for (int j = 0; j < r; j++) {
         IRR_UNROLL
-        for (int k = 0; k < MOST - 1; k++, power *= points[n == 6][pair])
-            if (k < r)
-                parts[k % 2] = plus(parts[k % 2], power, g[k * stride]);
-        u[2 * pair + 1] = parts[0] + parts[1];
-        u[2 * pair + 2] = parts[0] - parts[1];
+        for (int i = 0; i < r; i++)
+            g[i] = vec_load(kernel + (i * r + j) * weights->width);
+        evaluate_pair(n, r, pair, g, u);
+        rows[0][j] = u[0];
+        rows[1][j] = u[1];
+    }
+    IRR_UNROLL
+    for (int i = 0; i < n; i++) {
+        evaluate_pair(n, r, i % (n / 2), rows[i / (n / 2)], u);
+        IRR_UNROLL
+        for (int second = 0; second < 2; second++)
+            vec_store(out + i / (n / 2) * weights->row_stride +
+                          irr_winograd_paired_row(n, i % (n / 2), second) * weights->position_stride,
+                      u[second]);
     }
 }
 
-IRR_INLINE void weights_of_size(int n, int r, const irr_winograd_weights *weights) {
-    const int64_t width = weights->width;
-    for (int64_t k = 0; k < weights->count; k++)
-        for (int64_t column = 0; column < width; column += VEC_LANES) {
-            vec g[MOST], half[MOST][MOST], u[MOST];
-            for (int i = 0; i < r; i++) {
-                for (int j = 0; j < r; j++)
-                    g[j] = vec_load(weights->kernels + ((k * r + i) * r + j) * width + column);
-                transform_weights(n, r, g, 1, half[i]);
-            }
-            for (int j = 0; j < n; j++) {
-                transform_weights(n, r, &half[0][j], MOST, u);
-                IRR_UNROLL
-                for (int i = 0; i < n; i++)
-                    vec_store(weights->transformed + (i * n + j) * weights->position_stride + k * width +
-                                  column,
-                              u[i]);
-            }
-        }
+IRR_INLINE void weights_of_size(int n, int r, int pair, const irr_winograd_weights *given) {
+    const irr_winograd_weights weights = *given;
+    for (int64_t k = 0; k < weights.count; k++)
+        for (int64_t column = 0; column < weights.width; column += VEC_LANES)
+            weights_vector(n, r, pair, &weights, weights.kernels + k * r * r * weights.width + column,
+                           weights.transformed + k * weights.width + column);
 }
 
-static void transform_all_weights(int n, int r, const irr_winograd_weights *weights) {
-    if (n == 6)
-        weights_of_size(6, r, weights);
-    else
-        weights_of_size(4, r, weights);
+static void transform_weights(int n, int r, int pair, const irr_winograd_weights *weights) {
+    switch (n * 10 + r) {
+#define CASE(n, r)                                                                                           \
+    case (n)*10 + (r):                                                                                       \
+        weights_of_size(n, r, pair, weights);                                                                \
+        break
+        CASE(4, 2);
+        CASE(4, 3);
+        CASE(6, 2);
+        CASE(6, 3);
+        CASE(6, 4);
+    default:
+        CASE(6, 5);
+#undef CASE
+    }
 }
 
-const irr_winograd_kernels IRR_KERNELS(irr_winograd_kernels) = {input, output, transform_all_weights};
+const irr_winograd_kernels IRR_KERNELS(irr_winograd_kernels) = {input, output, transform_weights};

@@ -22,8 +22,8 @@ typedef struct irr_winograd_input {
 typedef struct irr_winograd_output {
     const float *transformed;
     int64_t position_stride;
-    int64_t channels;
-    int rows, columns; /* of the m x m pixels, those to store */
+    int64_t channel, channels; /* the first, in the epilogue's arrays, and their number */
+    int rows, columns;         /* of the m x m pixels, those to store */
     float *corner;
     int64_t row_stride, column_stride;
     const irr_epilogue *epilogue; /* without a gain */
@@ -31,18 +31,24 @@ typedef struct irr_winograd_output {
     int64_t residual_row_stride, residual_column_stride;
 } irr_winograd_output;
 
-/* `count` kernels, each [r * r][width], become rows of `width` floats; width is whole vectors. */
+/* `count` kernels, each [r * r][width], become rows of `width` floats at two rows of positions; width is
+ * whole vectors. */
 typedef struct irr_winograd_weights {
     const float *kernels;
     int64_t count, width;
     float *transformed;
-    int64_t position_stride;
+    int64_t position_stride, row_stride; /* the latter from one of the two rows to the other */
 } irr_winograd_weights;
+
+/* The rows of positions that share their arithmetic: 0 and infinity, and each point and its negative. */
+static inline int64_t irr_winograd_paired_row(int n, int pair, int second) {
+    return pair ? 2 * pair - 1 + second : second * (n - 1);
+}
 
 typedef struct irr_winograd_kernels {
     void (*input)(int n, const irr_winograd_input *tile);
     void (*output)(int n, int m, const irr_winograd_output *tile); /* 2 <= m < n */
-    void (*weights)(int n, int r, const irr_winograd_weights *weights);
+    void (*weights)(int n, int r, int pair, const irr_winograd_weights *weights);
 } irr_winograd_kernels;
 
 IRR_DECLARE_KERNELS(irr_winograd_kernels);
