@@ -209,7 +209,7 @@ void irr_filter_offer(const irr_node *node, irr_offers *offers) {
     const bool depthwise = filter->groups > 1 && filter->src_channels == 1 && filter->dst_channels == 1;
     if (!is_tunable(node))
         return;
-    if (filter->src_labels_port && depthwise && filter->src_pixels < LONGEST_REACH / 2) {
+    if (filter->src_labels_port && depthwise && filter->src_pixels + filter->taps < LONGEST_REACH / 2) {
         irr_filter_offer_masked(node, offers);
         return;
     }

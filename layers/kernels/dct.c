@@ -1,8 +1,6 @@
 #include "layers/kernels/dct.h"
 #include "layers/kernels/vector.h"
 
-typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
-
 enum { MAX = IRR_DCT_MAX_BLOCK, VECTORS = IRR_DCT_STRIP / VEC_LANES };
 
 /* The scratch, by horizontal frequency and vector of tiles: the sums of rows p and block-1-p, then their

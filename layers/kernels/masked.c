@@ -35,13 +35,12 @@ IRR_INLINE int32_t *list_taps(bool strided, const irr_masked_tile *tile) {
         for (; k < kernel && first + span < 0; k++)
             first += dilation;
         ivec columns = steps + first;
-        ivec offsets =
-            (is_last & (tap + k) * BLOCK_BYTES) | (((columns + (pixel + 1)) & present) * BLOCK_BYTES);
-        const ivec advance = (is_last & BLOCK_BYTES) | (present & (kernel > 1 ? dilation * BLOCK_BYTES : 0));
+        uvec offsets = (uvec)((is_last & (tap + k)) | (present & (columns + (pixel + 1)))) * BLOCK_BYTES;
+        const uvec advance = (uvec)((is_last & 1) | (present & dilation)) * BLOCK_BYTES;
         for (; k < kernel && first < width; k++, first += dilation, columns += dilation, offsets += advance) {
             const ivec exists = present & (columns > -1) & (columns < width);
             const ivec matches = exists & (load_labels(strided, row, first, columns, exists) == wanted);
-            ivec_store(entry, offsets & (matches | is_last));
+            ivec_store(entry, (ivec)offsets & (matches | is_last));
             entry += ivec_any(matches) ? VEC_LANES : 0;
         }
     }

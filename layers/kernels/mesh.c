@@ -3,7 +3,6 @@
 
 typedef uint8_t vec8 __attribute__((vector_size(sizeof(vec))));
 typedef uint16_t vec16 __attribute__((vector_size(sizeof(vec))));
-typedef uint32_t vec32 __attribute__((vector_size(sizeof(vec))));
 typedef uint64_t vec64 __attribute__((vector_size(sizeof(vec))));
 
 /* Integers add without their sign, so that they wrap. */
@@ -37,7 +36,7 @@ IRR_INLINE void apply(irr_mesh_action action, int size, bool whole_vector, char 
     else if (size == 2)
         ADD_ONE_OR_VECTOR(uint16_t, vec16);
     else if (size == 4)
-        ADD_ONE_OR_VECTOR(uint32_t, vec32);
+        ADD_ONE_OR_VECTOR(uint32_t, uvec);
     else
         ADD_ONE_OR_VECTOR(uint64_t, vec64);
 }

@@ -3,8 +3,6 @@
 
 enum { MAX_CHANNELS = 3, MAX_VECTORS = 4 };
 
-typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
-
 IRR_INLINE vec multiply_add(bool pairs, vec x, vec weight, vec sum) {
     return pairs ? (vec)((uvec)sum + (uvec)ivec_dot_pairs((ivec)x, (ivec)weight))
                  : vec_accumulate(sum, x, weight);

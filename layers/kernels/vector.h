@@ -39,6 +39,8 @@
 #include "layers/kernels/vector_portable.h"
 #endif
 
+typedef uint32_t uvec __attribute__((vector_size(sizeof(vec)))); /* for arithmetic that wraps */
+
 IRR_INLINE vec vec_zero(void) {
     return (vec){0};
 }
