@@ -109,7 +109,7 @@ static irr_status check(const irr_value *input, const int64_t *nchw, unsigned st
 
 irr_status irr_network_take_pictures(irr_network *network, int input, unsigned steps, const float *mean,
                                      const float *scale) {
-    if (input < 0 || input >= network->graph->input_count)
+    if (!irr_network_input(network, input))
         return irr_fail(IRR_ERROR_ARGUMENT, "there is no input %d", input);
     irr_node *node = network->graph->inputs[input];
     irr_value *value = node->out[0];

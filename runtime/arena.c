@@ -6,13 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Searching the gaps is linear, so a graph that leaves more of them goes without the further ones. */
+enum { MAX_GAPS = 512 };
+
 typedef struct gap {
     int64_t begin, end;
 } gap;
 
 /* The gaps are in order of address, and the last one is endless. */
 typedef struct heap {
-    gap *gaps;
+    gap gaps[MAX_GAPS];
     int count;
 } heap;
 
@@ -53,7 +56,7 @@ static void give_back(heap *free_space, gap freed) {
         previous->end = freed.end;
     } else if (next->begin == freed.end) {
         next->begin = freed.begin;
-    } else {
+    } else if (free_space->count < MAX_GAPS) {
         memmove(next + 1, next, from_next);
         *next = freed;
         free_space->count++;
@@ -107,11 +110,9 @@ static int list_events(irr_compiled *compiled, event *events) {
     return count;
 }
 
-static irr_status lay_out(irr_compiled *compiled, event *events, gap *gaps) {
-    IRR_ALLOCATED(events && gaps);
+static irr_status lay_out(irr_compiled *compiled, event *events) {
     const irr_options *options = compiled->graph->context->options;
-    heap free_space = {gaps, 1};
-    gaps[0] = (gap){0, INT64_MAX};
+    heap free_space = {{{0, INT64_MAX}}, 1};
     const int count = list_events(compiled, events);
     for (const event *next = events; next < events + count; next++) {
         irr_storage *storage = next->storage;
@@ -129,9 +130,8 @@ static irr_status lay_out(irr_compiled *compiled, event *events, gap *gaps) {
 irr_status irr_plan_arena(irr_compiled *compiled) {
     const int64_t most = compiled->storage_count + compiled->step_count;
     event *events = irr_alloc_zeroed(2 * most * (int64_t)sizeof(event));
-    gap *gaps = irr_alloc((most + 2) * (int64_t)sizeof(gap));
-    const irr_status status = lay_out(compiled, events, gaps);
+    IRR_ALLOCATED(events);
+    const irr_status status = lay_out(compiled, events);
     irr_free(events);
-    irr_free(gaps);
     return status;
 }

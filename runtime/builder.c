@@ -32,9 +32,8 @@ irr_status irr_network_add_input(irr_network *network, const char *name, const i
         return irr_fail(IRR_ERROR_ARGUMENT, "input '%s' needs an element type of at least 8 bits", name);
     IRR_TRY(irr_network_check_shape(network, tensor->rank, tensor->dims));
     irr_value *value;
-    IRR_TRY(irr_graph_add_input(network->graph, name, tensor, &value));
-    IRR_TRY(enrol(network, value->producer, id));
-    return irr_network_describe_ports(network);
+    IRR_TRY(irr_network_append_input(network, name, tensor, &value));
+    return enrol(network, value->producer, id);
 }
 
 irr_status irr_network_add_constant(irr_network *network, const char *name, const irr_tensor *tensor,
@@ -90,6 +89,7 @@ irr_status irr_network_add_layer(irr_network *network, const char *type, const c
     if (!type || input_count < 0 || output_count < 0 || (input_count && !inputs))
         return irr_fail(IRR_ERROR_ARGUMENT, "layer '%s' needs a type, its inputs and its number of outputs",
                         name);
+    IRR_TRY(irr_check_limit(network->options, IRR_OPTION_MAX_LAYERS, output_count, "outputs of a layer"));
     irr_node *node;
     IRR_TRY(irr_graph_add(network->graph, NULL, NULL, name, 0, NULL, output_count, &node));
     const irr_status status =
@@ -105,12 +105,9 @@ irr_status irr_network_add_output(irr_network *network, irr_id id) {
     irr_value *value;
     IRR_TRY(value_of(network, id, &value));
     const irr_node *producer = value->producer;
-    int port = 0;
-    while (producer->out[port] != value)
-        port++;
+    const int port = value->serial - producer->out[0]->serial;
     const char *name = value->name_count ? value->names[0] : producer->name;
     if (!value->name_count && producer->output_count > 1)
         IRR_ALLOCATED(name = irr_region_format(&network->region, "%s.%d", name, port));
-    IRR_TRY(irr_graph_add_output(network->graph, name, value));
-    return irr_network_describe_ports(network);
+    return irr_network_append_output(network, name, value);
 }

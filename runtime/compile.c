@@ -29,18 +29,29 @@ static irr_status prepare_stages(irr_compiled *compiled) {
     return IRR_OK;
 }
 
+/* Refuses constants that cannot fit before any of them is computed. Packing saves at most seven eighths. */
+static irr_status check_constants_fit(const irr_compiled *compiled, bool packed) {
+    int64_t least = compiled->graph->memory_bytes;
+    for (int i = 0; i < compiled->storage_count; i++) {
+        const irr_storage *storage = &compiled->storages[i];
+        if (storage->kind == IRR_IN_CONSTANT && !storage->value->data)
+            least = irr_size_add(least, storage->read_by_runs ? storage->bytes
+                                        : packed              ? 0
+                                                              : storage->bytes / 8);
+    }
+    return irr_check_limit(compiled->graph->context->options, IRR_OPTION_MAX_MEMORY, least,
+                           "bytes of memory");
+}
+
 /* Computes the constants that runs read, and releases the rest. */
 static irr_status settle_constants(irr_compiled *compiled) {
     IRR_EACH_NODE (node, compiled->graph)
         for (int i = 0; node->op != &irr_op_constant && i < node->output_count; i++)
             node->out[i]->pinned = false;
-    for (const irr_step *step = compiled->steps; step < compiled->steps + compiled->step_count; step++)
-        for (int i = 0; i < step->node->input_count; i++) {
-            irr_storage *storage =
-                &compiled->storages[compiled->locations[step->node->in[i]->serial].storage];
-            if (storage->kind == IRR_IN_CONSTANT && !irr_input_in(step->node->choice->impl->packed_inputs, i))
-                IRR_TRY(irr_constant_data(storage->value, &storage->data));
-        }
+    for (irr_storage *storage = compiled->storages; storage < compiled->storages + compiled->storage_count;
+         storage++)
+        if (storage->kind == IRR_IN_CONSTANT && storage->read_by_runs)
+            IRR_TRY(irr_constant_data(storage->value, &storage->data));
     IRR_EACH_NODE (node, compiled->graph)
         for (int i = 0; i < node->output_count; i++)
             if (node->out[i]->owns_data && !node->out[i]->pinned)
@@ -60,10 +71,13 @@ irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_j
     IRR_TRY(irr_select_layouts(compiled));
     IRR_TRY(irr_schedule(compiled));
     IRR_TRY(irr_share_storage(compiled));
+    IRR_TRY(check_constants_fit(compiled, false));
     IRR_TRY(prepare_stages(compiled));
     IRR_TRY(irr_plan_arena(compiled));
+    const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
+    IRR_TRY(irr_graph_spend(graph, irr_size_add(compiled->arena_bytes, scratch)));
+    IRR_TRY(check_constants_fit(compiled, true));
     IRR_TRY(settle_constants(compiled));
     graph->job = NULL;
-    const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
-    return irr_graph_spend(graph, irr_size_add(compiled->arena_bytes, scratch));
+    return IRR_OK;
 }

@@ -23,8 +23,9 @@ typedef struct irr_storage {
     int port;         /* of an input or output */
     irr_value *value; /* the tensor that spans it, if any */
     int64_t bytes;
-    int64_t offset;   /* in the arena */
-    const void *data; /* of a constant */
+    int64_t offset;    /* in the arena */
+    const void *data;  /* of a constant */
+    bool read_by_runs; /* and not only while it is packed */
 } irr_storage;
 
 typedef struct irr_location {
@@ -87,6 +88,8 @@ struct irr_program {
     const irr_graph *source;
     const bool *by_contents; /* per input, or NULL: its contents are compiled in as a constant */
     int depth;               /* continuations before this one */
+    irr_program *first;      /* the one of depth 0 */
+    atomic_int family_count; /* in that one: the forms that it and its continuations have cached */
     pthread_mutex_t mutex;
     int cached_count;
     irr_compiled **cached; /* most recently used first */

@@ -39,6 +39,9 @@ struct irr_runner {
 irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor *inputs,
                               const irr_tensor *outputs);
 
+/* Whether the address is in memory that holds unbound outputs. */
+bool irr_runner_owns(const irr_runner *runner, const void *address);
+
 /* Switches profiling on or off, and clears the times. */
 void irr_runner_profile(irr_runner *runner, bool on);
 

@@ -83,63 +83,91 @@ irr_status irr_network_enrol(irr_network *network, const irr_node *node) {
     return note_missing(network, node);
 }
 
-irr_status irr_network_describe_ports(irr_network *network) {
-    const irr_graph *graph = network->graph;
-    if (network->port_capacity < irr_max(graph->input_count, graph->output_count)) {
-        const int capacity = 2 * (int)irr_max(graph->input_count, graph->output_count);
-        irr_port_info *ports = IRR_NEW(&network->region, irr_port_info, 2 * (int64_t)capacity);
-        IRR_ALLOCATED(ports);
-        network->inputs = ports;
-        network->outputs = ports + capacity;
-        network->port_capacity = capacity;
+static irr_status reserve_ports(irr_network *network, int64_t count) {
+    if (count <= network->port_capacity)
+        return IRR_OK;
+    const int64_t capacity = 2 * count;
+    irr_port_info *ports = IRR_NEW(&network->region, irr_port_info, 2 * capacity);
+    IRR_ALLOCATED(ports);
+    for (int i = 0; i < network->port_capacity; i++) {
+        ports[i] = network->inputs[i];
+        ports[capacity + i] = network->outputs[i];
     }
-    for (int i = 0; i < graph->input_count; i++) {
-        const irr_value *value = graph->inputs[i]->out[0];
-        const char *name = value->name_count ? value->names[0] : graph->inputs[i]->name;
-        network->inputs[i] = (irr_port_info){name, irr_value_tensor(value), irr_op_input.type};
-    }
-    for (int i = 0; i < graph->output_count; i++) {
-        const irr_node *node = graph->outputs[i];
-        irr_port_info *port = &network->outputs[i];
-        *port = (irr_port_info){node->name, irr_value_tensor(node->in[0]), node->in[0]->producer->type};
-        port->tensor.type = irr_type_computed(port->tensor.type);
-        IRR_TRY(irr_attr_type(node, "type", &port->tensor.type));
-        for (int axis = 0; network->reshaped && axis < port->tensor.rank; axis++)
-            port->tensor.dims[axis] = IRR_DYNAMIC;
-    }
+    network->inputs = ports;
+    network->outputs = ports + capacity;
+    network->port_capacity = (int)capacity;
     return IRR_OK;
+}
+
+static void describe_input(irr_network *network, int index) {
+    const irr_node *node = network->graph->inputs[index];
+    const irr_value *value = node->out[0];
+    const char *name = value->name_count ? value->names[0] : node->name;
+    network->inputs[index] = (irr_port_info){name, irr_value_tensor(value), irr_op_input.type};
+}
+
+static irr_status describe_output(irr_network *network, int index) {
+    const irr_node *node = network->graph->outputs[index];
+    irr_port_info *port = &network->outputs[index];
+    *port = (irr_port_info){node->name, irr_value_tensor(node->in[0]), node->in[0]->producer->type};
+    for (int axis = 0; network->reshaped && axis < port->tensor.rank; axis++)
+        port->tensor.dims[axis] = IRR_DYNAMIC;
+    port->tensor.type = irr_type_computed(port->tensor.type);
+    return irr_attr_type(node, "type", &port->tensor.type);
+}
+
+static irr_status describe_ports(irr_network *network) {
+    const irr_graph *graph = network->graph;
+    IRR_TRY(reserve_ports(network, irr_max(graph->input_count, graph->output_count)));
+    for (int i = 0; i < graph->input_count; i++)
+        describe_input(network, i);
+    for (int i = 0; i < graph->output_count; i++)
+        IRR_TRY(describe_output(network, i));
+    return IRR_OK;
+}
+
+irr_status irr_network_append_input(irr_network *network, const char *name, const irr_tensor *tensor,
+                                    irr_value **value) {
+    const int index = network->graph->input_count;
+    IRR_TRY(reserve_ports(network, index + 1));
+    IRR_TRY(irr_graph_add_input(network->graph, name, tensor, value));
+    describe_input(network, index);
+    return IRR_OK;
+}
+
+irr_status irr_network_append_output(irr_network *network, const char *name, irr_value *value) {
+    const int index = network->graph->output_count;
+    IRR_TRY(reserve_ports(network, index + 1));
+    IRR_TRY(irr_graph_add_output(network->graph, name, value));
+    return describe_output(network, index);
 }
 
 irr_status irr_network_refresh(irr_network *network) {
     IRR_EACH_NODE (node, network->graph)
         IRR_TRY(irr_network_enrol(network, node));
-    return irr_network_describe_ports(network);
+    return describe_ports(network);
 }
 
 int irr_network_ir_version(const irr_network *network) {
-    return network->ir_version;
+    return network ? network->ir_version : 0;
 }
 int irr_network_input_count(const irr_network *network) {
-    return network->graph->input_count;
+    return network ? network->graph->input_count : 0;
 }
 int irr_network_output_count(const irr_network *network) {
-    return network->graph->output_count;
+    return network ? network->graph->output_count : 0;
 }
 
 const char *irr_network_missing_type(const irr_network *network, int index) {
-    return index >= 0 && index < network->missing_count ? network->missing[index] : NULL;
+    return network && index >= 0 && index < network->missing_count ? network->missing[index] : NULL;
 }
 
 const irr_port_info *irr_network_input(const irr_network *network, int index) {
-    return index >= 0 && index < irr_min(network->graph->input_count, network->port_capacity)
-               ? &network->inputs[index]
-               : NULL;
+    return index >= 0 && index < irr_network_input_count(network) ? &network->inputs[index] : NULL;
 }
 
 const irr_port_info *irr_network_output(const irr_network *network, int index) {
-    return index >= 0 && index < irr_min(network->graph->output_count, network->port_capacity)
-               ? &network->outputs[index]
-               : NULL;
+    return index >= 0 && index < irr_network_output_count(network) ? &network->outputs[index] : NULL;
 }
 
 static bool has_tensor_name(const irr_value *value, const char *name) {
@@ -192,14 +220,17 @@ irr_status irr_network_check_shape(const irr_network *network, int rank, const i
 }
 
 irr_status irr_network_set_shape(irr_network *network, int input, int rank, const int64_t *dims) {
-    if (!network || !irr_network_input(network, input))
+    if (!irr_network_input(network, input))
         return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_set_shape: there is no input %d", input);
     IRR_TRY(irr_network_blame(network, irr_network_check_shape(network, rank, dims)));
     irr_value *value = network->graph->inputs[input]->out[0];
     const irr_value before = *value;
     IRR_TRY(irr_value_set(value, value->type, rank, dims));
-    network->reshaped |= !irr_same_shape(&before, value);
-    return irr_network_describe_ports(network);
+    describe_input(network, input);
+    if (network->reshaped || irr_same_shape(&before, value))
+        return IRR_OK;
+    network->reshaped = true;
+    return describe_ports(network);
 }
 
 /* The file's own batch if an input has that, else axis 0 of the first input of the highest rank: pictures
@@ -255,8 +286,7 @@ irr_status irr_network_expose(irr_network *network, const char *name, int *index
                 network, irr_fail(IRR_ERROR_ARGUMENT, "no tensor or layer is named '%.200s'", name));
         const char *port_name = irr_region_text(&network->region, name);
         IRR_ALLOCATED(port_name);
-        IRR_TRY(irr_graph_add_output(graph, port_name, value));
-        IRR_TRY(irr_network_describe_ports(network));
+        IRR_TRY(irr_network_append_output(network, port_name, value));
     }
     if (index)
         *index = position;

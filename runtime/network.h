@@ -33,9 +33,13 @@ const irr_op *irr_network_find_op(const irr_network *network, const char *type);
 /* After the graph has changed: numbers new values, lists unsupported types, and describes the ports. */
 irr_status irr_network_refresh(irr_network *network);
 
-/* The two halves of that: for one new node, and for the ports. */
+/* The first two of those, for one new node. */
 irr_status irr_network_enrol(irr_network *network, const irr_node *node);
-irr_status irr_network_describe_ports(irr_network *network);
+
+/* These add a port to the graph and describe it. `name` must live as long as the network. */
+irr_status irr_network_append_input(irr_network *network, const char *name, const irr_tensor *tensor,
+                                    irr_value **value);
+irr_status irr_network_append_output(irr_network *network, const char *name, irr_value *value);
 
 /* Fails unless a caller's shape, which may be dynamic, is valid and within the limits. */
 irr_status irr_network_check_shape(const irr_network *network, int rank, const int64_t *dims);

@@ -58,6 +58,8 @@ int64_t irr_options_get(const irr_options *options, irr_option option) {
 }
 
 void irr_options_set_pool(irr_options *options, irr_pool *pool) {
+    if (!options)
+        return;
     irr_pool *previous = options->pool;
     options->pool = irr_pool_retain(pool);
     irr_pool_free(previous);

@@ -111,25 +111,25 @@ void irr_plan_free(irr_plan *plan) {
 }
 
 int irr_plan_threads(const irr_plan *plan) {
-    return irr_pool_threads(plan->context.pool);
+    return plan ? irr_pool_threads(plan->context.pool) : 0;
 }
 const char *irr_plan_isa(const irr_plan *plan) {
-    return irr_isa_name(plan->context.isa);
+    return plan ? irr_isa_name(plan->context.isa) : NULL;
 }
 int irr_plan_input_count(const irr_plan *plan) {
-    return plan->input_count;
+    return plan ? plan->input_count : 0;
 }
 int irr_plan_output_count(const irr_plan *plan) {
-    return plan->output_count;
+    return plan ? plan->output_count : 0;
 }
 double irr_plan_measure_peak(const irr_plan *plan) {
-    return plan->context.dialect->measure_peak(plan->context.isa);
+    return plan ? plan->context.dialect->measure_peak(plan->context.isa) : 0;
 }
 
 const irr_port_info *irr_plan_input(const irr_plan *plan, int index) {
-    return index >= 0 && index < plan->input_count ? &plan->inputs[index] : NULL;
+    return index >= 0 && index < irr_plan_input_count(plan) ? &plan->inputs[index] : NULL;
 }
 
 const irr_port_info *irr_plan_output(const irr_plan *plan, int index) {
-    return index >= 0 && index < plan->output_count ? &plan->outputs[index] : NULL;
+    return index >= 0 && index < irr_plan_output_count(plan) ? &plan->outputs[index] : NULL;
 }

@@ -22,7 +22,8 @@ struct irr_request {
     irr_run run;
     irr_tensor *inputs; /* of dynamic rank until bound */
     irr_tensor *bound_outputs, *outputs;
-    bool has_outputs;
+    irr_buffer *fed_back; /* by input: a copy of an output that was bound to it */
+    bool bindings_checked, has_outputs;
     struct irr_background *background; /* the thread for started runs, once there was one */
 };
 

@@ -3,6 +3,8 @@
 #include "runtime/cpu.h"
 #include <string.h>
 
+enum { FAMILY_FACTOR = 32 };
+
 void irr_compiled_release(irr_compiled *compiled) {
     if (compiled && atomic_fetch_sub(&compiled->references, 1) == 1) {
         irr_region_free(&compiled->region);
@@ -14,6 +16,7 @@ static void destroy(void *argument) {
     irr_program *program = argument;
     for (int i = 0; i < program->cached_count; i++)
         irr_compiled_release(program->cached[i]);
+    atomic_fetch_sub(&program->first->family_count, program->cached_count);
     pthread_mutex_destroy(&program->mutex);
 }
 
@@ -28,6 +31,7 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
     IRR_ALLOCATED(created->cached = IRR_NEW(region, irr_compiled *, capacity(context)));
     created->context = context;
     created->source = source;
+    created->first = created;
     pthread_mutex_init(&created->mutex, NULL);
     *program = created;
     return irr_region_adopt(region, destroy, created);
@@ -71,6 +75,14 @@ static irr_status compile(const irr_program *program, irr_job *job, const irr_te
     return status == IRR_DEFERRED ? IRR_ERROR_UNSUPPORTED : status;
 }
 
+/* Each cached form has a cache for its continuation, so without a common bound their number would grow
+ * exponentially with the depth. */
+static bool is_full(const irr_program *program) {
+    const int most = capacity(program->context);
+    return program->cached_count == most ||
+           (program->depth && program->cached_count && program->first->family_count >= FAMILY_FACTOR * most);
+}
+
 /* The oldest form goes only after the new one is made, so that their packed weights carry over. */
 irr_status irr_program_acquire(irr_program *program, irr_job *job, const irr_tensor *inputs,
                                const irr_tensor *outputs, irr_compiled **compiled) {
@@ -83,10 +95,12 @@ irr_status irr_program_acquire(irr_program *program, irr_job *job, const irr_ten
     if (position < program->cached_count) {
         *compiled = program->cached[position];
     } else if (!(status = compile(program, job, inputs, outputs, compiled))) {
-        if (program->cached_count == capacity(program->context))
+        if (is_full(program)) {
             irr_compiled_release(program->cached[--position]);
-        else
+        } else {
             program->cached_count++;
+            atomic_fetch_add(&program->first->family_count, 1);
+        }
     }
     if (!status) {
         memmove(program->cached + 1, program->cached, (size_t)position * sizeof(irr_compiled *));

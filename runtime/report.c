@@ -123,16 +123,16 @@ void irr_report_free(irr_report *report) {
 }
 
 int irr_report_node_count(const irr_report *report) {
-    return report->node_count;
+    return report ? report->node_count : 0;
 }
 int64_t irr_report_arena_bytes(const irr_report *report) {
-    return report->arena_bytes;
+    return report ? report->arena_bytes : 0;
 }
 
 const irr_node_info *irr_report_node(const irr_report *report, int index) {
-    return index >= 0 && index < report->node_count ? &report->nodes[index] : NULL;
+    return report && index >= 0 && index < report->node_count ? &report->nodes[index] : NULL;
 }
 
 const irr_span_info *irr_report_span(const irr_report *report, int index) {
-    return index >= 0 && index < report->span_count ? &report->spans[index] : NULL;
+    return report && index >= 0 && index < report->span_count ? &report->spans[index] : NULL;
 }

@@ -79,6 +79,13 @@ irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor
     return IRR_OK;
 }
 
+bool irr_runner_owns(const irr_runner *runner, const void *address) {
+    for (; runner; runner = runner->next)
+        if ((uintptr_t)address - (uintptr_t)runner->arena.data < (uintptr_t)runner->arena.capacity)
+            return true;
+    return false;
+}
+
 void irr_runner_profile(irr_runner *runner, bool on) {
     for (; runner; runner = runner->next) {
         runner->profiling = on;

@@ -182,7 +182,9 @@ static void share(irr_compiled *compiled, member *members) {
         const irr_node *node = compiled->steps[s].node;
         for (int i = 0; i < node->input_count + node->output_count; i++) {
             const int serial = irr_operand(node, i)->serial;
-            compiled->locations[serial] = locate(compiled, &members[serial]);
+            const irr_location location = compiled->locations[serial] = locate(compiled, &members[serial]);
+            compiled->storages[location.storage].read_by_runs |=
+                !irr_input_in(node->choice->impl->packed_inputs, i);
         }
     }
     for (int port = 0; port < graph->output_count; port++)

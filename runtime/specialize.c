@@ -118,6 +118,7 @@ static irr_status split_off(irr_compiled *compiled, const irr_program *program, 
             irr_graph_remove(node);
     IRR_TRY(irr_program_create(region, program->context, self.rest, &compiled->continuation));
     compiled->continuation->by_contents = self.by_contents;
+    compiled->continuation->first = program->first;
     compiled->continuation->depth = program->depth + 1;
     return IRR_OK;
 }

@@ -5,7 +5,8 @@
  *   request  the memory and state of one inference at a time; reusable
  *
  * Errors.     A function that can fail returns an irr_status, and irr_last_error() has the message. Its
- *             out-parameters for handles are NULL after a failure.
+ *             out-parameters for handles are NULL after a failure. The others take a NULL handle as one
+ *             that has nothing: they return 0 or NULL.
  * Ownership.  Each handle is released with its _free function, which accepts NULL. Handles keep alive what
  *             they were made from, so they can be freed in any order. Arguments are copied unless a function
  *             says otherwise; a returned pointer is borrowed from the handle it came from.
@@ -275,7 +276,8 @@ IRR_API irr_status irr_request_create(const irr_plan *plan, irr_request **reques
 IRR_API void irr_request_free(irr_request *request);
 
 /* Binds memory that the caller owns. It is read in place by every later run, and never written. Its dims
- * must match the input's static ones; any type and layout is accepted, and converted as part of the run. */
+ * must match the input's static ones; any type and layout is accepted, and converted as part of the run. An
+ * unbound output of the same request may be given too, and is copied. */
 IRR_API irr_status irr_request_set_input(irr_request *request, int index, const irr_tensor *tensor);
 
 /* Optional: later runs write this output into the caller's memory, in its type and layout. A run fails if
