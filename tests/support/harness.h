@@ -110,6 +110,7 @@ typedef struct test_tensors {
     irr_tensor at[TEST_MAX_PORTS];
 } test_tensors;
 
+void test_tensors_add(test_tensors *tensors, irr_tensor tensor);
 void test_tensors_free(test_tensors *tensors);
 
 typedef struct test_graph {

@@ -41,7 +41,6 @@ typedef struct test_operand {
 bool test_at_tensor(const char *text);
 test_operand test_read_tensor(const char **text, uint64_t seed);
 void test_fill_seeded(const irr_tensor *tensor, uint64_t seed);
-void test_tensors_add(test_tensors *tensors, irr_tensor tensor);
 
 irr_layout test_layout_named(const char *name);
 void test_assert_zero_tail(const irr_tensor *tensor, const char *what);
