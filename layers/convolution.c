@@ -105,9 +105,8 @@ static void add_tap(const irr_conv *conv, const float *restrict row, int64_t shi
 }
 
 /* Files pack these weights from the low bit on, unlike any other u1, and that is how OpenVINO reads them. */
-static bool binary_weight(const irr_call *call, int64_t index) {
-    const irr_type type = call->node->in[1]->type;
-    return irr_load_real(type, call->in[1], type == IRR_U1 ? index ^ 7 : index) > 0;
+bool irr_binary_weight(irr_type type, const void *weights, int64_t index) {
+    return irr_load_real(type, weights, type == IRR_U1 ? index ^ 7 : index) > 0;
 }
 
 /* Both operands stand for their signs, and the padding for pad_value. */
@@ -146,7 +145,8 @@ static void reference_rows(void *argument, int64_t begin, int64_t end, void *scr
             for (int64_t kx = 0; kx < conv->kernel[2]; kx++, weight++) {
                 const int64_t shift = kx * conv->dilation[2] - conv->pad[2];
                 if (call->node->op->code == BINARY)
-                    add_binary_tap(self, row, shift, binary_weight(call, weight), sums);
+                    add_binary_tap(self, row, shift,
+                                   irr_binary_weight(call->node->in[1]->type, call->in[1], weight), sums);
                 else if (row)
                     add_tap(conv, row, shift, ((const float *)call->in[1])[weight], sums);
             }

@@ -95,6 +95,9 @@ static inline double irr_weight_cycles(int64_t floats) {
 /* Blocked layouts lose a little: they cannot be concatenated for free at any width, nor chained. */
 #define IRR_BLOCKED_HANDICAP 1.05
 
+/* Whether a weight of a BinaryConvolution stands for 1 rather than -1. */
+bool irr_binary_weight(irr_type type, const void *weights, int64_t index);
+
 /* The tuned candidates of a node whose params are an irr_conv. */
 void irr_conv_offer(const irr_node *node, irr_offers *offers);
 

@@ -3,13 +3,13 @@
 #include "runtime/cpu.h"
 #include <math.h>
 
-static bool tile_axis(const irr_conv *conv, int axis, int m, int r, irr_tiling *result) {
-    const int64_t stride = conv->stride[axis], dilation = conv->dilation[axis], span = m * dilation;
+static bool tile_axis(const irr_conv *conv, int axis, irr_tiling *result) {
+    const int64_t stride = conv->stride[axis], dilation = conv->dilation[axis], span = result->m * dilation;
     if (stride > 1 && dilation > 1)
         return false;
     result->parts = 0;
     for (int64_t phase = 0; phase < irr_min(stride, conv->kernel[axis]); phase++)
-        for (int64_t tap = phase; tap < conv->kernel[axis]; tap += r * stride) {
+        for (int64_t tap = phase; tap < conv->kernel[axis]; tap += result->r * stride) {
             if (result->parts == IRR_WINOGRAD_MAX_PARTS)
                 return false;
             result->first_tap[result->parts++] = tap;
@@ -26,7 +26,7 @@ static void estimate(irr_winograd *self) {
         self->parts * (ceil((double)conv->in_channels / lanes) * positions * (self->n == 6 ? 4.5 : 3) + 40);
     self->output_cycles = (double)self->columns / lanes * positions * (self->n == 6 ? 4 : 3) + 60;
     const int64_t weights = self->depth * self->columns;
-    const double per_block = self->heavy ? 3.8 * (double)weights / lanes : 80;
+    const double per_block = self->heavy ? 3.8 * (double)weights / lanes + 200 : 80;
     const double arithmetic =
         positions *
         (irr_gemm_cycles(self->gemm, self->tiles, self->columns, self->depth) + per_block * blocks);
@@ -38,31 +38,43 @@ static void estimate(irr_winograd *self) {
                    fetching * (0.25 + fetching / irr_weight_cycles(48 << 20));
 }
 
-/* The cheapest size of part; cycles is infinite if there is none. */
+/* Transforms along the axes in `mask`, with parts of r taps. Its cycles are infinite if that cannot be. */
+static irr_winograd try_tiling(const irr_node *node, const irr_conv *conv, int variant, int r, int mask) {
+    const int n = variant == IRR_WINOGRAD_SMALL ? 4 : 6;
+    irr_winograd self = {.conv = *conv,
+                         .gemm = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_isa(node)),
+                         .kernels = IRR_KERNELS_FOR(irr_winograd_kernels, irr_node_isa(node)),
+                         .n = n,
+                         .m = n - r + 1,
+                         .r = r,
+                         .heavy = variant == IRR_WINOGRAD_LEAN,
+                         .cycles = INFINITY};
+    for (int i = 0; i < 2; i++) {
+        self.axes[i] =
+            mask >> i & 1 ? (irr_tiling){.n = n, .m = self.m, .r = r} : (irr_tiling){.n = 1, .m = 1, .r = 1};
+        if (r >= n || !tile_axis(conv, i + 1, &self.axes[i]))
+            return self;
+    }
+    self.tiles = conv->batch * self.axes[0].tiles * self.axes[1].tiles;
+    self.positions = (int64_t)self.axes[0].n * self.axes[1].n;
+    self.parts = self.axes[0].parts * self.axes[1].parts;
+    self.depth = conv->in_channels * self.parts;
+    self.columns = irr_gemm_padded(self.gemm, conv->out_channels);
+    self.block = self.heavy ? irr_winograd_heavy_block(&self) : irr_winograd_light_block(&self);
+    estimate(&self);
+    return self;
+}
+
+/* The cheapest tiling. A kernel that is one row or one column is transformed along that axis only. */
 static irr_winograd describe(const irr_node *node, const irr_conv *conv, int variant) {
-    const int points = variant == IRR_WINOGRAD_SMALL ? 4 : 6;
     irr_winograd best = {.cycles = INFINITY};
     if (conv->groups != 1 || conv->kernel[0] != 1 || conv->input[0] != 1 || conv->output[0] != 1 ||
         conv->pad[0] || irr_conv_taps(conv) < 2 || !node->in[1]->constant ||
         !irr_node_option(node, IRR_OPTION_WINOGRAD))
         return best;
-    for (int r = 2; r < points; r++) {
-        irr_winograd self = {.conv = *conv,
-                             .gemm = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_isa(node)),
-                             .kernels = IRR_KERNELS_FOR(irr_winograd_kernels, irr_node_isa(node)),
-                             .n = points,
-                             .m = points - r + 1,
-                             .r = r};
-        if (!tile_axis(conv, 1, self.m, r, &self.axes[0]) || !tile_axis(conv, 2, self.m, r, &self.axes[1]))
-            continue;
-        self.tiles = conv->batch * self.axes[0].tiles * self.axes[1].tiles;
-        self.positions = (int64_t)points * points;
-        self.parts = self.axes[0].parts * self.axes[1].parts;
-        self.depth = conv->in_channels * self.parts;
-        self.columns = irr_gemm_padded(self.gemm, conv->out_channels);
-        self.heavy = variant == IRR_WINOGRAD_LEAN;
-        self.block = self.heavy ? irr_winograd_heavy_block(&self) : irr_winograd_light_block(&self);
-        estimate(&self);
+    const int mask = (conv->kernel[1] > 1) | (conv->kernel[2] > 1) << 1;
+    for (int r = 2; r < IRR_WINOGRAD_MAX_POINTS && (mask == 3 || variant == IRR_WINOGRAD_LARGE); r++) {
+        const irr_winograd self = try_tiling(node, conv, variant, r, mask);
         if (self.cycles < best.cycles)
             best = self;
     }
@@ -78,9 +90,9 @@ int irr_winograd_granule(const irr_node *node, const irr_conv *conv, int variant
     const irr_winograd self = describe(node, conv, variant);
     const bool banded = isfinite(self.cycles) && !self.heavy && self.block < self.tiles &&
                         conv->dilation[1] == 1 && conv->stride[1] == 1 &&
-                        self.axes[0].parts * self.r == conv->kernel[1] && conv->border == IRR_BORDER_ZERO &&
-                        self.axes[1].tiles >= 6 * self.gemm->rows;
-    return banded ? self.m : 0;
+                        self.axes[0].parts * self.axes[0].r == conv->kernel[1] &&
+                        conv->border == IRR_BORDER_ZERO && self.axes[1].tiles >= 6 * self.gemm->rows;
+    return banded ? self.axes[0].m : 0;
 }
 
 irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int variant, irr_winograd **prepared) {
@@ -97,6 +109,8 @@ irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int varian
     self->prefetches_input =
         conv->stride[1] * conv->stride[2] == 1 && !node->in[0]->streamed && irr_bytes(node->in[0]) > large;
     self->prefetches_output = !node->out[0]->streamed && irr_bytes(node->out[0]) > large;
+    const irr_value *residual = irr_residual_value(node);
+    self->prefetches_residual = residual && !residual->streamed && irr_bytes(residual) > large;
     (self->heavy ? irr_winograd_heavy_reserve : irr_winograd_light_reserve)(node, self);
     return irr_winograd_pack(node, self);
 }

@@ -1,8 +1,8 @@
 /* Winograd convolution for one group, two spatial axes, constant weights, and channels-last input and output.
  *
- * Kernels of 2 to 5 taps a side fit one transform. A larger kernel is cut into square parts, and a strided
- * one into its phases; each part sees a shifted tile of the input as further input channels. A dilated
- * convolution is done as interleaved dense ones. */
+ * Kernels of 2 to 5 taps a side fit one transform, along both axes or along one. A larger kernel is cut into
+ * square parts, and a strided one into its phases; each part sees a shifted tile of the input as further
+ * input channels. A dilated convolution is done as interleaved dense ones. */
 #ifndef IRR_LAYERS_WINOGRAD_H
 #define IRR_LAYERS_WINOGRAD_H
 

@@ -6,10 +6,11 @@
 #include "layers/kernels/winograd.h"
 #include "layers/winograd.h"
 
-#define IRR_WINOGRAD_MAX_PARTS 4
+#define IRR_WINOGRAD_MAX_PARTS 8
 
 /* How one spatial axis is tiled. Part p covers taps first_tap[p] + j * stride, for j < r. */
 typedef struct irr_tiling {
+    int n, m, r; /* the engine's, or all 1 on an axis that is not transformed */
     int parts;
     int64_t first_tap[IRR_WINOGRAD_MAX_PARTS];
     int64_t tiles; /* tile t starts at output t / dilation * m * dilation + t % dilation */
@@ -25,7 +26,7 @@ struct irr_winograd {
     int64_t depth, columns; /* of each product; depth counts the parts, and columns are padded */
     int64_t block;          /* most tiles at a time */
     bool heavy;             /* the weights are kept as they are, and transformed as they are used */
-    bool prefetches_input, prefetches_output;
+    bool prefetches_input, prefetches_output, prefetches_residual;
     double input_cycles, output_cycles, cycles; /* per tile, per tile, and in all */
     irr_epilogue epilogue;
     const float *gain, *zeros;

@@ -49,27 +49,31 @@ static void prefetch_square(const irr_winograd *self, const float *corner, int64
                             int64_t channels) {
     const int64_t line = IRR_ALIGNMENT / sizeof(float);
     const bool adjacent = across == channels;
-    for (int i = 0; i < self->m; i++)
-        for (int j = 0; j < (adjacent ? 1 : self->m); j++)
-            for (int64_t c = 0; c < (adjacent ? self->m : 1) * channels; c += line)
+    for (int i = 0; i < self->axes[0].m; i++)
+        for (int j = 0; j < (adjacent ? 1 : self->axes[1].m); j++)
+            for (int64_t c = 0; c < (adjacent ? self->axes[1].m : 1) * channels; c += line)
                 __builtin_prefetch(corner + i * down + j * across + c, 0, 2);
+}
+
+static void prefetch_outputs(const irr_winograd *self, irr_winograd_tile tile, const float *tensor,
+                             const irr_strides *strides) {
+    const irr_conv *conv = &self->conv;
+    const int64_t down = conv->place.step[1] * strides->pixel, across = conv->place.step[2] * strides->pixel;
+    const float *image = tensor + tile.image * strides->image + conv->place.origin * strides->pixel;
+    prefetch_square(self, image + tile.at[0] * down + tile.at[1] * across, down * conv->dilation[1],
+                    across * conv->dilation[2], conv->out_channels);
 }
 
 /* Asks for the output of one tile, and for the input that is new to a later one. */
 static void prefetch_tiles(const irr_call *call, const irr_winograd *self, int64_t index, int64_t later) {
     const irr_conv *conv = &self->conv;
-    if (self->prefetches_output) {
-        const irr_winograd_tile tile = irr_winograd_locate(self, index);
-        const int64_t down = conv->place.step[1] * self->out.pixel,
-                      across = conv->place.step[2] * self->out.pixel;
-        const float *image =
-            (const float *)call->out[0] + tile.image * self->out.image + conv->place.origin * self->out.pixel;
-        prefetch_square(self, image + tile.at[0] * down + tile.at[1] * across, down * conv->dilation[1],
-                        across * conv->dilation[2], conv->out_channels);
-    }
+    if (self->prefetches_residual)
+        prefetch_outputs(self, irr_winograd_locate(self, index), irr_residual_data(call), &self->residual);
+    if (self->prefetches_output)
+        prefetch_outputs(self, irr_winograd_locate(self, index), call->out[0], &self->out);
     if (self->prefetches_input && later < self->tiles) {
         const irr_winograd_tile tile = irr_winograd_locate(self, later);
-        const int64_t y = tile.at[0] + (self->r - 1) * conv->dilation[1] - conv->pad[1],
+        const int64_t y = tile.at[0] + (self->axes[0].r - 1) * conv->dilation[1] - conv->pad[1],
                       down = conv->input[2] * self->in.pixel;
         const float *image = (const float *)call->in[0] + tile.image * self->in.image;
         prefetch_square(self, image + y * down + tile.at[1] * self->in.pixel, down * conv->dilation[1],
@@ -180,8 +184,8 @@ void irr_winograd_light_run(const irr_call *call, const irr_winograd *self) {
 
 void irr_winograd_rows(const irr_call *call, const irr_winograd *self, int64_t image, int64_t begin,
                        int64_t end) {
-    const int64_t across = self->axes[1].tiles, tiles = irr_ceil_div(end - begin, self->m) * across;
-    task work = {call, self, (image * self->axes[0].tiles + begin / self->m) * across, tiles,
+    const int64_t across = self->axes[1].tiles, tiles = irr_ceil_div(end - begin, self->axes[0].m) * across;
+    task work = {call, self, (image * self->axes[0].tiles + begin / self->axes[0].m) * across, tiles,
                  irr_ceil_div(tiles, self->block)};
     run_blocks(&work, 0, work.blocks, call->scratch);
 }

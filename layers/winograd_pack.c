@@ -13,8 +13,9 @@ static bool list_taps(const irr_winograd *self, int64_t part, int64_t channel, i
     bool contiguous = true;
     int64_t *next = offsets;
     for (int64_t c = channel; c < channel + count; c++)
-        for (int64_t y = top; y < top + self->r * conv->stride[1]; y += conv->stride[1])
-            for (int64_t x = left; x < left + self->r * conv->stride[2]; x += conv->stride[2], next++) {
+        for (int64_t y = top; y < top + self->axes[0].r * conv->stride[1]; y += conv->stride[1])
+            for (int64_t x = left; x < left + self->axes[1].r * conv->stride[2];
+                 x += conv->stride[2], next++) {
                 const bool exists = y < conv->kernel[1] && x < conv->kernel[2];
                 *next = exists ? conv->weights.origin + c * conv->weights.in + y * conv->weights.tap[1] +
                                      x * conv->weights.tap[2]
@@ -27,6 +28,11 @@ static bool list_taps(const irr_winograd *self, int64_t part, int64_t channel, i
 static void transform(const irr_winograd *self, const float *kernels, int64_t count, int64_t width,
                       float *first) {
     const int64_t position = self->depth * self->columns, row = self->n * position;
+    if (self->positions == self->n) {
+        self->kernels->line_weights(self->r,
+                                    &(irr_winograd_weights){kernels, count, width, first, position, 0});
+        return;
+    }
     for (int pair = 0; pair < self->n / 2; pair++) {
         const int64_t upper = irr_winograd_paired_row(self->n, pair, 0),
                       lower = irr_winograd_paired_row(self->n, pair, 1);
@@ -54,7 +60,7 @@ static void fill(const void *argument, const void *source, irr_type type, void *
             const int64_t first = column * conv->weights.out + (contiguous ? offsets[0] : 0);
             const irr_gemm_source from = {.source = (const char *)source + first * irr_type_size(type),
                                           .source_is_f16 = type == IRR_F16,
-                                          .depth = count * self->r * self->r,
+                                          .depth = count * self->axes[0].r * self->axes[1].r,
                                           .columns = columns,
                                           .depth_stride = 1,
                                           .column_stride = conv->weights.out,
@@ -73,7 +79,8 @@ static void fill(const void *argument, const void *source, irr_type type, void *
 
 irr_status irr_winograd_pack(irr_node *node, irr_winograd *self) {
     const irr_conv *conv = &self->conv;
-    const int64_t variant[] = {'w', self->heavy ? 0 : self->n, self->r, conv->stride[1], conv->stride[2]};
+    const int64_t variant[] = {
+        'w', self->heavy ? 0 : self->n, self->axes[0].r, self->axes[1].r, conv->stride[1], conv->stride[2]};
     const int64_t each = self->heavy ? (int64_t)self->r * self->r : self->positions;
     const irr_packing packing = {.format = irr_conv_format(node, conv, irr_hash(0, variant, sizeof variant)),
                                  .bytes = each * self->depth * self->columns * (int64_t)sizeof(float),

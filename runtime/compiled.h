@@ -126,8 +126,6 @@ irr_status irr_plan_arena(irr_compiled *compiled);
 /* Fails unless the shape is static and within the limits. */
 irr_status irr_check_static(const irr_options *options, irr_type type, int rank, const int64_t *dims);
 
-irr_status irr_insert_convert(irr_node *before, irr_value *value, irr_type type, irr_value **converted);
-
 /* The implementation that calls op->reference. */
 extern const irr_impl irr_impl_reference;
 

@@ -187,6 +187,9 @@ static inline int irr_isa_lanes(irr_isa isa) {
 /* Runs the shape rule of a node that a rewrite has added or changed, and marks constant outputs. */
 irr_status irr_node_infer(irr_node *node);
 
+/* Adds and infers a Convert to exactly this type. */
+irr_status irr_insert_convert(irr_node *before, irr_value *value, irr_type type, irr_value **converted);
+
 /* The contents of a constant, computed if need be. They are valid until the callback or rewrite in hand
  * returns; copy what a run needs, or read it from call->in. If the value is not constant, returns
  * IRR_DEFERRED: pass that up from infer, and the node is planned at run time, once for each content that

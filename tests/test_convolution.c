@@ -20,7 +20,7 @@ static const test_case cases[] = {
      .expect = "[1,1,1,3]{0,2,-2}"},
     {"y = BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=-1 "
      "pads_begin=1,1 pads_end=1,1",
-     .plan = "y.type=Convolution"},
+     .plan = "BinaryConvolution=0 Convolution=1"},
     {"Convolution([0,3,5,5], const [4,3,3,3])", .expect = "[0,4,3,3]"},
 
     {"Convolution([1,3,5,5], const [4,2,3,3])", .error = "has 3 channels"},
@@ -53,6 +53,13 @@ static const test_case cases[] = {
     {"Convolution([1,9,3,3], const [9,9,3,3]) pads_begin=5,4 pads_end=4,6"},
     {"Convolution([1,9,4,30], const [9,9,1,1]) pads_begin=1,1 pads_end=2,2"},
     {"GroupConvolution([1,9,3,3], const [9,1,1,3,3]) pads_begin=5,9 pads_end=4,11"},
+
+    /* Kernels of one row or one column. */
+    {"y = Convolution([1,64,12,30], const [64,64,1,3]) pads_begin=0,1 pads_end=0,1; Sigmoid(y)",
+     .plan = "y.kernel=winograd"},
+    {"y = Convolution([2,19,23,5], const [21,19,7,1]) pads_begin=3,1 pads_end=3,0; Add(y, [2,21,23,6])"},
+    {"Convolution([1,9,23,9], const [10,9,4,1]) strides=2,2"},
+    {"Convolution([1,9,3,41], const [10,9,1,13]) dilations=1,2 pads_begin=0,6 pads_end=0,6"},
 
     /* Weights beyond the cache: panels split over threads, and Winograd's weights transformed as they are
        used. */

@@ -74,6 +74,10 @@ IRR_INLINE void finish_rows(irr_activation_kind kind, const irr_epilogue *epilog
         const float *src = rows.src + row * rows.src_stride;
         const float *residual = steps.residual ? rows.residual + row * rows.residual_stride : src;
         float *dst = rows.dst + row * rows.dst_stride;
+        if (rows.src_stride > rows.length || rows.dst_stride > rows.length) { /* a part of a wider tensor */
+            __builtin_prefetch(src + 16 * rows.src_stride, 0, 2);
+            __builtin_prefetch(dst + 16 * rows.dst_stride, 1, 2);
+        }
         int64_t i = 0;
         for (; i + VEC_LANES <= rows.length; i += VEC_LANES)
             vec_store(dst + i, finish(kind, &steps, vec_load(src + i), residual + i, VEC_LANES,

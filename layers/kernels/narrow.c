@@ -81,26 +81,39 @@ static void repeat(const irr_gemm *product, repeated *self) {
     }
 }
 
-static void finish_block(const irr_gemm *product, const irr_epilogue *steps, int64_t begin, int64_t end,
-                         const float *results) {
+/* Moves rows of C, or of the residual, from or to a dense block. */
+static void exchange(const irr_gemm *product, int64_t begin, int64_t end, float *dense, bool to_c) {
     const int64_t columns = product->columns;
-    const bool dense = !product->places && product->c_stride == columns &&
-                       (!steps->residual || product->residual_stride == columns);
-    for (int64_t row = begin, count; row < end; row += count) {
-        const int64_t place = product->places ? product->places[row] : row,
-                      together = dense && end - row >= VEC_LANES ? VEC_LANES : 1;
-        count = product->places ? 1 : (end - row) / together * together;
-        const irr_epilogue_rows rows = {
-            .src = results + (row - begin) * columns,
-            .residual = steps->residual ? product->residual + place * product->residual_stride : NULL,
-            .dst = product->c + place * product->c_stride,
-            .src_stride = together * columns,
-            .residual_stride = together * product->residual_stride,
-            .dst_stride = together * product->c_stride,
-            .rows = count / together,
-            .length = together * columns};
+    for (int64_t row = begin; row < end; row++, dense += columns) {
+        const int64_t place = product->places ? product->places[row] : row;
+        if (to_c)
+            vec_store_n(product->c + place * product->c_stride, vec_load(dense), (int)columns);
+        else
+            vec_store(dense, vec_load_n(product->residual + place * product->residual_stride, (int)columns));
+    }
+}
+
+static void finish_block(const irr_gemm *product, const irr_epilogue *steps, int64_t begin, int64_t end,
+                         float *results) {
+    const int64_t columns = product->columns, period = columns * VEC_LANES, floats = (end - begin) * columns;
+    const bool dense_c = !product->places && product->c_stride == columns;
+    float gathered[(BLOCK_ROWS + VEC_LANES) * MOST];
+    irr_epilogue_rows rows = {results,         gathered, dense_c ? product->c + begin * columns : results,
+                              period,          period,   period,
+                              floats / period, period,   0};
+    if (steps->residual && !product->places && product->residual_stride == columns)
+        rows.residual = product->residual + begin * columns;
+    else if (steps->residual)
+        exchange(product, begin, end, gathered, false);
+    IRR_KERNELS(irr_epilogue_kernels).pixels(steps, &rows);
+    if (floats % period) {
+        const int64_t done = rows.rows * period;
+        rows = (irr_epilogue_rows){rows.src + done, rows.residual + done, rows.dst + done, .rows = 1,
+                                   .length = floats - done};
         IRR_KERNELS(irr_epilogue_kernels).pixels(steps, &rows);
     }
+    if (!dense_c)
+        exchange(product, begin, end, results, true);
 }
 
 static void multiply(const irr_gemm *product) {

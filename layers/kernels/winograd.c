@@ -154,6 +154,20 @@ IRR_INLINE void output_tile(int n, int m, const irr_winograd_output *given,
     }
 }
 
+static void finish_tile(const irr_winograd_output *tile, const irr_split_epilogue *epilogue) {
+    for (int i = 0; epilogue->has_rest && i < tile->rows; i++) {
+        const irr_epilogue_rows rows = {
+            .dst = tile->corner + i * tile->row_stride,
+            .residual = epilogue->rest.residual ? tile->residual + i * tile->residual_row_stride : NULL,
+            .dst_stride = tile->column_stride,
+            .residual_stride = tile->residual_column_stride,
+            .rows = tile->columns,
+            .length = tile->channels,
+            .channel = tile->channel};
+        irr_tile_finish(epilogue, rows, VEC_LANES, VEC_LANES);
+    }
+}
+
 static void output(int n, int m, const irr_winograd_output *tile) {
     const irr_split_epilogue epilogue = irr_split(tile->epilogue);
     switch (n * 10 + m) {
@@ -170,17 +184,7 @@ static void output(int n, int m, const irr_winograd_output *tile) {
         CASE(6, 5);
 #undef CASE
     }
-    for (int i = 0; epilogue.has_rest && i < tile->rows; i++) {
-        const irr_epilogue_rows rows = {
-            .dst = tile->corner + i * tile->row_stride,
-            .residual = epilogue.rest.residual ? tile->residual + i * tile->residual_row_stride : NULL,
-            .dst_stride = tile->column_stride,
-            .residual_stride = tile->residual_column_stride,
-            .rows = tile->columns,
-            .length = tile->channels,
-            .channel = tile->channel};
-        irr_tile_finish(&epilogue, rows, VEC_LANES, VEC_LANES);
-    }
+    finish_tile(tile, &epilogue);
 }
 
 /* The kernel's values at a pair of points p, each over the product of (p - q) for the other finite points q.
@@ -198,8 +202,9 @@ IRR_INLINE void evaluate_pair(int n, int r, int pair, const vec *g, vec u[2]) {
     const float *factor = factors[n == 4 ? 0 : pair];
     vec parts[2] = {g[0] * factor[0], g[1] * factor[1]};
     IRR_UNROLL
-    for (int k = 2; k < r; k++)
-        parts[k % 2] = plus(parts[k % 2], factor[k], g[k]);
+    for (int k = 2; k < MOST - 1; k++)
+        if (k < r)
+            parts[k % 2] = plus(parts[k % 2], factor[k], g[k]);
     u[0] = parts[0] + parts[1];
     u[1] = parts[0] - parts[1];
 }
@@ -252,4 +257,63 @@ static void transform_weights(int n, int r, int pair, const irr_winograd_weights
     }
 }
 
-const irr_winograd_kernels IRR_KERNELS(irr_winograd_kernels) = {input, output, transform_weights};
+static void line_input(const irr_winograd_input *given) {
+    const irr_winograd_input tile = *given;
+    const float *pixels[MOST];
+    IRR_UNROLL
+    for (int j = 0; j < MOST; j++)
+        pixels[j] = tile.table ? tile.table[j] : tile.corner + j * tile.column_stride;
+    for (int64_t channel = 0; channel < tile.channels; channel += VEC_LANES) {
+        vec d[MOST], t[MOST];
+        IRR_UNROLL
+        for (int j = 0; j < MOST; j++)
+            d[j] = vec_load_upto(pixels[j] + channel, tile.channels - channel);
+        transform_input(MOST, d, t);
+        IRR_UNROLL
+        for (int j = 0; j < MOST; j++)
+            vec_store(tile.transformed + j * tile.position_stride + channel, t[j]);
+    }
+}
+
+IRR_INLINE void output_line(int m, const irr_winograd_output *given, const irr_split_epilogue *epilogue) {
+    const irr_winograd_output tile = *given;
+    for (int64_t channel = 0; channel < tile.channels; channel += VEC_LANES) {
+        vec t[MOST];
+        IRR_UNROLL
+        for (int j = 0; j < MOST; j++)
+            t[j] = vec_load(tile.transformed + j * tile.position_stride + channel);
+        output_row(MOST, m, true, &tile, epilogue, t, 0, channel);
+    }
+}
+
+static void line_output(int m, const irr_winograd_output *tile) {
+    const irr_split_epilogue epilogue = irr_split(tile->epilogue);
+    if (m == 2)
+        output_line(2, tile, &epilogue);
+    else if (m == 3)
+        output_line(3, tile, &epilogue);
+    else if (m == 4)
+        output_line(4, tile, &epilogue);
+    else
+        output_line(5, tile, &epilogue);
+    finish_tile(tile, &epilogue);
+}
+
+static void line_weights(int r, const irr_winograd_weights *weights) {
+    for (int64_t k = 0; k < weights->count; k++)
+        for (int64_t column = 0; column < weights->width; column += VEC_LANES) {
+            vec g[MOST] = {vec_zero()}, u[2];
+            for (int j = 0; j < r; j++)
+                g[j] = vec_load(weights->kernels + (k * r + j) * weights->width + column);
+            for (int i = 0; i < MOST; i++) {
+                evaluate_pair(MOST, r, i / 2, g, u);
+                const int64_t position = irr_winograd_paired_row(MOST, i / 2, i % 2);
+                vec_store(weights->transformed + position * weights->position_stride + k * weights->width +
+                              column,
+                          u[i % 2]);
+            }
+        }
+}
+
+const irr_winograd_kernels IRR_KERNELS(irr_winograd_kernels) = {input,      output,      transform_weights,
+                                                                line_input, line_output, line_weights};

@@ -49,6 +49,12 @@ typedef struct irr_winograd_kernels {
     void (*input)(int n, const irr_winograd_input *tile);
     void (*output)(int n, int m, const irr_winograd_output *tile); /* 2 <= m < n */
     void (*weights)(int n, int r, int pair, const irr_winograd_weights *weights);
+
+    /* The same along one axis, with 6 points: a tile is one row of pixels, a kernel one row of taps, and
+     * there is one row of positions. */
+    void (*line_input)(const irr_winograd_input *tile);
+    void (*line_output)(int m, const irr_winograd_output *tile);
+    void (*line_weights)(int r, const irr_winograd_weights *weights);
 } irr_winograd_kernels;
 
 IRR_DECLARE_KERNELS(irr_winograd_kernels);

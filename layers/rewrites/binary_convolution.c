@@ -27,37 +27,41 @@ static irr_status add_signs(irr_node *node, irr_value *input, float offset, irr_
     return add_layer(node, "Select", 3, selected, signs);
 }
 
-/* The data is taken less the pad value, so that zeros pad it; this is what that leaves out of each channel.
- */
-static irr_status add_correction(irr_node *node, irr_value *weights, float pad_value,
-                                 irr_value **correction) {
+/* The data is taken less the pad value, so that zeros pad it. The correction is what that leaves out. */
+static irr_status add_weights(irr_node *node, float pad_value, irr_value **weights, irr_value **correction) {
     const irr_conv *conv = node->params;
-    const float *signs;
-    IRR_TRY(irr_constant_data(weights, (const void **)&signs));
-    irr_tensor tensor = {
-        .type = IRR_F32, .rank = node->out[0]->rank, .dims = {1, conv->out_channels, 1, 1, 1}};
-    float *sums = tensor.data = IRR_NEW(node->graph->region, float, conv->out_channels);
-    IRR_ALLOCATED(sums);
-    for (int64_t i = 0; i < irr_count(weights); i++)
-        sums[i / conv->weights.out] += pad_value * signs[i];
-    return irr_graph_add_constant(node->graph, node->name, &tensor, correction);
+    irr_tensor signs = irr_value_tensor(node->in[1]),
+               sums = {.rank = node->out[0]->rank, .dims = {1, conv->out_channels, 1, 1, 1}};
+    const void *bits;
+    IRR_TRY(irr_constant_data(node->in[1], &bits));
+    signs.type = IRR_I8;
+    IRR_ALLOCATED(signs.data = IRR_NEW(node->graph->region, int8_t, irr_count(node->in[1])));
+    IRR_ALLOCATED(sums.data = IRR_NEW(node->graph->region, float, conv->out_channels));
+    for (int64_t i = 0; i < irr_count(node->in[1]); i++) {
+        const bool positive = irr_binary_weight(node->in[1]->type, bits, i);
+        ((int8_t *)signs.data)[i] = positive ? 1 : -1;
+        ((float *)sums.data)[i / conv->weights.out] += positive ? pad_value : -pad_value;
+    }
+    IRR_TRY(irr_graph_add_constant(node->graph, node->name, &signs, weights));
+    IRR_TRY(irr_insert_convert(node, *weights, IRR_F32, weights));
+    return irr_graph_add_constant(node->graph, node->name, &sums, correction);
 }
 
 irr_status irr_rewrite_binary_convolution(irr_node *node) {
-    if (!irr_node_is(node, "BinaryConvolution") || !node->in[1]->constant || node->in[1]->type == IRR_BOOL)
+    if (!irr_node_is(node, "BinaryConvolution") || !node->in[1]->constant)
         return IRR_OK;
     float pad_value = 0;
     IRR_TRY(irr_attr_float(node, "pad_value", &pad_value));
     irr_value *operands[2], *terms[2], *sum;
     IRR_TRY(add_signs(node, node->in[0], pad_value, &operands[0]));
-    IRR_TRY(add_signs(node, node->in[1], 0, &operands[1]));
+    IRR_TRY(add_weights(node, pad_value, &operands[1], &terms[1]));
     irr_node *dense;
     IRR_TRY(irr_graph_add(node->graph, node, irr_find_op("Convolution"), node->name, 2, operands, 1, &dense));
     for (int i = 0; i < node->attribute_count; i++)
         IRR_TRY(irr_attr_set(dense, node->attributes[i].key, node->attributes[i].text));
     IRR_TRY(irr_node_infer(dense));
     terms[0] = dense->out[0];
-    IRR_TRY(add_correction(node, operands[1], pad_value, &terms[1]));
+
     IRR_TRY(add_layer(node, "Add", 2, terms, &sum));
     irr_node_take_output(sum->producer, 0, node->out[0]);
     irr_graph_remove(node);
