@@ -1,11 +1,11 @@
-# The toolchain of `./dev test neon`: Debian's cross compiler, and arm64 packages unpacked in root/ of the build
-# folder.
+# The toolchain of `./dev test neon`: Debian's cross compiler, and arm64 packages unpacked in
+# build-neon/root.
 
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 
-set(root ${CMAKE_BINARY_DIR}/root)
+get_filename_component(root ${CMAKE_CURRENT_LIST_DIR}/../build-neon/root ABSOLUTE)
 set(libraries ${root}/usr/lib/aarch64-linux-gnu:${root}/lib/aarch64-linux-gnu)
 set(CMAKE_FIND_ROOT_PATH ${root})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

@@ -36,3 +36,12 @@ target_compile_definitions(test_custom_layers PRIVATE EXTENSION="$<TARGET_FILE:s
 
 target_link_options(test_allocation PRIVATE
   LINKER:--wrap=posix_memalign,--wrap=free,--wrap=pthread_create,--wrap=pthread_join)
+
+# tests/python builds and runs these as a user would; here the compiler's warnings and the linter see them.
+if(IRRUN_CLI)
+  find_package(PNG REQUIRED)
+  foreach(example classify serve)
+    add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.c)
+    target_link_libraries(${example} PRIVATE irrun_shared PNG::PNG)
+  endforeach()
+endif()

@@ -11,6 +11,8 @@ import tiny
 from PIL import Image
 from program import BUILD, ROOT, blocks, outputs, refusal, saved, shell
 
+import irrun
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -111,6 +113,7 @@ def test_the_custom_layer(tmp_path):
     network, x = graph.save(tmp_path / "net.xml", layer), saved(tmp_path / "x.npy", np.float32([-5, 1]))
     assert outputs(network, "-i", x, "-l", extension)[0].tolist() == [-3, 0]
     assert "SoftThreshold" in refusal("run", network, "-i", x)
+    assert irrun.Network(network, extensions=[extension])([-5, 1])[0].tolist() == [-3, 0]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
