@@ -16,7 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import openvino as ov
+
+# Importing openvino reports to Intel, unless its telemetry package cannot be imported.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov  # noqa: E402
 
 TOLERANCE = 1e-3  # of an output's largest value
 
@@ -59,9 +63,7 @@ def detr(name: str):
     import transformers
 
     # The checkpoint holds the backbone's weights too.
-    return transformers.DetrForObjectDetection.from_pretrained(
-        name, use_pretrained_backbone=False
-    )
+    return transformers.DetrForObjectDetection.from_pretrained(name, use_pretrained_backbone=False)
 
 
 @dataclass
@@ -97,13 +99,9 @@ def convert(model: Model, cache: Path) -> Path:
     if not path.exists():
         import torch
 
-        example = {
-            name: torch.from_numpy(array) for name, array in model.cases[0].items()
-        }
+        example = {name: torch.from_numpy(array) for name, array in model.cases[0].items()}
         cache.mkdir(parents=True, exist_ok=True)
-        ov.save_model(
-            ov.convert_model(model.load(model.name).eval(), example_input=example), path
-        )
+        ov.save_model(ov.convert_model(model.load(model.name).eval(), example_input=example), path)
     return path
 
 
@@ -113,9 +111,7 @@ def run_irrun(irrun: Path, network: Path, inputs: Inputs) -> list[np.ndarray]:
         for name, array in inputs.items():
             np.save(f"{folder}/{name}.npy", array)
             command += ["-i", f"{name}={folder}/{name}.npy"]
-        report = json.loads(
-            subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-        )
+        report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         return [np.load(output["file"]) for output in report["outputs"]]
 
 
@@ -126,29 +122,19 @@ def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("irrun", type=Path)
-    parser.add_argument(
-        "names", nargs="*", default=[""], help="only models whose name has one of these"
-    )
-    parser.add_argument(
-        "--cache", type=Path, default=Path("build/published"), help="for the IR files"
-    )
+    parser.add_argument("names", nargs="*", default=[""], help="only models whose name has one of these")
+    parser.add_argument("--cache", type=Path, default=Path("build/published"), help="for the IR files")
     arguments = parser.parse_args()
-    models = [
-        model for model in MODELS if any(part in model.name for part in arguments.names)
-    ]
+    models = [model for model in MODELS if any(part in model.name for part in arguments.names)]
     if not models:
         parser.error("the models are " + ", ".join(model.name for model in MODELS))
 
     failures = 0
     for model in models:
         network = convert(model, arguments.cache)
-        peer = ov.Core().compile_model(
-            network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
-        )
+        peer = ov.Core().compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
         for inputs in model.cases:
             pairs = zip(
                 run_irrun(arguments.irrun, network, inputs),
