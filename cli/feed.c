@@ -4,13 +4,37 @@
 #include "cli/npy.h"
 #include "cli/preprocess.h"
 
+#include <inttypes.h>
+
+/* Such as a picture in 0..1 for a u8 input, which would become all zeros. */
+static void warn_if_values_are_lost(const char *path, const irr_port_info *input, const irr_tensor *tensor) {
+    irr_type type = input->tensor.type;
+    if (is_float_type(type) || type == tensor->type)
+        return;
+    irr_tensor given = {0}, narrowed = {0}, fed = {0};
+    if (tensor_convert(tensor, IRR_F64, &given) && tensor_convert(tensor, type, &narrowed) &&
+        tensor_convert(&narrowed, IRR_F64, &fed)) {
+        int64_t lost = 0;
+        for (int64_t i = 0, count = irr_tensor_count(tensor); i < count; i++)
+            lost += ((const double *)given.data)[i] != ((const double *)fed.data)[i];
+        if (lost)
+            note("%s: input '%s' is %s, which changes %" PRId64 " of the file's values", path, input->name,
+                 irr_type_name(type), lost);
+    }
+    free(given.data);
+    free(narrowed.data);
+    free(fed.data);
+}
+
 static bool load_npy(const char *path, const file_bytes *file, const irr_port_info *input,
                      irr_tensor *tensor) {
     if (!npy_decode(path, file, tensor))
         return false;
-    return fits_shape(tensor, &input->tensor) ||
-           fail("%s has shape %s, but input '%s' has shape %s (--shape changes that)", path,
-                shape_text(tensor).text, input->name, shape_text(&input->tensor).text);
+    if (!fits_shape(tensor, &input->tensor))
+        return fail("%s has shape %s, but input '%s' has shape %s (--shape changes that)", path,
+                    shape_text(tensor).text, input->name, shape_text(&input->tensor).text);
+    warn_if_values_are_lost(path, input, tensor);
+    return true;
 }
 
 static bool load_picture(const arguments *args, const char *path, const file_bytes *file,

@@ -45,3 +45,8 @@ if(IRRUN_CLI)
     target_link_libraries(${example} PRIVATE irrun_shared PNG::PNG)
   endforeach()
 endif()
+
+# The scripts beside the fuzzers build them; this target only shows them to the linter.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz_sources PRIVATE test_support LibXml2::LibXml2)
