@@ -179,8 +179,19 @@ static void recover_split(recovery *r) {
 }
 
 static void recover_gather_axis(recovery *r) {
-    int axis = first_change(r->from, r->to);
-    replace_scalar(r, 2, irr_clamp(axis, 0, r->to->rank - irr_max(r->node->in[1]->rank, 0)));
+    const irr_value *indices = r->node->in[1];
+    int count = (int)irr_max(indices->rank, 0);
+    int axis = (int)irr_min(first_change(r->from, r->to), irr_max(r->to->rank - count, 0));
+    /* The axis can keep its size, so it may lie before the first that changes. */
+    for (int i = axis; i >= 0; i--)
+        if (r->to->rank == r->from->rank - 1 + count &&
+            !memcmp(r->to->dims + i, indices->dims, (size_t)count * sizeof(int64_t)) &&
+            !memcmp(r->to->dims + i + count, r->from->dims + i + 1,
+                    (size_t)(r->from->rank - i - 1) * sizeof(int64_t))) {
+            axis = i;
+            break;
+        }
+    replace_scalar(r, 2, axis);
 }
 
 /* The k of a TopK, or the depth of a OneHot. */

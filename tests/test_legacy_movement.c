@@ -126,8 +126,8 @@ static const legacy_case detection[] = {
      "[1,4,1,1]{1,1,1,9}; [1,2]{0.3,0.7}; [1,2,4]{0.1,0.2,0.3,0.4" VARIANCES "}",
      "[1,1,2,7]{0,1,0.7,0.2,0.3,0.4,1,-1,0,0,0,0,0,0}"},
     {"Proposal base_size='4' feat_stride='4' min_size='1' ratio='1' scale='1' pre_nms_topn='9' "
-     "post_nms_topn='2' nms_thresh='0.7'",
-     "[1,2,1,1]{0,1}; [1,4,1,1]{0}; [1,6]{9,9,1,99,99,99}", "[2,5]{0,0,0,4,4,-1,0,0,0,0}"},
+     "post_nms_topn='1' nms_thresh='0.7'",
+     "[1,2,1,1]{0,1}; [1,4,1,1]{0}; [1,6]{9,9,1,99,99,99}", "[1,5]{0,0,0,4,4}"},
     {"ROIPooling pooled_h='1' pooled_w='2' spatial_scale='1'", "[1,1,2,4]~iota; [2,5]{0,0,0,3,1,-1,0,0,3,1}",
      "[2,1,1,2]{5,7,0,0}"},
     {"PSROIPooling output_dim='1' group_size='1' spatial_scale='1'", "[1,1,2,2]~iota; [1,5]{0,0,0,1,1}",

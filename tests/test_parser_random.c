@@ -28,6 +28,7 @@ static const char *const graphs[] = {
     "a, b = Split([2,6], const i64[]{1}) num_splits=2",
     "a, b = VariadicSplit([5,2], const i64[]{0}, const i64[2]{1,-1})",
     "Gather([2,5,3], const i64[2,2]{4}, const i64[]{1})",
+    "Gather([5,3], const i64[5]{4}, const i64[]{0})",
     "a, b = TopK([2,7], const i64[]{3}) axis=1 mode=max sort=value",
     "OneHot(i32[3]~0:3, const i64[]{4}, const []{1}, const []{0}) axis=-1",
     "Interpolate-4([1,2,3,4], const i64[2]{6,9}, const [2]{1}, const i64[2]{2,3}) mode=linear "
