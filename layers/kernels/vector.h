@@ -26,8 +26,13 @@
 
 #define IRR_INLINE static inline __attribute__((always_inline))
 
-/* For loops of constant length over arrays of vectors, which stay in registers only when unrolled. */
+/* For loops of constant length over arrays of vectors, which stay in registers only when unrolled. With the
+ * fuzzer's instrumentation they would take minutes to compile. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define IRR_UNROLL
+#else
 #define IRR_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #if defined(IRR_TARGET_AVX512)
 #include "layers/kernels/vector_avx512.h"

@@ -12,7 +12,7 @@ seconds=${1:-60}
 flags="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
 
 cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang \
-    -DCMAKE_C_FLAGS="$flags -fsanitize=fuzzer-no-link" >/dev/null
+    -DCMAKE_C_FLAGS="$flags -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086
 clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir.c tests/fuzz/ir_mutator.c \
