@@ -104,6 +104,7 @@ static irr_status read_format(const irr_node *node, dct *d) {
         IRR_REQUIRE(d->scale > 0 && isnormal(d->scale), "NCHW4 needs a positive 'scale'");
     else
         IRR_REQUIRE(d->scale == 0, "NCHW has f32 output, and takes no 'scale'");
+    IRR_REQUIRE(quantised || node->out[0]->type != IRR_I8, "the file declares i8 output, which needs NCHW4");
     return IRR_OK;
 }
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 from PIL import Image
-from program import ROOT, as_json, saved
+from program import ROOT, as_json, refusal, saved
 
 FOLDER = ROOT / "networks/operators"
 
@@ -79,6 +79,12 @@ def test_dct_channel_select(run):
         1, 12, 8, 8
     )
     np.testing.assert_allclose(*run("dct_channel_select", picture), lowest[:, [0, 1, 2, 3, 4, 8]], atol=1e-3)
+
+
+def test_quantised_coefficients_need_their_format(tmp_path):
+    network = FOLDER / "dct_channel_select.xml"
+    (tmp_path / "net.xml").write_text(network.read_text().replace("FP32", "I8"))
+    assert "needs NCHW4" in refusal("bench", tmp_path / "net.xml", "-w", network.with_suffix(".bin"))
 
 
 @pytest.mark.parametrize(
