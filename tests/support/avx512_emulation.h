@@ -18,6 +18,10 @@ static inline simde__m512 emulate_fmadd_ps(simde__m512 a, simde__m512 b, simde__
 #undef _mm512_fmadd_ps
 #define _mm512_fmadd_ps emulate_fmadd_ps
 
+/* SIMDe's alias takes the wrong number of arguments. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+
 #ifndef _mm512_maskz_loadu_ps
 static inline simde__m512 emulate_maskz_loadu_ps(uint16_t mask, const float *src) {
     simde__m512_private x;
