@@ -38,12 +38,12 @@ typedef struct irr_conv {
 } irr_conv;
 
 typedef struct irr_labels {
-    const void *data; /* NULL if there are none */
-    bool wide;
+    const void *data;
+    bool exist, wide;
 } irr_labels;
 
 static inline irr_labels irr_labels_of(const irr_call *call, int port) {
-    return (irr_labels){port ? call->in[port] : NULL, call->node->in[port]->type == IRR_I32};
+    return (irr_labels){call->in[port], port != 0, call->node->in[port]->type == IRR_I32};
 }
 
 static inline int32_t irr_label(irr_labels labels, int64_t pixel) {

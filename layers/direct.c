@@ -89,7 +89,7 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
     float *window = direct->tables ? NULL : (float *)self->list + self->count * direct->depth;
     const int64_t left = at[2] * conv->stride[2] - conv->pad[2];
     const irr_labels labels = self->src_labels;
-    const int32_t label = labels.data ? irr_label(self->dst_labels, place) : 0;
+    const int32_t label = labels.exist ? irr_label(self->dst_labels, place) : 0;
     for (int64_t kz = 0; kz < conv->kernel[0]; kz++) {
         const int64_t z =
             irr_conv_source(conv, 0, at[0] * conv->stride[0] + kz * conv->dilation[0] - conv->pad[0]);
@@ -100,7 +100,7 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
             for (int64_t kx = 0; kx < conv->kernel[2]; kx++) {
                 const int64_t x = irr_conv_source(conv, 2, left + kx * conv->dilation[2]);
                 const float *pixel = (z | y | x) < 0 ? NULL : image + (row + x) * direct->in.pixel;
-                if (labels.data && pixel)
+                if (labels.exist && pixel)
                     pixel = irr_label(labels, self->first_pixel + row + x) == label ? pixel : NULL;
                 if (pointer)
                     *pointer++ = pixel ? pixel : direct->zeros;

@@ -29,6 +29,7 @@ irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weight
 }
 
 irr_status irr_filter_read_steps(irr_filter *filter, const irr_node *node, int count, const char *pad_key) {
+    IRR_REQUIRE(count <= IRR_FILTER_AXES, "there are more than %d spatial axes", IRR_FILTER_AXES);
     int64_t strides[] = {1, 1, 1}, dilations[] = {1, 1, 1}, pads[] = {0, 0, 0};
     IRR_TRY(irr_attr_int_array(node, "strides", count, 1, IRR_FILTER_LIMIT, strides));
     IRR_TRY(irr_attr_int_array(node, "dilations", count, 1, IRR_FILTER_LIMIT, dilations));

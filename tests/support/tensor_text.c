@@ -15,7 +15,8 @@ int64_t test_random(uint64_t *state, int64_t low, int64_t high) {
 typedef struct filling {
     irr_tensor target, wide;
     int64_t count;
-    double *reals; /* one of these two is NULL */
+    bool is_real; /* which of the two views of `wide` holds */
+    double *reals;
     int64_t *integers;
 } filling;
 
@@ -25,8 +26,9 @@ static filling begin_filling(const irr_tensor *tensor) {
         fill.target = (irr_tensor){IRR_U8, IRR_PLAIN, 1, {irr_tensor_bytes(tensor)}, tensor->data};
     fill.wide = test_tensor_like(&fill.target, tensor->type <= IRR_F64 ? IRR_F64 : IRR_I64, IRR_PLAIN);
     fill.count = irr_tensor_count(&fill.wide);
-    fill.reals = tensor->type <= IRR_F64 ? fill.wide.data : NULL;
-    fill.integers = fill.reals ? NULL : fill.wide.data;
+    fill.is_real = tensor->type <= IRR_F64;
+    fill.reals = fill.wide.data;
+    fill.integers = fill.wide.data;
     return fill;
 }
 
@@ -38,7 +40,7 @@ static void end_filling(filling *fill) {
 static void fill_range(const irr_tensor *tensor, uint64_t seed, double low, double high) {
     filling fill = begin_filling(tensor);
     for (int64_t i = 0; i < fill.count; i++)
-        if (fill.reals)
+        if (fill.is_real)
             fill.reals[i] = low + (high - low) * ((double)next_bits(&seed) / 0x1p53);
         else
             fill.integers[i] = test_random(&seed, (int64_t)low, (int64_t)high);
@@ -57,7 +59,7 @@ void test_fill_seeded(const irr_tensor *tensor, uint64_t seed) {
 static void fill_iota(const irr_tensor *tensor) {
     filling fill = begin_filling(tensor);
     for (int64_t i = 0; i < fill.count; i++)
-        if (fill.reals)
+        if (fill.is_real)
             fill.reals[i] = (double)i;
         else
             fill.integers[i] = i;
@@ -91,7 +93,7 @@ static void fill_literal(const irr_tensor *tensor, const char **text) {
     for (; !test_accept(text, "}"); given++) {
         if (given == fill.count)
             TEST_FAIL("the test's text has too many values at \"%s\"", *text);
-        if (fill.reals)
+        if (fill.is_real)
             fill.reals[given] = read_real(text);
         else
             fill.integers[given] = read_integer(text);
