@@ -1,9 +1,12 @@
 /* Concat, and its inverses Split and VariadicSplit: one whole and its parts along an axis. */
+#include "layers/kernels/copy.h"
 #include "layers/operands.h"
 #include "layers/view.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum { STRIP_PIXELS = 64, NARROW_CHANNELS = 16, BEYOND_CACHE_BYTES = 24 << 20 };
 
 typedef struct parts_params {
     int axis;
@@ -100,8 +103,45 @@ static irr_view part_view(const irr_node *node, const irr_value *whole, const vo
     return view;
 }
 
+static bool joins_pixels(const irr_node *node) {
+    const irr_value *y = node->out[0];
+    return y->layout == IRR_CHANNELS_LAST && y->type == IRR_F32 &&
+           ((const parts_params *)node->params)->axis == 1;
+}
+
+/* Strip by strip, so that each cache line of the output is filled while it is at hand. */
+static void join_strips(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const irr_node *node = call->node;
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_isa(node));
+    const int64_t pixels = irr_count(node->out[0]) / node->out[0]->dims[1],
+                  pitch = irr_value_strides(node->out[0]).pixel;
+    for (int64_t first = begin * STRIP_PIXELS; first < end * STRIP_PIXELS; first += STRIP_PIXELS)
+        for (int k = 0; k < node->input_count; k++) {
+            const irr_value *x = node->in[k];
+            const float *src = call->in[k];
+            float *dst = (float *)call->out[0] + ((const parts_params *)node->params)->starts[k];
+            const int64_t own_pitch = x->pitch ? x->pitch : x->dims[1];
+            if (src != dst)
+                kernels->copy(&(irr_copy_rows){src + first * own_pitch, dst + first * pitch, own_pitch, pitch,
+                                               irr_min(STRIP_PIXELS, pixels - first), x->dims[1]});
+        }
+}
+
 static irr_status run_concat(const irr_call *call) {
     const irr_node *node = call->node;
+    if (joins_pixels(node)) {
+        const parts_params *params = node->params;
+        int64_t channels = 0;
+        for (int k = 0; k < node->input_count; k++)
+            channels += call->in[k] != (float *)call->out[0] + params->starts[k] ? node->in[k]->dims[1] : 0;
+        if (channels)
+            irr_parallel(call, irr_ceil_div(irr_count(node->out[0]) / node->out[0]->dims[1], STRIP_PIXELS),
+                         irr_cost_of_bytes(channels * 2 * STRIP_PIXELS * (int64_t)sizeof(float)), join_strips,
+                         (void *)call);
+        return IRR_OK;
+    }
     for (int k = 0; k < node->input_count; k++) {
         const irr_view src = irr_input_view(call, k),
                        dst = part_view(node, node->out[0], call->out[0], node->in[k], k);
@@ -121,6 +161,10 @@ static irr_status run_split(const irr_call *call) {
 }
 
 static bool place_input(const irr_node *node, int port, irr_placement *placement) {
+    /* From main memory, one cache line of each wide pixel takes about as long as all of them. */
+    if (joins_pixels(node) && irr_bytes(node->out[0]) > BEYOND_CACHE_BYTES &&
+        node->in[port]->dims[1] <= NARROW_CHANNELS && node->in[port]->use_count > 1)
+        return false;
     const irr_view part = part_view(node, node->out[0], NULL, node->in[port], port);
     return irr_view_placement(&part, node->out[0], node->in[port], placement);
 }

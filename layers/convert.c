@@ -33,8 +33,8 @@ static void convert_block(const void *argument, const irr_block *block) {
         void *dst = irr_block_row(block, 0, row, to);
         if (from == IRR_F16 && to == IRR_F32)
             kernels->widen_f16(src, dst, block->length);
-        else if (from == IRR_U8 && to == IRR_F32)
-            kernels->widen_u8(src, dst, block->length);
+        else if ((from == IRR_U8 || from == IRR_I8) && to == IRR_F32)
+            kernels->widen_bytes(src, from == IRR_I8, dst, block->length);
         else
             irr_convert(from, src, to, dst, block->length);
     }

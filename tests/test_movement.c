@@ -158,6 +158,11 @@ static const test_case rewrites[] = {
     {"a = Reshape([1,6,2,5], const i64[5]{1,2,3,2,5}); b = Transpose(a, const i64[5]{0,2,1,3,4});"
      "Reshape(b, const i64[4]{1,6,2,5})",
      .plan = "ShuffleChannels=1"},
+    {"y = Convolution([1,3,4,5], const [32,3,3,3]); a = Add(y, const [1,32,1,1]);"
+     "b = DepthToSpace(a) block_size=2 mode=depth_first; ReLU(b)",
+     .plan = "y.fused=Add+ReLU"},
+    {"y = Convolution([1,3,4,5], const [72,3,1,1]); a = Tanh(y); DepthToSpace(a) block_size=3 "
+     "mode=depth_first"},
     {"a = Transpose([2,3,4], const i64[3]{1,2,0}); Transpose(a, const i64[3]{0,2,1})", .plan = "Transpose=1"},
     {"a = Transpose([2,3,4], const i64[3]{1,2,0}); b = Transpose(a, const i64[3]{2,0,1}); Abs(b)",
      .plan = "Transpose=0"},

@@ -21,6 +21,10 @@ static const test_case reductions[] = {
     {"SoftMax([1,3]{1000,1000,-1000})", .expect = "[1,3]{0.5,0.5,0}"},
     {"LogSoftmax([2,1]{0,1}) axis=0", .expect = "[2,1]{-1.313262,-0.313262}"},
 
+    {"x = [2,2]{1,2,3,4}; a = Inverse(x); b = Inverse(x) adjoint=true",
+     .expect = "[2,2]{-2,1,1.5,-0.5}; [2,2]{-2,1.5,1,-0.5}"},
+
+    {"Inverse([2,3])", .error = "not square"},
     {"ReduceSum([2], const i64[]{1})", .error = "out of range"},
     {"ReduceSum(boolean[2], const i64[]{0})", .error = "boolean"},
     {"ReduceLogicalOr([2], const i64[]{0})", .error = "f32"},

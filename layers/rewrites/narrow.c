@@ -72,14 +72,7 @@ static irr_status narrow_layer(narrowing *self, int position, int64_t index) {
         if (port == 0 || is_arithmetic(layer))
             IRR_TRY(narrow_input(self, index, &inputs[port]));
     }
-    irr_node *copy;
-    IRR_TRY(irr_graph_add(layer->graph, self->gather, layer->op, layer->name, layer->input_count, inputs, 1,
-                          &copy));
-    copy->opset = layer->opset;
-    for (int i = 0; i < layer->attribute_count; i++)
-        IRR_TRY(irr_attr_set(copy, layer->attributes[i].key, layer->attributes[i].text));
-    self->narrowed[position] = copy->out[0];
-    return irr_node_infer(copy);
+    return irr_insert_copy(self->gather, layer, inputs, &self->narrowed[position]);
 }
 
 irr_status irr_rewrite_narrow(irr_node *node) {

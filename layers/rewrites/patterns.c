@@ -62,6 +62,18 @@ irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_valu
     return IRR_OK;
 }
 
+irr_status irr_insert_copy(irr_node *before, const irr_node *layer, irr_value *const *inputs,
+                           irr_value **result) {
+    irr_node *copy;
+    IRR_TRY(
+        irr_graph_add(before->graph, before, layer->op, layer->name, layer->input_count, inputs, 1, &copy));
+    copy->opset = layer->opset;
+    for (int i = 0; i < layer->attribute_count; i++)
+        IRR_TRY(irr_attr_set(copy, layer->attributes[i].key, layer->attributes[i].text));
+    *result = copy->out[0];
+    return irr_node_infer(copy);
+}
+
 void irr_replace_node(irr_node *node, irr_value *result) {
     irr_node_take_output(result->producer, 0, node->out[0]);
     irr_graph_remove(node);

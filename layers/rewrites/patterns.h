@@ -27,6 +27,10 @@ irr_status irr_insert_layer(irr_node *before, const char *type, const char *cons
 irr_status irr_insert_constant(irr_node *before, irr_type type, int rank, const int64_t *dims,
                                const void *data, irr_value **result);
 
+/* The same for a copy of a layer that has one output, on other inputs. */
+irr_status irr_insert_copy(irr_node *before, const irr_node *layer, irr_value *const *inputs,
+                           irr_value **result);
+
 /* These replace *value, unless there is nothing to do. */
 irr_status irr_insert_reshape(irr_node *before, int rank, const int64_t *dims, irr_value **value);
 irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_value **value);

@@ -97,3 +97,14 @@ test_conversion = sweep(
     case("Convert", seeded("f8", 20), destination_type="f32"),
     case("ConvertLike", i32(2, 3), f32(1)),
 )
+
+
+def plane(*shape):
+    return f32(2, *shape, low=0, high=255)
+
+
+test_colour = sweep(
+    [case(op, plane(6, 6, 1)) for op in ("NV12toRGB", "NV12toBGR", "I420toRGB", "I420toBGR")],
+    case("NV12toBGR", plane(4, 6, 1), plane(2, 3, 2)),
+    case("I420toRGB", plane(4, 6, 1), plane(2, 3, 1), plane(2, 3, 1)),
+)

@@ -128,3 +128,9 @@ test_quantisation = sweep(
     case("FakeQuantize", X, f32(9, high=-1), f32(5, 1, low=1), 0.0, 1.0, levels=5),
     case("FakeQuantize", TIES, 0.0, 15.0, 0.0, 15.0, levels=16),
 )
+
+test_inverse = sweep(
+    case("Inverse", f32(*shape), adjoint=adjoint, tolerance=1e-3)
+    for shape in ((1, 1), (2, 3, 4, 4))
+    for adjoint in (True, False)
+)
