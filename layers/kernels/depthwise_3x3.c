@@ -16,19 +16,21 @@ typedef struct slide {
     int64_t count, out_step;
     float *out;
     int64_t channel;
+    int lanes;
 } slide;
 
 typedef struct window {
     vec weights[3][3], first; /* the ending's floor or slope */
     const float *rows[3];
     int64_t at, step;
+    int lanes;
 } window;
 
 /* Adds the next column to the outputs that have it as their left, middle and right tap; NULL for none. */
 IRR_INLINE void add_column(int height, window *self, vec *left, vec *middle, vec *right) {
     IRR_UNROLL
     for (int r = 0; r < height; r++) {
-        const vec x = vec_load(self->rows[r] + self->at);
+        const vec x = vec_load_if_free(self->rows[r] + self->at, self->lanes);
         if (right)
             *right = vec_fma(x, self->weights[r][2], *right);
         if (middle)
@@ -50,7 +52,7 @@ IRR_INLINE vec finish(ending kind, const irr_split_epilogue *epilogue, const win
 /* Only the first and the last column can be padding. */
 IRR_INLINE void run_slide(int height, int stride, ending kind, const irr_split_epilogue *epilogue,
                           const slide *given) {
-    window self = {.at = given->at, .step = given->step};
+    window self = {.at = given->at, .step = given->step, .lanes = given->lanes};
     IRR_UNROLL
     for (int i = 0; i < height * 3; i++) {
         self.rows[i / 3] = given->rows[i / 3];
@@ -72,7 +74,7 @@ IRR_INLINE void run_slide(int height, int stride, ending kind, const irr_split_e
         if (stride == 2)
             add_column(height, &self, NULL, &now, NULL);
         add_column(height, &self, &fresh, stride == 1 ? &next : NULL, &now);
-        vec_store(out, finish(kind, epilogue, &self, now));
+        vec_store_if_free(out, finish(kind, epilogue, &self, now), self.lanes);
         now = stride == 1 ? next : fresh;
         next = fresh;
     }
@@ -80,7 +82,7 @@ IRR_INLINE void run_slide(int height, int stride, ending kind, const irr_split_e
         add_column(height, &self, NULL, &now, NULL);
     if (given->has_last)
         add_column(height, &self, NULL, NULL, &now);
-    vec_store(out, finish(kind, epilogue, &self, now));
+    vec_store_if_free(out, finish(kind, epilogue, &self, now), self.lanes);
 }
 
 /* The processor does not foresee this order of access. So each vector of channels asks for its share of the
@@ -97,10 +99,16 @@ IRR_INLINE void prefetch(int height, int stride, const irr_depthwise_row *row, c
         __builtin_prefetch(self->out + self->count * self->out_step + skipped + i, 1, 2);
 }
 
+IRR_INLINE int64_t vectors_of(const irr_depthwise_row *row) {
+    return (row->channels + (VEC_FREE_MASKS ? VEC_LANES - 1 : 0)) / VEC_LANES;
+}
+
 IRR_INLINE void run_segment(int height, int stride, ending kind, const irr_depthwise_row *row,
                             const irr_split_epilogue *given, slide self) {
     const irr_split_epilogue epilogue = *given;
-    for (int64_t v = 0; v < row->channels / VEC_LANES; v++) {
+    for (int64_t v = 0; v < vectors_of(row); v++) {
+        const int64_t left = row->channels - v * VEC_LANES;
+        self.lanes = left < VEC_LANES ? (int)left : VEC_LANES;
         prefetch(height, stride, row, &self, v);
         run_slide(height, stride, kind, &epilogue, &self);
         self.at += row->in_vector;
@@ -166,5 +174,5 @@ int64_t IRR_KERNELS(irr_depthwise_3x3)(const irr_depthwise_row *row, const irr_s
             self.out = row->out + x * row->out_pixel;
             choose_shape(row, epilogue, &self);
         }
-    return row->channels / VEC_LANES;
+    return vectors_of(row);
 }

@@ -17,6 +17,11 @@ IRR_INLINE vec gelu(vec y) {
     return vec_fma(-t, vec_exp2(vec_fma(t, series, vec_splat(-1))), vec_max(vec_zero(), y));
 }
 
+/* y / (1 + 2^exponent); the divisor is infinite from an exponent of 128. */
+IRR_INLINE vec gated(vec y, vec exponent) {
+    return y / (1.0F + vec_exp2(vec_min(vec_splat(128), exponent)));
+}
+
 IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta, vec slope) {
     switch (kind) {
     case IRR_ACT_CLAMP:
@@ -30,7 +35,7 @@ IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta
     case IRR_ACT_ELU:
         return vec_select(y < 0, alpha * vec_expm1(vec_min(y, vec_zero())), y);
     case IRR_ACT_SWISH:
-        return y / (1.0F + vec_exp(-alpha * y));
+        return gated(y, y * (alpha * -1.44269504F));
     case IRR_ACT_HARD_SIGMOID:
         return vec_clamp(vec_fma(y, vec_splat(alpha), vec_splat(beta)), 0, 1);
     case IRR_ACT_HSWISH:
@@ -40,7 +45,7 @@ IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta
     case IRR_ACT_GELU_ERF:
         return gelu(y);
     case IRR_ACT_GELU_TANH:
-        return y / (1.0F + vec_exp(y * vec_fma(y * y, vec_splat(-0.071354816F), vec_splat(-1.59576912F))));
+        return gated(y, y * vec_fma(y * y, vec_splat(-0.10294324F), vec_splat(-2.3022082F)));
     default:
         return y;
     }
@@ -100,6 +105,7 @@ IRR_INLINE void finish_any(const irr_epilogue *epilogue, const irr_epilogue_rows
         CASE(IRR_ACT_NONE);
         CASE(IRR_ACT_CLAMP);
         CASE(IRR_ACT_PRELU);
+        CASE(IRR_ACT_SWISH);
         CASE(IRR_ACT_HSWISH);
         CASE(IRR_ACT_GELU_ERF);
 #undef CASE

@@ -26,7 +26,7 @@ typedef struct strip {
     const irr_gemm *product;
     const irr_split_epilogue *epilogue;
     int64_t row, tiles, column, width;
-    bool scattered; /* the panel ends in a partial vector, or the rows have places */
+    bool scattered; /* the panel ends in a partial vector that masks cannot do, or the rows have places */
     const float *bias, *a, *const *table, *residual;
     float *c;
     int64_t a_stride, taps, depth, c_stride, c_vector, residual_stride, residual_vector;
@@ -111,13 +111,15 @@ static __attribute__((noinline)) void finish_scattered(int rows, int vectors, co
 }
 
 IRR_INLINE void finish(int rows, int vectors, vec *sums, strip *self) {
+    const int last = (int)self->width - (vectors - 1) * VEC_LANES;
     if (self->residual) {
         const float *residual = self->residual;
         IRR_UNROLL
         for (int m = 0; m < rows; m++, residual += self->residual_stride) {
             IRR_UNROLL
             for (int v = 0; v < vectors; v++) {
-                sums[m * vectors + v] += vec_load(residual + v * self->residual_vector);
+                sums[m * vectors + v] += vec_load_if_free(residual + v * self->residual_vector,
+                                                          v + 1 < vectors ? VEC_LANES : last);
                 if (v * VEC_LANES % LINE_FLOATS == 0)
                     __builtin_prefetch(residual + v * self->residual_vector + self->residual_ahead, 0, 2);
             }
@@ -131,7 +133,7 @@ IRR_INLINE void finish(int rows, int vectors, vec *sums, strip *self) {
     for (int m = 0; m < rows; m++, c += stride) {
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
-            vec_store(c + v * vector, sums[m * vectors + v]);
+            vec_store_if_free(c + v * vector, sums[m * vectors + v], v + 1 < vectors ? VEC_LANES : last);
     }
     if (ahead) {
         IRR_UNROLL
@@ -202,7 +204,7 @@ static void start_panel(strip *self, int64_t row) {
     const irr_gemm *product = self->product;
     const int64_t vector = self->column / VEC_LANES;
     self->row = row;
-    self->scattered = product->places || self->width % VEC_LANES;
+    self->scattered = product->places || (!VEC_FREE_MASKS && self->width % VEC_LANES);
     self->bias = self->epilogue->bias ? self->epilogue->bias + product->channel + self->column : no_bias;
     if (product->table)
         self->table = product->table + row * self->taps;

@@ -97,6 +97,21 @@ IRR_INLINE void vec_store_upto(float *dst, vec x, int64_t n) {
         vec_store_n(dst, x, (int)n);
 }
 
+/* Where masks are free, a kernel needs no other code for a partial vector: `n` is from 1 to VEC_LANES there.
+ * Elsewhere these take whole vectors. */
+enum { VEC_FREE_MASKS = VEC_LANES == 16 };
+
+IRR_INLINE vec vec_load_if_free(const float *src, int n) {
+    return VEC_FREE_MASKS ? vec_load_n(src, n) : vec_load(src);
+}
+
+IRR_INLINE void vec_store_if_free(float *dst, vec x, int n) {
+    if (VEC_FREE_MASKS)
+        vec_store_n(dst, x, n);
+    else
+        vec_store(dst, x);
+}
+
 IRR_INLINE float vec_sum(vec x) {
     IRR_UNROLL
     for (int step = VEC_LANES / 2; step; step /= 2)
