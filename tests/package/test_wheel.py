@@ -14,7 +14,9 @@ print((importlib.resources.files(irrun) / "py.typed").is_file(), irrun.__file__.
 
 
 def test_a_wheel_built_from_git(repository, classifier, tmp_path):
-    shell(f"{sys.executable} -m venv env && env/bin/pip wheel --no-deps git+{repository}", tmp_path)
+    shell(f"{sys.executable} -m venv env", tmp_path)
+    unoptimised = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0"}  # only to save time
+    shell(f"env/bin/pip wheel --no-deps git+{repository}", tmp_path, **unoptimised)
     shell("env/bin/pip install irrun-*.whl", tmp_path)
     (tmp_path / "script.py").write_text(SCRIPT)
     assert shell(f"env/bin/python script.py {classifier[0]}", tmp_path).split() == ["2", "True", "True"]

@@ -5,13 +5,12 @@ import re
 import subprocess
 import sys
 
+import irrun
 import numpy as np
 import pytest
 import tiny
 from PIL import Image
 from program import BUILD, ROOT, blocks, outputs, refusal, saved, shell
-
-import irrun
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
