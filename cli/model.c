@@ -61,6 +61,8 @@ irr_network *model_read(const arguments *args, bool *weights_missing) {
         irr_options_set(args->options, IRR_OPTION_RANDOM_WEIGHTS, 1);
         status = irr_network_read(args->network, NULL, args->options, &network);
     }
+    for (int i = 0; irr_network_warning(network, i); i++)
+        note("%s: warning: %s", args->network, irr_network_warning(network, i));
     if (succeeded(status) && set_shapes(args, network))
         return network;
     irr_network_free(network);

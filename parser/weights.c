@@ -114,6 +114,19 @@ static irr_status check_file(const irr_weights *weights) {
     return IRR_OK;
 }
 
+/* Converters write no spare bytes. But a network that was cut short by hand keeps its weights file, and is
+ * valid. */
 irr_status irr_weights_check(const irr_weights *weights) {
-    return weights->end ? blame_weights(weights, check_file(weights)) : IRR_OK;
+    irr_network *network = weights->network;
+    if (!weights->end)
+        return IRR_OK;
+    IRR_TRY(blame_weights(weights, check_file(weights)));
+    if ((int64_t)weights->file.size > weights->end)
+        IRR_ALLOCATED(network->warning = irr_region_format(
+                          &network->region,
+                          "the network uses only %" PRId64
+                          " of the %zu bytes of %s; are these another network's weights?",
+                          weights->end, weights->file.size,
+                          network->weights_path ? network->weights_path : "the weights buffer"));
+    return IRR_OK;
 }

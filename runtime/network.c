@@ -158,6 +158,10 @@ int irr_network_output_count(const irr_network *network) {
     return network ? network->graph->output_count : 0;
 }
 
+const char *irr_network_warning(const irr_network *network, int index) {
+    return network && index == 0 ? network->warning : NULL;
+}
+
 const char *irr_network_missing_type(const irr_network *network, int index) {
     return network && index >= 0 && index < network->missing_count ? network->missing[index] : NULL;
 }

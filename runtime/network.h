@@ -15,6 +15,7 @@ struct irr_network {
     const char *xml_path, *weights_path; /* NULL unless read from files */
     const void *mapping;                 /* weights mapped from a file, whose pages can be dropped */
     size_t mapping_size;
+    const char *warning; /* or NULL */
 
     /* Kept up to date by irr_network_refresh(). */
     bool reshaped;

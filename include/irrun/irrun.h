@@ -187,6 +187,9 @@ IRR_API int irr_network_ir_version(const irr_network *network);
 /* The distinct layer types that irrun cannot run, by index from 0; NULL past the last. */
 IRR_API const char *irr_network_missing_type(const irr_network *network, int index);
 
+/* What reading found suspicious but not wrong, by index from 0; NULL past the last. */
+IRR_API const char *irr_network_warning(const irr_network *network, int index);
+
 /* Inputs and outputs in file order; NULL if out of range. Valid until the network is changed. After a change
  * of input shape the outputs' dims are IRR_DYNAMIC here: the plan and the request have them. */
 IRR_API int irr_network_input_count(const irr_network *network);
