@@ -85,8 +85,8 @@ static float *copy_channels(const irr_direct *direct, const float *pixel, float 
 static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CONV_AXES], int64_t place) {
     const irr_direct *direct = self->direct;
     const irr_conv *conv = &direct->conv;
-    const float **pointer = direct->tables ? (const float **)self->list + self->count * direct->taps : NULL;
-    float *window = direct->tables ? NULL : (float *)self->list + self->count * direct->depth;
+    const float **pointer = (const float **)self->list + (direct->tables ? self->count * direct->taps : 0);
+    float *window = (float *)self->list + (direct->tables ? 0 : self->count * direct->depth);
     const int64_t left = at[2] * conv->stride[2] - conv->pad[2];
     const irr_labels labels = self->src_labels;
     const int32_t label = labels.exist ? irr_label(self->dst_labels, place) : 0;
@@ -102,7 +102,7 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
                 const float *pixel = (z | y | x) < 0 ? NULL : image + (row + x) * direct->in.pixel;
                 if (labels.exist && pixel)
                     pixel = irr_label(labels, self->first_pixel + row + x) == label ? pixel : NULL;
-                if (pointer)
+                if (direct->tables)
                     *pointer++ = pixel ? pixel : direct->zeros;
                 else
                     window = copy_channels(direct, pixel, window);

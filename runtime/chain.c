@@ -220,8 +220,8 @@ typedef struct task {
 static void *origin(const irr_chain *chain, int index, progress *state) {
     const link *self = &chain->links[index];
     const int64_t row = state->image * height_of(self->node) + state->held[index].first;
-    return (void *)((uintptr_t)state +
-                    (uintptr_t)(self->offset - row * self->row_bytes)); // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address lies outside any object
+    return (void *)((uintptr_t)state + (uintptr_t)(self->offset - row * self->row_bytes));
 }
 
 /* Drops the rows that all the consumers have passed. */

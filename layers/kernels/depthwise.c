@@ -43,8 +43,8 @@ IRR_INLINE void add_chunk(int width, int stride, bool careful, vec *sums, const 
         if (((careful || j < width / 2) && j < taps.first) ||
             ((careful || j >= columns - width / 2) && j >= taps.past))
             continue;
-        const vec x = vec_load_upto((const float *)column,
-                                    careful ? lanes : VEC_LANES); // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const vec x = vec_load_upto((const float *)column, careful ? lanes : VEC_LANES);
         IRR_UNROLL
         for (int k = 0; k < width; k++)
             if (j >= k && (j - k) % stride == 0 && (j - k) / stride < TILE)
