@@ -8,18 +8,24 @@ typedef struct content {
     irr_buffer memory;
 } content;
 
-/* A list with one link per variable. Writes wait in `written`, so that a failed run changes nothing. */
+/* A list with one link per variable, which are also in a search tree on the bits of their names' hashes.
+ * Writes wait in `written`, so that a failed run changes nothing. */
 struct irr_variables {
-    struct irr_variables *next;
+    struct irr_variables *next, *root, *branches[2];
     content current, written;
     char name[];
 };
 
+/* The place in the tree where the variable is, or belongs. */
+static struct irr_variables **place_of(struct irr_variables **place, const char *name) {
+    for (uint64_t path = irr_hash(0, name, strlen(name)); *place && strcmp((*place)->name, name) != 0;
+         path >>= 1)
+        place = &(*place)->branches[path & 1];
+    return place;
+}
+
 static struct irr_variables *find(const irr_run *run, const char *name) {
-    struct irr_variables *variable = run->variables;
-    while (variable && strcmp(variable->name, name) != 0)
-        variable = variable->next;
-    return variable;
+    return run->variables ? *place_of(&run->variables->root, name) : NULL;
 }
 
 const irr_tensor *irr_variable_read(const irr_run *run, const char *name) {
@@ -34,6 +40,8 @@ irr_status irr_variable_write(irr_run *run, const char *name, const irr_tensor *
         IRR_ALLOCATED(variable = irr_alloc_zeroed((int64_t)(sizeof *variable + name_size)));
         memcpy(variable->name, name, name_size);
         variable->next = run->variables;
+        variable->root = run->variables ? run->variables->root : NULL;
+        *place_of(&variable->root, name) = variable;
         run->variables = variable;
     }
     content *written = &variable->written;
