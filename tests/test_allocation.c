@@ -66,7 +66,8 @@ static int stop_watching(void **state) {
 /* ---- Failing each call in turn ---- */
 
 typedef struct life {
-    const char *xml, *copy;
+    const char *xml;
+    const char *copy; /* where to write the network instead of running it, or NULL */
     const test_tensors *inputs;
     irr_options *options;
     irr_network *network;
@@ -83,7 +84,8 @@ static irr_status live(life *self) {
     IRR_TRY(irr_options_create(&self->options));
     IRR_TRY(irr_options_set(self->options, IRR_OPTION_THREADS, 3));
     IRR_TRY(irr_network_read(self->xml, NULL, self->options, &self->network));
-    IRR_TRY(irr_network_write(self->network, self->copy, NULL));
+    if (self->copy)
+        return irr_network_write(self->network, self->copy, NULL);
     IRR_TRY(irr_plan_create(self->network, self->options, &self->plan));
     IRR_TRY(irr_request_create(self->plan, &self->request));
     for (int i = 0; i < self->inputs->count; i++)
@@ -96,6 +98,7 @@ static irr_status live(life *self) {
 }
 
 static void fail_each_call(const life *start, const irr_tensor *expected) {
+    failing_call = -1;
     for (bool reached = true; reached;) {
         life self = *start;
         failing_call++;
@@ -119,7 +122,7 @@ static void fail_each_call(const life *start, const irr_tensor *expected) {
             fail_msg("call %ld failed, and %ld bytes and %ld threads are left", (long)failing_call,
                      (long)live_bytes, (long)live_threads);
     }
-    assert_true(failing_call > 10);
+    assert_true(failing_call > 2);
 }
 
 static void write_file(const char *path, const char *text) {
@@ -163,7 +166,8 @@ static void each_failure_is_clean(void **state) {
         if (graphs[i][0] == '<')
             write_file(paths[0], graphs[i]);
         start_watching(state);
-        fail_each_call(&(life){paths[0], paths[1], &graph.inputs}, &expected.at[0]);
+        fail_each_call(&(life){paths[0], paths[1]}, NULL);
+        fail_each_call(&(life){paths[0], NULL, &graph.inputs}, &expected.at[0]);
         stop_watching(state);
         test_tensors_free(&expected);
         test_graph_free(&graph);

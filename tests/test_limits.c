@@ -115,10 +115,33 @@ static void many_inputs_branches_and_outputs(void **state) {
     check_network(network, 6);
 }
 
+static void many_variables(void **state) {
+    (void)state;
+    test_session session = test_session_open("x = [1]{3}; output(x)", NULL);
+    irr_network *network = session.graph.network;
+    irr_id ids[2] = {0}, total = 0;
+    for (int i = 0; i < WIDE / 4; i++) {
+        const char *attributes[] = {"variable_id", test_format("state%d", i), NULL};
+        assert_ok(irr_network_add_layer(network, "ReadValue", "read", attributes, 1, ids, 1, &ids[1]));
+        total = add(network, "Add", 2, (irr_id[]){total, ids[1]});
+        const irr_id next = add(network, "Negative", 1, &ids[1]);
+        assert_ok(irr_network_add_layer(network, "Assign", "write", attributes, 1, &next, 1, NULL));
+    }
+    assert_ok(irr_network_add_output(network, total));
+    test_session_replan(&session);
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        assert_ok(irr_request_run(session.request));
+        assert_true(*(float *)irr_request_output(session.request, 1)->data ==
+                    3 + (float)(sign * 3 * WIDE) / 4);
+    }
+    test_session_close(&session);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refusals_took_little_memory),
         cmocka_unit_test(a_long_chain),
+        cmocka_unit_test(many_variables),
         cmocka_unit_test(many_inputs_branches_and_outputs),
     };
     const int failed = TEST_RUN_CASES(refusals);

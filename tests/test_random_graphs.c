@@ -194,6 +194,42 @@ static tensor softmax(maker *m, tensor x) {
     return emit(m, x, "SoftMax(t%d) axis=%d", x.id, one_in(m, 2) ? C : W);
 }
 
+static tensor normalization(maker *m, tensor x) {
+    const int c = x.dims[C];
+    if (one_in(m, 3))
+        return emit(
+            m, x,
+            "BatchNormInference(t%d, const [%d], const [%d], const [%d], const [%d]~0.5:2) epsilon=0.001",
+            x.id, c, c, c, c);
+    if (one_in(m, 2))
+        return emit(m, x, "LRN(t%d, const i64[1]{1}) alpha=0.1 beta=0.75 bias=1 size=3", x.id);
+    return emit(m, x, "MVN(t%d, const i64%s) eps=0.5 normalize_variance=true eps_mode=INSIDE_SQRT", x.id,
+                ONE_OF(m, "[2]{2,3}", "[1]{1}", "[3]{1,2,3}"));
+}
+
+/* The shuffle of ShuffleNet, spelt out as converters do. */
+static tensor channel_shuffle(maker *m, tensor x) {
+    const int groups = x.dims[C] % 3 ? 2 : 3;
+    if (x.dims[C] % groups)
+        return x;
+    (void)fprintf(m->text,
+                  "g = Reshape(t%d, const i64[5]{0,%d,-1,%d,%d}) special_zero=true; s = Transpose(g, const "
+                  "i64[5]{0,2,1,3,4});\n",
+                  x.id, groups, x.dims[H], x.dims[W]);
+    return emit(m, x, "Reshape(s, const i64[4]{0,-1,%d,%d}) special_zero=true", x.dims[H], x.dims[W]);
+}
+
+/* A fully connected layer on each pixel, as in ConvNeXt. */
+static tensor pixel_product(maker *m, tensor x) {
+    const int inputs = x.dims[C];
+    x.dims[C] = pick_channels(m);
+    (void)fprintf(m->text,
+                  "p = Transpose(t%d, const i64[4]{0,2,3,1}); q = MatMul(p, const [%d,%d]~-0.3:0.3); r = "
+                  "Add(q, const [%d]);\n",
+                  x.id, inputs, x.dims[C], x.dims[C]);
+    return emit(m, x, "Transpose(r, const i64[4]{0,3,1,2})");
+}
+
 static int pick_axis(maker *m) {
     return one_in(m, 4) ? pick(m, N, W) : C;
 }
@@ -266,9 +302,10 @@ static tensor concatenation(maker *m, tensor x) {
 enum { FOR_LARGE = 10 };
 
 static tensor (*const layers[])(maker *, tensor) = {
-    convolution,   convolution, convolution,   convolution,   activation, activation, per_channel,
-    residual,      pooling,     concatenation, concatenation, residual,   split,      split,
-    backward_data, resizing,    padding,       movement,      softmax,    excitation,
+    convolution, convolution, convolution,   convolution,     activation,    activation,
+    per_channel, residual,    pooling,       concatenation,   concatenation, residual,
+    split,       split,       backward_data, resizing,        padding,       movement,
+    softmax,     excitation,  normalization, channel_shuffle, pixel_product,
 };
 
 static char *make_graph(uint64_t seed) {
@@ -283,8 +320,8 @@ static char *make_graph(uint64_t seed) {
     x.dims[W] = m.large ? pick(&m, 50, 70) : pick(&m, 1, 22);
     x = emit(&m, x, "[%d,%d,%d,%d]@%s", x.dims[N], x.dims[C], x.dims[H], x.dims[W],
              ONE_OF(&m, "plain", "plain", "channels-last", "blocked8"));
-    for (const int count = m.large ? 7 : pick(&m, 4, 18); m.count < count;) {
-        if (!m.large && one_in(&m, 4))
+    for (const int count = m.large ? pick(&m, 4, 9) : pick(&m, 4, 18); m.count < count;) {
+        if (one_in(&m, m.large ? 8 : 4))
             x = m.tensors[pick(&m, 0, m.count - 1)];
         x = layers[pick(&m, 0, (m.large ? FOR_LARGE : TEST_LENGTH(layers)) - 1)](&m, x);
         if (one_in(&m, 12))

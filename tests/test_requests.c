@@ -49,11 +49,8 @@ static void any_type_and_layout_can_be_bound(void **state) {
 static void one_tensor_can_be_two_outputs(void **state) {
     (void)state;
     test_session session = test_session_open("y = Negative([2]{1,2})", NULL);
-    irr_request_free(session.request);
-    irr_plan_free(session.plan);
     assert_ok(irr_network_add_output(session.graph.network, 1));
-    assert_ok(irr_plan_create(session.graph.network, NULL, &session.plan));
-    session.request = test_session_request(&session);
+    test_session_replan(&session);
     for (int bound = 0; bound < 2; bound++) {
         float y[2] = {0};
         assert_ok(irr_request_set_output(session.request, bound, &(irr_tensor){.rank = 1, {2}, y}));

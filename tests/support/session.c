@@ -1,12 +1,18 @@
 #include "tests/support/session.h"
 #include <string.h>
 
+static void plan(test_session *session, const irr_options *options) {
+    assert_ok(irr_plan_create(session->graph.network, options, &session->plan));
+    assert_ok(irr_request_create(session->plan, &session->request));
+    for (int i = 0; i < session->graph.inputs.count; i++)
+        assert_ok(irr_request_set_input(session->request, i, &session->graph.inputs.at[i]));
+}
+
 test_session test_session_open(const char *graph, irr_options *options) {
     test_session session;
     assert_ok(test_graph_build(&(test_case){graph}, &session.graph));
-    assert_ok(irr_plan_create(session.graph.network, options, &session.plan));
+    plan(&session, options);
     irr_options_free(options);
-    session.request = test_session_request(&session);
     return session;
 }
 
@@ -23,12 +29,10 @@ irr_options *test_options_with(irr_option option, int64_t value) {
     return options;
 }
 
-irr_request *test_session_request(const test_session *session) {
-    irr_request *request;
-    assert_ok(irr_request_create(session->plan, &request));
-    for (int i = 0; i < session->graph.inputs.count; i++)
-        assert_ok(irr_request_set_input(request, i, &session->graph.inputs.at[i]));
-    return request;
+void test_session_replan(test_session *session) {
+    irr_request_free(session->request);
+    irr_plan_free(session->plan);
+    plan(session, NULL);
 }
 
 irr_tensor test_run(irr_request *request) {

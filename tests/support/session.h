@@ -28,8 +28,8 @@ void test_session_close(test_session *session);
 /* The defaults, but for one option. */
 irr_options *test_options_with(irr_option option, int64_t value);
 
-/* Another request with the graph's inputs bound. */
-irr_request *test_session_request(const test_session *session);
+/* After a change to the network: a new plan, with the default options, and a new request. */
+void test_session_replan(test_session *session);
 
 /* Runs the request, and returns a copy of its first output. */
 irr_tensor test_run(irr_request *request);
