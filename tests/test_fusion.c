@@ -8,12 +8,16 @@
 #define PADDED(mode) "p = Pad([1,9,8,9], const i64[4]{0,0,1,2}, const i64[4]{0,0,2,1}) pad_mode=" mode "; "
 
 static const test_case cases[] = {
-    {CONV "a = Multiply(y, " PER_CHANNEL "); b = Add(" PER_CHANNEL ", a); ReLU(b)", .plan = "y.fused=Multiply+Add+ReLU"},
-    {CONV "a = Subtract(y, const []); b = Divide(a, const [11,1,1]~1:2); Clamp(b) min=1 max=2", .plan = "y.fused=Subtract+Divide+Clamp"},
+    {CONV "a = Multiply(y, " PER_CHANNEL "); b = Add(" PER_CHANNEL ", a); ReLU(b)",
+     .plan = "y.fused=Multiply+Add+ReLU"},
+    {CONV "a = Subtract(y, const []); b = Divide(a, const [11,1,1]~1:2); Clamp(b) min=1 max=2",
+     .plan = "y.fused=Subtract+Divide+Clamp"},
     {CONV "a = Add(y, x); ReLU(a)", .plan = "y.fused=Add+ReLU"},
-    {CONV "a = PReLU(y, const [11]); b = Multiply(a, " PER_CHANNEL "); Add(x, b)", .plan = "y.fused=PReLU+Multiply+Add"},
+    {CONV "a = PReLU(y, const [11]); b = Multiply(a, " PER_CHANNEL "); Add(x, b)",
+     .plan = "y.fused=PReLU+Multiply+Add"},
     {CONV "a = Add(y, x); b = Multiply(a, " PER_CHANNEL "); ReLU(b)", .plan = "y.fused=Add+Multiply"},
-    {DEPTHWISE "a = Multiply(y, " PER_CHANNEL "); b = Add(a, x); PReLU(b, const [1])", .plan = "y.fused=Multiply+Add+PReLU"},
+    {DEPTHWISE "a = Multiply(y, " PER_CHANNEL "); b = Add(a, x); PReLU(b, const [1])",
+     .plan = "y.fused=Multiply+Add+PReLU"},
     {DEPTHWISE "a = Sigmoid(y); Add(a, x)", .plan = "y.fused=Sigmoid+Add"},
     {CONV "Tanh(y)", .plan = "y.fused=Tanh"},
     {CONV "HSwish(y)", .plan = "y.fused=HSwish"},
@@ -29,7 +33,8 @@ static const test_case cases[] = {
     {CONV "Add(y, const [10])", .plan = "Add=1"},
     {CONV "Subtract(" PER_CHANNEL ", y)", .plan = "Subtract=1"},
     {CONV "Add(y, y)", .plan = "Add=1"},
-    {"y = Convolution([1,1,1,2]{1,2}, const [1,1,1,2]{1,0}); Divide(y, const []{0})", .expect = "[1,1,1,1]{inf}"},
+    {"y = Convolution([1,1,1,2]{1,2}, const [1,1,1,2]{1,0}); Divide(y, const []{0})",
+     .expect = "[1,1,1,1]{inf}"},
 
     /* A residual that is overwritten in place, and one that is read again. */
     {CONV "z = Convolution(x, const [11,11,1,1]); Add(y, z)", .plan = "Add=0"},
@@ -37,7 +42,8 @@ static const test_case cases[] = {
     {CONV "z = Convolution(x, const [11,11,1,1]); a = Add(y, z); Multiply(a, y)", .plan = "Add=0"},
 
     /* Runs of element-wise layers. */
-    {"a = Multiply([2,11,70,70], " PER_CHANNEL "); b = Add(a, " PER_CHANNEL "); ReLU(b)", .plan = "nodes=3 a.fused=Multiply+Add+ReLU"},
+    {"a = Multiply([2,11,70,70], " PER_CHANNEL "); b = Add(a, " PER_CHANNEL "); ReLU(b)",
+     .plan = "nodes=3 a.fused=Multiply+Add+ReLU"},
     {"a = Add([2,11,3,3], [2,11,3,3]); PReLU(a, const [11])", .plan = "a.fused=Add+PReLU"},
     {"a = Add([3,5,19], const [19]); Gelu(a)", .plan = "a.fused=Add+Gelu"},
     {"a = Add([19], const []); ReLU(a)", .plan = "a.fused=Add+ReLU"},
@@ -50,4 +56,6 @@ static const test_case cases[] = {
     {PADDED("symmetric") "y = Convolution(p, const [9,9,3,3])", .plan = "Pad=1"},
 };
 
-int main(void) { return TEST_RUN_CASES(cases); }
+int main(void) {
+    return TEST_RUN_CASES(cases);
+}

@@ -7,14 +7,14 @@
         case(lambda x, y: ops.relu(ops.add(x, y)), f32(2, 3), f32(3)),
     )
 
-The first argument is a type in the latest opset, "Type-N" for opset N, or a function from the operands' nodes to a
-node, a list of outputs or a Model. An operand is
+The first argument is a type in the latest opset, "Type-N" for opset N, or a function from the operands' nodes
+to a node, a list of outputs or a Model. An operand is
 - a seeded input: f32(dims), i32(dims) and so on, or given(values) for an input with these values;
 - a constant: const(input), a numpy array, or Python numbers (i64, f32 or boolean).
 Other keywords are attributes, except for the fields of Case.
 
-Each graph is saved as IR. OpenVINO's f32 result is compared with irrun's reference plan, its tuned plan, and its
-tuned plan on channels-last inputs.
+Each graph is saved as IR. OpenVINO's f32 result is compared with irrun's reference plan, its tuned plan,
+and its tuned plan on channels-last inputs.
 """
 
 import dataclasses

@@ -34,13 +34,9 @@ def spelt_out_attention(query, key, value, mask):
     def heads(x, order):
         return ops.transpose(ops.reshape(x, [0, 0, 4, -1], True), order)
 
-    scores = ops.matmul(
-        heads(query, [0, 2, 1, 3]), heads(key, [0, 2, 3, 1]), False, False
-    )
+    scores = ops.matmul(heads(query, [0, 2, 1, 3]), heads(key, [0, 2, 3, 1]), False, False)
     weights = ops.softmax(ops.add(ops.divide(scores, np.float32(3)), mask), -1)
-    return ops.transpose(
-        ops.matmul(weights, heads(value, [0, 2, 1, 3]), False, False), [0, 2, 1, 3]
-    )
+    return ops.transpose(ops.matmul(weights, heads(value, [0, 2, 1, 3]), False, False), [0, 2, 1, 3])
 
 
 def einsum(*operands, equation):
@@ -66,10 +62,7 @@ test_matmul = sweep(
 )
 
 test_einsum = sweep(
-    [
-        case(einsum, *(f32(*shape) for shape in shapes), equation=text)
-        for text, shapes in EQUATIONS.items()
-    ],
+    [case(einsum, *(f32(*shape) for shape in shapes), equation=text) for text, shapes in EQUATIONS.items()],
     case(einsum, i32(3, 4), i32(4, 2), equation="ab,bc"),
 )
 
@@ -77,10 +70,7 @@ QKV = [f32(2, 3, 10, 8), f32(2, 3, 10, 8), f32(2, 3, 10, 8)]
 CROSS = [f32(2, 3, 5, 8), f32(2, 1, 21, 8), f32(2, 1, 21, 6)]
 
 test_attention = sweep(
-    [
-        case("ScaledDotProductAttention", *QKV, causal=causal)
-        for causal in (False, True)
-    ],
+    [case("ScaledDotProductAttention", *QKV, causal=causal) for causal in (False, True)],
     case(
         "ScaledDotProductAttention",
         f32(2, 5, 8),

@@ -21,14 +21,11 @@ def recurrent(kind, direction=None, lengths=(STEPS,) * BATCH, **keywords):
         data.append(given(lengths, np.int32))
         keywords["direction"] = direction
     weights = [
-        const(f32(*count, *dims, low=-0.5, high=0.5))
-        for dims in ([rows, INPUTS], [rows, HIDDEN], [biases])
+        const(f32(*count, *dims, low=-0.5, high=0.5)) for dims in ([rows, INPUTS], [rows, HIDDEN], [biases])
     ]
     keywords.setdefault(
         "activations",
-        {"RNN": ["tanh"], "GRU": ["sigmoid", "tanh"]}.get(
-            kind, ["sigmoid", "tanh", "tanh"]
-        ),
+        {"RNN": ["tanh"], "GRU": ["sigmoid", "tanh"]}.get(kind, ["sigmoid", "tanh", "tanh"]),
     )
     return case(
         kind + ("Sequence" if direction else "Cell"),
@@ -40,17 +37,10 @@ def recurrent(kind, direction=None, lengths=(STEPS,) * BATCH, **keywords):
 
 
 test_recurrent = sweep(
-    [
-        recurrent(kind, way)
-        for kind in GATES
-        for way in (None, "forward", "reverse", "bidirectional")
-    ],
+    [recurrent(kind, way) for kind in GATES for way in (None, "forward", "reverse", "bidirectional")],
     [recurrent(kind, "bidirectional", lengths=(5, 1, 3)) for kind in GATES],
     [recurrent(kind, way, clip=0.6) for kind in GATES for way in (None, "forward")],
-    [
-        recurrent("GRU", way, linear_before_reset=True)
-        for way in (None, "bidirectional")
-    ],
+    [recurrent("GRU", way, linear_before_reset=True) for way in (None, "bidirectional")],
     recurrent("RNN", activations=["relu"]),
     recurrent("GRU", activations=["tanh", "relu"]),
     recurrent("LSTM", "reverse", activations=["tanh", "relu", "sigmoid"]),
@@ -84,20 +74,12 @@ def loop(trips, condition, x, bound, *, grows=False):
     step = ops.add(carried, ops.convert(counter, np.float32))
     result = ops.result(ops.concat([carried, step], 0) if grows else step)
     node = ov.op.loop(trips, condition)
-    node.set_function(
-        ov.Model(
-            [ops.result(ops.less(counter, limit)), result], [counter, carried, limit]
-        )
-    )
+    node.set_function(ov.Model([ops.result(ops.less(counter, limit)), result], [counter, carried, limit]))
     node.set_special_body_ports([0, 0])
     node.set_merged_input(carried, x.output(0), result.output(0))
     node.set_invariant_input(limit, bound.output(0))
     last = node.get_iter_value(result.output(0), -1)
-    return (
-        [last]
-        if grows
-        else [last, node.get_concatenated_slices(result.output(0), 0, 1, 1, -1, 0)]
-    )
+    return [last] if grows else [last, node.get_concatenated_slices(result.output(0), 0, 1, 1, -1, 0)]
 
 
 def branch(condition, x):
@@ -114,10 +96,7 @@ def branch(condition, x):
 
 
 test_control_flow = sweep(
-    [
-        case(iterator, f32(2, 6, 3), f32(2, abs(stride), 3), stride=stride)
-        for stride in (1, -1, 2, -3)
-    ],
+    [case(iterator, f32(2, 6, 3), f32(2, abs(stride), 3), stride=stride) for stride in (1, -1, 2, -3)],
     [
         case(loop, trips, True, f32(1, 3), given(bound))
         for trips in (4, given(4), given(-1))
@@ -125,11 +104,7 @@ test_control_flow = sweep(
     ],
     case(loop, given(3), given(True), f32(1, 3), 9, grows=True),
     case(loop, given(3), given(False), f32(1, 3), 9, grows=True),
-    [
-        case(branch, kind(taken), f32(2, 3))
-        for taken in (False, True)
-        for kind in (given, const)
-    ],
+    [case(branch, kind(taken), f32(2, 3)) for taken in (False, True) for kind in (given, const)],
 )
 
 
@@ -147,9 +122,6 @@ def stateful(x, *initial, grows=False):
 
 
 test_state = sweep(
-    [
-        case(stateful, f32(2, 3), const(f32(2, 3)), grows=grows, runs=3)
-        for grows in (False, True)
-    ],
+    [case(stateful, f32(2, 3), const(f32(2, 3)), grows=grows, runs=3) for grows in (False, True)],
     case(stateful, f32(2, 3), runs=2),
 )
