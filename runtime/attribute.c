@@ -119,7 +119,7 @@ static int parse_list(const char *text, int capacity, int64_t *ints, float *floa
             return -1;
         if (count < capacity && ints)
             ints[count] = integer;
-        else if (count < capacity)
+        else if (count < capacity && floats)
             floats[count] = real;
         count++;
         end = skip_spaces(end);

@@ -112,9 +112,11 @@ static irr_status evaluate(irr_value *value, irr_buffer *buffer) {
         irr_node *node = top->node;
         while (top->next_input < node->input_count && node->in[top->next_input]->data)
             top->next_input++;
-        entered = top->next_input < node->input_count ? node->in[top->next_input]->producer : NULL;
-        if (entered)
+        entered = NULL;
+        if (top->next_input < node->input_count) {
+            entered = node->in[top->next_input]->producer;
             continue;
+        }
         IRR_TRY(irr_node_blame(node, irr_constant_fold(node)));
         for (int i = 0; i < node->input_count; i++)
             if (node->in[i]->use_count == 1 && !node->in[i]->pinned)

@@ -46,7 +46,7 @@ static int64_t saturate(irr_type type, double value) {
     const bool is_signed = type <= IRR_I8;
     const int bits = irr_type_bits(type) - is_signed;
     const uint64_t largest = UINT64_MAX >> (64 - bits);
-    const double bound = (double)(largest / 2 + 1) * 2;
+    const double bound = ldexp(1, bits);
     if (isnan(value) || (!is_signed && value <= 0))
         return 0;
     if (value >= bound)

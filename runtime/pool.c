@@ -41,16 +41,18 @@ typedef struct worker {
     int index;
 } worker;
 
+/* The counters that every thread reads in a loop have cache lines of their own. */
 struct irr_pool {
-    atomic_int references, process;
+    OWN_LINE atomic_int open_jobs;
+    OWN_LINE atomic_uint batches;
+    OWN_LINE atomic_int references;
+    atomic_int process;
     int threads, job_count, started;
     bool crowded;    /* more threads than cores: spinning would only delay those that have work */
     worker *workers; /* [0] stands for the caller */
     irr_job *jobs;
     share *shares;
     atomic_bool stopping;
-    OWN_LINE atomic_int open_jobs;
-    OWN_LINE atomic_uint batches;
 };
 
 /* Each caller occupies a core, so as many workers stand back. */

@@ -11,6 +11,8 @@ irr_status irr_runner_create(irr_program *program, irr_runner **runner) {
 /* Drops all that belongs to the compiled form in use. */
 static void let_go(irr_runner *runner) {
     const irr_compiled *compiled = runner->compiled;
+    if (!compiled)
+        return;
     irr_runner_free(runner->next);
     for (int i = 0; runner->memories && i < compiled->step_count; i++)
         if (runner->memories[i])
