@@ -72,9 +72,6 @@ typedef struct irr_impl {
     void (*rows_needed)(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past);
 } irr_impl;
 
-/* A `run` for an implementation that has `rows`: spreads the output's rows over the pool. */
-irr_status irr_run_rows(const irr_call *call);
-
 /* A `run` that calls op->reference, for a layer whose one function serves its offers too. */
 irr_status irr_run_reference(const irr_call *call);
 

@@ -27,22 +27,6 @@ void irr_parallel(const irr_call *call, int64_t count, double cycles, irr_range_
     irr_job_run(call->team->job, count, (int64_t)(IRR_WORTH_SHARING / 3 / cycles) + 1, run_tiles, &self);
 }
 
-static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
-    irr_call call = *(const irr_call *)argument;
-    call.scratch = scratch;
-    call.team = NULL;
-    const int64_t height = call.node->out[0]->dims[2];
-    for (int64_t image = begin / height; image * height < end; image++)
-        call.node->choice->impl->rows(&call, image, irr_max(begin - image * height, 0),
-                                      irr_min(end - image * height, height));
-}
-
-irr_status irr_run_rows(const irr_call *call) {
-    const int64_t *dims = call->node->out[0]->dims, rows = dims[0] * dims[2];
-    irr_parallel(call, rows, call->node->choice->cost / (double)rows, run_row_range, (void *)call);
-    return IRR_OK;
-}
-
 int irr_node_threads(const irr_node *node) {
     return irr_pool_threads(node->graph->context->pool);
 }

@@ -2,8 +2,8 @@
  * memory and threads through this file. Under ASan every small object is an allocation of its own, so that
  * build reaches many more of the checks. */
 #include "runtime/memory.h"
+#include "tests/support/fixture.h"
 #include "tests/support/ir_text.h"
-#include "tests/support/session.h"
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -216,57 +216,57 @@ static void a_run_allocates_nothing(void **state) {
                 {TEST_SMALL_NETWORK("[1,5,?20,20]"), 1},
                 {TEST_DATA_DEPENDENT("[50]"), 1}};
     for (int i = 0; i < TEST_LENGTH(rows); i++) {
-        test_session session = test_session_open(rows[i].graph, test_options_with(IRR_OPTION_THREADS, 2));
+        test_fixture fixture = test_fixture_open(rows[i].graph, test_options_with(IRR_OPTION_THREADS, 2));
         for (int run = 0; run < 3; run++) {
             calls = 0;
-            assert_ok(irr_request_run(session.request));
+            assert_ok(irr_request_run(fixture.request));
             assert_int_equal(calls > 0, run < rows[i].first_runs);
         }
-        test_session_close(&session);
+        test_fixture_close(&fixture);
     }
 }
 
 static void one_thread_means_that_none_is_started(void **state) {
     (void)state;
-    test_session session =
-        test_session_open(TEST_SMALL_NETWORK("[1,5,20,20]"), test_options_with(IRR_OPTION_THREADS, 1));
-    assert_ok(irr_request_run(session.request));
+    test_fixture fixture =
+        test_fixture_open(TEST_SMALL_NETWORK("[1,5,20,20]"), test_options_with(IRR_OPTION_THREADS, 1));
+    assert_ok(irr_request_run(fixture.request));
     assert_int_equal(live_threads, 0);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
-static void run_with_dimension(const test_session *session, int axis, int64_t size) {
-    irr_tensor input = session->graph.inputs.at[0];
+static void run_with_dimension(const test_fixture *fixture, int axis, int64_t size) {
+    irr_tensor input = fixture->graph.inputs.at[0];
     input.dims[axis] = size;
-    assert_ok(irr_request_set_input(session->request, 0, &input));
-    assert_ok(irr_request_run(session->request));
+    assert_ok(irr_request_set_input(fixture->request, 0, &input));
+    assert_ok(irr_request_run(fixture->request));
 }
 
 static void shapes_share_their_packed_weights(void **state) {
     enum { WEIGHT_BYTES = 1100 * 1100 * 4 };
-    test_session session = test_session_open("Convolution([1,1100,?9,4], const [1100,1100,1,1])",
+    test_fixture fixture = test_fixture_open("Convolution([1,1100,?9,4], const [1100,1100,1,1])",
                                              test_options_with(IRR_OPTION_THREADS, 1));
     start_watching(state);
-    run_with_dimension(&session, 2, 9);
+    run_with_dimension(&fixture, 2, 9);
     const long first = live_bytes;
     for (int height = 5; height < 9; height++)
-        run_with_dimension(&session, 2, height);
+        run_with_dimension(&fixture, 2, height);
     assert_true(first >= WEIGHT_BYTES && live_bytes - first < WEIGHT_BYTES);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void memory_levels_off_over_thousands_of_shapes(void **state) {
     enum { SHAPES = 2000 };
-    test_session session = test_session_open("a = Convolution([1,1,?2000], const [4,1,1]); SoftMax(a) axis=1",
+    test_fixture fixture = test_fixture_open("a = Convolution([1,1,?2000], const [4,1,1]); SoftMax(a) axis=1",
                                              test_options_with(IRR_OPTION_THREADS, 1));
     start_watching(state);
     long early = 0;
     for (int width = SHAPES; width > 0; width--) {
-        run_with_dimension(&session, 2, width);
+        run_with_dimension(&fixture, 2, width);
         early = width == SHAPES - 20 ? live_bytes : early;
         assert_true(!early || live_bytes < early * 3 / 2);
     }
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 /* Each of the ten layers takes its shape from an input, and each run brings another combination. */
@@ -277,18 +277,18 @@ static void memory_levels_off_over_nested_continuations(void **state) {
         text = test_format("%s; n = NonZero(x); s = ReduceMax(n, const i64[]{1}); t = Add(s, i64[1]{1}); x = "
                            "Broadcast(const []{1}, t)",
                            text);
-    test_session session = test_session_open(text, test_options_with(IRR_OPTION_CACHED_SHAPES, 2));
+    test_fixture fixture = test_fixture_open(text, test_options_with(IRR_OPTION_CACHED_SHAPES, 2));
     start_watching(state);
     long most[2] = {0};
     uint64_t random = 1;
     for (int run = 0; run < RUNS; run++) {
         for (int level = 0; level < LEVELS; level++)
-            *(int64_t *)session.graph.inputs.at[1 + level].data = test_random(&random, 1, 2);
-        assert_ok(irr_request_run(session.request));
+            *(int64_t *)fixture.graph.inputs.at[1 + level].data = test_random(&random, 1, 2);
+        assert_ok(irr_request_run(fixture.request));
         most[run >= RUNS / 8] = irr_max(most[run >= RUNS / 8], live_bytes);
     }
     assert_true(most[1] < most[0] * 3 / 2);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 int main(void) {

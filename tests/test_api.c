@@ -1,6 +1,6 @@
 /* The library's own description, tensors, options and networks; and arguments that are NULL or out of range.
  */
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <string.h>
 
 #define assert_refused(call) assert_int_equal(call, IRR_ERROR_ARGUMENT)
@@ -81,18 +81,18 @@ static void options_keep_their_values(void **state) {
     assert_int_equal(irr_options_get(NULL, IRR_OPTION_CACHED_SHAPES), 8);
     assert_int_equal(irr_options_get(options, 99), -1);
     assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, IRR_ISA_PORTABLE));
-    test_session session = test_session_open("ReLU([2])", options);
-    assert_int_equal(irr_plan_threads(session.plan), 3);
-    assert_string_equal(irr_plan_isa(session.plan), "portable");
-    assert_true(irr_plan_measure_peak(session.plan) > 0);
-    test_session_close(&session);
+    test_fixture fixture = test_fixture_open("ReLU([2])", options);
+    assert_int_equal(irr_plan_threads(fixture.plan), 3);
+    assert_string_equal(irr_plan_isa(fixture.plan), "portable");
+    assert_true(irr_plan_measure_peak(fixture.plan) > 0);
+    test_fixture_close(&fixture);
 }
 
 static void ports_are_found_and_reshaped(void **state) {
     (void)state;
-    test_session session = test_session_open(
+    test_fixture fixture = test_fixture_open(
         "x = [2,3]; side = [3]; h = Add(x, side); a, b = Split(h, const i64[]{0}) num_splits=2", NULL);
-    irr_network *network = session.graph.network;
+    irr_network *network = fixture.graph.network;
     int index;
     assert_int_equal(irr_network_ir_version(network), 11);
     assert_ok(irr_network_find_input(network, "side", &index));
@@ -118,10 +118,10 @@ static void ports_are_found_and_reshaped(void **state) {
     irr_plan_free(plan);
 
     /* The earlier plan is as it was. */
-    assert_int_equal(irr_plan_output_count(session.plan), 2);
-    assert_int_equal(irr_plan_input(session.plan, 0)->tensor.dims[0], 2);
-    assert_ok(irr_request_run(session.request));
-    test_session_close(&session);
+    assert_int_equal(irr_plan_output_count(fixture.plan), 2);
+    assert_int_equal(irr_plan_input(fixture.plan, 0)->tensor.dims[0], 2);
+    assert_ok(irr_request_run(fixture.request));
+    test_fixture_close(&fixture);
 }
 
 static void a_refused_layer_leaves_no_trace(void **state) {
@@ -151,16 +151,16 @@ static void a_refused_layer_leaves_no_trace(void **state) {
 
 static void handles_are_freed_in_any_order(void **state) {
     (void)state;
-    test_session session = test_session_open("Add([2]{1,2}, const [2]{10,20})", NULL);
+    test_fixture fixture = test_fixture_open("Add([2]{1,2}, const [2]{10,20})", NULL);
     irr_report *report;
-    assert_ok(irr_plan_report(session.plan, &report));
-    irr_network_free(session.graph.network);
-    irr_plan_free(session.plan);
-    test_assert_run(session.request, "[2]{11,22}");
-    irr_request_free(session.request);
+    assert_ok(irr_plan_report(fixture.plan, &report));
+    irr_network_free(fixture.graph.network);
+    irr_plan_free(fixture.plan);
+    test_assert_run(fixture.request, "[2]{11,22}");
+    irr_request_free(fixture.request);
     assert_string_equal(irr_report_node(report, 1)->type, "Add");
     irr_report_free(report);
-    test_tensors_free(&session.graph.inputs);
+    test_tensors_free(&fixture.graph.inputs);
 }
 
 static void null_handles_are_refused(void **state) {
@@ -232,19 +232,19 @@ static void null_handles_have_nothing(void **state) {
 
 static void other_bad_arguments_are_refused(void **state) {
     (void)state;
-    test_session session = test_session_open("ReLU([2])", NULL);
-    irr_network *network = session.graph.network;
-    const irr_tensor *x = &session.graph.inputs.at[0];
-    assert_ok(irr_request_run(session.request));
+    test_fixture fixture = test_fixture_open("ReLU([2])", NULL);
+    irr_network *network = fixture.graph.network;
+    const irr_tensor *x = &fixture.graph.inputs.at[0];
+    assert_ok(irr_request_run(fixture.request));
     for (int index = -1; index <= 1; index += 2) {
         assert_false(irr_network_input(network, index) || irr_network_output(network, index));
-        assert_false(irr_plan_input(session.plan, index) || irr_plan_output(session.plan, index));
-        assert_null(irr_request_output(session.request, index));
+        assert_false(irr_plan_input(fixture.plan, index) || irr_plan_output(fixture.plan, index));
+        assert_null(irr_request_output(fixture.request, index));
         assert_refused(irr_network_set_shape(network, index, 0, NULL));
         assert_refused(irr_network_take_pictures(network, index, 0, NULL, NULL));
         assert_refused(irr_network_add_output(network, 9 * index));
-        assert_refused(irr_request_set_input(session.request, index, x));
-        assert_refused(irr_request_set_output(session.request, index, x));
+        assert_refused(irr_request_set_input(fixture.request, index, x));
+        assert_refused(irr_request_set_output(fixture.request, index, x));
     }
     assert_refused(irr_network_set_shape(network, 0, 1, NULL));
     assert_refused(irr_network_set_shape(network, 0, 1, (int64_t[]){-2}));
@@ -256,13 +256,13 @@ static void other_bad_arguments_are_refused(void **state) {
     assert_refused(irr_network_add_layer(network, NULL, "y", NULL, 0, NULL, 1, NULL));
     assert_refused(irr_network_add_layer(network, "ReLU", "y", NULL, 1, NULL, 1, NULL));
     assert_refused(irr_plan_create(network, NULL, NULL));
-    assert_refused(irr_plan_report(session.plan, NULL));
-    assert_refused(irr_request_create(session.plan, NULL));
-    assert_refused(irr_request_set_input(session.request, 0, NULL));
+    assert_refused(irr_plan_report(fixture.plan, NULL));
+    assert_refused(irr_request_create(fixture.plan, NULL));
+    assert_refused(irr_request_set_input(fixture.request, 0, NULL));
     assert_refused(
-        irr_request_set_input(session.request, 0, &(irr_tensor){IRR_U4, IRR_PLAIN, 1, {2}, x->data}));
-    assert_refused(irr_request_wait(session.request, 0));
-    test_session_close(&session);
+        irr_request_set_input(fixture.request, 0, &(irr_tensor){IRR_U4, IRR_PLAIN, 1, {2}, x->data}));
+    assert_refused(irr_request_wait(fixture.request, 0));
+    test_fixture_close(&fixture);
 }
 
 int main(void) {

@@ -67,7 +67,7 @@ static const test_case fused[] = {
     {DENSE
      "([1,9,5,6], const [9,5,2,2]) strides=2,2" NORMALISED("5") "c = ReLU(b); Multiply(c, const [1,5,1,1])"},
     /* Large enough to run band by band. */
-    {DENSE "([1,9,100,130], const [9,4,3,3]) strides=3,3; a = ReLU(y); z = Convolution(a, const [1,4,3,3]) "
+    {DENSE "([1,9,100,130], const [9,3,3,3]) strides=3,3; a = ReLU(y); z = Convolution(a, const [1,3,3,3]) "
            "pads_begin=1,1 pads_end=1,1",
      .plan = "y.kernel=planar z.kernel=planar", .force = ""},
     {"x = Convolution([1,1,96,96], const [24,1,1,1]);" DENSE

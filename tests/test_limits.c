@@ -1,5 +1,5 @@
 /* The limits that planning and running enforce, and graphs that are very long or very wide. */
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -117,8 +117,8 @@ static void many_inputs_branches_and_outputs(void **state) {
 
 static void many_variables(void **state) {
     (void)state;
-    test_session session = test_session_open("x = [1]{3}; output(x)", NULL);
-    irr_network *network = session.graph.network;
+    test_fixture fixture = test_fixture_open("x = [1]{3}; output(x)", NULL);
+    irr_network *network = fixture.graph.network;
     irr_id ids[2] = {0}, total = 0;
     for (int i = 0; i < WIDE / 4; i++) {
         const char *attributes[] = {"variable_id", test_format("state%d", i), NULL};
@@ -128,13 +128,13 @@ static void many_variables(void **state) {
         assert_ok(irr_network_add_layer(network, "Assign", "write", attributes, 1, &next, 1, NULL));
     }
     assert_ok(irr_network_add_output(network, total));
-    test_session_replan(&session);
+    test_fixture_replan(&fixture);
     for (int sign = 1; sign >= -1; sign -= 2) {
-        assert_ok(irr_request_run(session.request));
-        assert_true(*(float *)irr_request_output(session.request, 1)->data ==
+        assert_ok(irr_request_run(fixture.request));
+        assert_true(*(float *)irr_request_output(fixture.request, 1)->data ==
                     3 + (float)(sign * 3 * WIDE) / 4);
     }
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 int main(void) {

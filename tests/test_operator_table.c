@@ -43,7 +43,11 @@ static void print_modern_types(FILE *page) {
     for (const irr_op *op = ops; op < ops + count; op++) {
         fprintf(page, "| %s |", op->type);
         print_range(page, op->min_inputs, op->max_inputs);
-        print_range(page, op->min_outputs ? op->min_outputs : 1, op->max_outputs);
+        print_range(page,
+                    op->min_outputs < 0 ? 0
+                    : op->min_outputs   ? op->min_outputs
+                                        : 1,
+                    op->max_outputs ? op->max_outputs : 1);
         fprintf(page, " %s|\n", op->offer ? "yes " : "");
     }
 }

@@ -1,5 +1,5 @@
 /* Layout selection, tensors that share memory, the arena, stages and continuations. */
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <stdlib.h>
 
 #define SAME " pads_begin=1,1 pads_end=1,1; "
@@ -87,34 +87,34 @@ static void arena_is_reused(void **state) {
         {"a = CumSum([64,64]); Reshape(a, const i64[1]{-1}) special_zero=false", 1},
     };
     for (int i = 0; i < TEST_LENGTH(rows); i++) {
-        test_session session = test_session_open(rows[i].graph, NULL);
+        test_fixture fixture = test_fixture_open(rows[i].graph, NULL);
         irr_report *report;
-        assert_ok(irr_plan_report(session.plan, &report));
+        assert_ok(irr_plan_report(fixture.plan, &report));
         if (irr_report_arena_bytes(report) >> 14 != rows[i].tensors)
             fail_msg("%s needs %lld bytes", rows[i].graph, (long long)irr_report_arena_bytes(report));
         irr_report_free(report);
-        test_session_close(&session);
+        test_fixture_close(&fixture);
     }
 }
 
 static void independent_small_nodes_come_together(void **state) {
     (void)state;
-    test_session session =
-        test_session_open("x = [8]; a = CumSum(x); b = CumSum(a); c = CumSum(x); Add(b, c)", NULL);
+    test_fixture fixture =
+        test_fixture_open("x = [8]; a = CumSum(x); b = CumSum(a); c = CumSum(x); Add(b, c)", NULL);
     irr_report *report;
-    assert_ok(irr_plan_report(session.plan, &report));
+    assert_ok(irr_plan_report(fixture.plan, &report));
     assert_string_equal(irr_report_node(report, 2)->name, "c");
     assert_memory_equal(irr_report_node(report, 4)->inputs, ((int[]){3, 2}), 2 * sizeof(int));
     irr_report_free(report);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void the_environment_caps_the_instruction_set(void **state) {
     (void)state;
     assert_int_equal(setenv("IRRUN_MAX_ISA", "portable", 1), 0);
-    test_session session = test_session_open("ReLU([2])", NULL);
-    assert_string_equal(irr_plan_isa(session.plan), "portable");
-    test_session_close(&session);
+    test_fixture fixture = test_fixture_open("ReLU([2])", NULL);
+    assert_string_equal(irr_plan_isa(fixture.plan), "portable");
+    test_fixture_close(&fixture);
     assert_int_equal(setenv("IRRUN_MAX_ISA", "sse", 1), 0);
     test_check(&(test_case){"ReLU([2])", .error = "IRRUN_MAX_ISA=sse is not one of"});
     assert_int_equal(unsetenv("IRRUN_MAX_ISA"), 0);

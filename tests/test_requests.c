@@ -1,23 +1,23 @@
 /* Binding memory, changing shapes, observing, profiling, and what one run leaves for the next. */
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <fenv.h>
 #include <math.h>
 #include <string.h>
 
 static void inputs_are_checked(void **state) {
     (void)state;
-    test_session session = test_session_open("x = [?2,3]; ReLU(x)", NULL);
+    test_fixture fixture = test_fixture_open("x = [?2,3]; ReLU(x)", NULL);
     irr_request *request;
-    assert_ok(irr_request_create(session.plan, &request));
+    assert_ok(irr_request_create(fixture.plan, &request));
     assert_null(irr_request_output(request, 0));
     assert_fails(irr_request_run(request), "input 'x': nothing is bound");
     irr_tensor wrong = test_tensor("[3,2]", 1);
     assert_fails(irr_request_set_input(request, 0, &wrong), "shape [?,3], but the tensor has [3,2]");
     irr_report *report;
-    assert_fails(irr_plan_report(session.plan, &report), "dynamic");
+    assert_fails(irr_plan_report(fixture.plan, &report), "dynamic");
     test_tensor_free(&wrong);
     irr_request_free(request);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void any_type_and_layout_can_be_bound(void **state) {
@@ -26,53 +26,53 @@ static void any_type_and_layout_can_be_bound(void **state) {
         "x = [2,5,3,2]~iota; Abs(x)", "x = [2,5,3,2]~iota; output(x)",
         "x = [2,5,3,2]~iota; Reshape(x, i64[4]{2,5,3,2}) special_zero=false"};
     for (int i = 0; i < TEST_LENGTH(graphs); i++) {
-        test_session session = test_session_open(graphs[i], NULL);
-        const irr_tensor *x = &session.graph.inputs.at[0];
+        test_fixture fixture = test_fixture_open(graphs[i], NULL);
+        const irr_tensor *x = &fixture.graph.inputs.at[0];
         for (int turn = 0; turn < IRR_BOOL * (IRR_BLOCKED_16 + 1); turn++) {
             irr_tensor input = test_tensor_convert(x, turn / 5, turn / 2 % 5);
             irr_tensor output = test_tensor_like(x, turn % IRR_BOOL, turn % 5);
             irr_tensor expected = test_tensor_convert(x, output.type, output.layout);
-            assert_ok(irr_request_set_input(session.request, 0, &input));
-            assert_ok(irr_request_set_output(session.request, 0, &output));
-            assert_ok(irr_request_run(session.request));
-            assert_ptr_equal(irr_request_output(session.request, 0)->data, output.data);
+            assert_ok(irr_request_set_input(fixture.request, 0, &input));
+            assert_ok(irr_request_set_output(fixture.request, 0, &output));
+            assert_ok(irr_request_run(fixture.request));
+            assert_ptr_equal(irr_request_output(fixture.request, 0)->data, output.data);
             assert_true(test_same_bits(&output, &expected));
             test_tensors_free(&(test_tensors){3, {input, output, expected}});
         }
-        assert_ok(irr_request_set_input(session.request, 0, x));
-        assert_ok(irr_request_set_output(session.request, 0, NULL));
-        test_assert_run(session.request, "[2,5,3,2]~iota");
-        test_session_close(&session);
+        assert_ok(irr_request_set_input(fixture.request, 0, x));
+        assert_ok(irr_request_set_output(fixture.request, 0, NULL));
+        test_assert_run(fixture.request, "[2,5,3,2]~iota");
+        test_fixture_close(&fixture);
     }
 }
 
 static void one_tensor_can_be_two_outputs(void **state) {
     (void)state;
-    test_session session = test_session_open("y = Negative([2]{1,2})", NULL);
-    assert_ok(irr_network_add_output(session.graph.network, 1));
-    test_session_replan(&session);
+    test_fixture fixture = test_fixture_open("y = Negative([2]{1,2})", NULL);
+    assert_ok(irr_network_add_output(fixture.graph.network, 1));
+    test_fixture_replan(&fixture);
     for (int bound = 0; bound < 2; bound++) {
         float y[2] = {0};
-        assert_ok(irr_request_set_output(session.request, bound, &(irr_tensor){.rank = 1, {2}, y}));
-        test_assert_run(session.request, "[2]{-1,-2}");
-        assert_memory_equal(y, irr_request_output(session.request, !bound)->data, sizeof y);
+        assert_ok(irr_request_set_output(fixture.request, bound, &(irr_tensor){.rank = 1, {2}, y}));
+        test_assert_run(fixture.request, "[2]{-1,-2}");
+        assert_memory_equal(y, irr_request_output(fixture.request, !bound)->data, sizeof y);
         assert_true(y[1] == -2);
-        assert_ok(irr_request_set_output(session.request, bound, NULL));
+        assert_ok(irr_request_set_output(fixture.request, bound, NULL));
     }
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void bound_outputs_are_checked(void **state) {
     (void)state;
-    test_session session = test_session_open("x = [2]{1,2}; y = Negative(x); z = Abs(x)", NULL);
-    irr_request *request = session.request;
+    test_fixture fixture = test_fixture_open("x = [2]{1,2}; y = Negative(x); z = Abs(x)", NULL);
+    irr_request *request = fixture.request;
     float memory[4];
     assert_ok(irr_request_run(request));
     assert_fails(irr_request_set_output(request, 0, irr_request_output(request, 0)), "the request's own");
     assert_ok(irr_request_set_output(request, 0, &(irr_tensor){.rank = 1, {3}, memory}));
     assert_fails(irr_request_run(request), "'y' has shape [2], but the memory bound to it has [3]");
     assert_null(irr_request_output(request, 0));
-    assert_ok(irr_request_set_output(request, 0, &session.graph.inputs.at[0]));
+    assert_ok(irr_request_set_output(request, 0, &fixture.graph.inputs.at[0]));
     assert_fails(irr_request_run(request), "output 'y': its memory overlaps");
     assert_ok(irr_request_set_output(request, 0, &(irr_tensor){.rank = 1, {2}, memory}));
     assert_ok(irr_request_set_output(request, 1, &(irr_tensor){.rank = 1, {2}, memory + 1}));
@@ -80,74 +80,74 @@ static void bound_outputs_are_checked(void **state) {
     assert_ok(irr_request_set_output(request, 1, &(irr_tensor){.rank = 1, {2}, memory + 2}));
     assert_ok(irr_request_run(request));
     assert_memory_equal(memory, ((float[]){-1, -2, 1, 2}), sizeof memory);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void an_output_can_be_the_next_input(void **state) {
     (void)state;
-    test_session session = test_session_open("x = [?1]{1}; n = Negative(x); Concat(n, x) axis=0", NULL);
+    test_fixture fixture = test_fixture_open("x = [?1]{1}; n = Negative(x); Concat(n, x) axis=0", NULL);
     for (int i = 0; i < 2; i++) {
-        assert_ok(irr_request_run(session.request));
-        assert_ok(irr_request_set_input(session.request, 0, irr_request_output(session.request, 0)));
+        assert_ok(irr_request_run(fixture.request));
+        assert_ok(irr_request_set_input(fixture.request, 0, irr_request_output(fixture.request, 0)));
     }
-    test_assert_run(session.request, "[8]{-1,1,1,-1,1,-1,-1,1}");
-    test_session_close(&session);
+    test_assert_run(fixture.request, "[8]{-1,1,1,-1,1,-1,-1,1}");
+    test_fixture_close(&fixture);
 }
 
 static void shapes_come_and_go(void **state) {
     (void)state;
-    test_session session =
-        test_session_open(TEST_SMALL_NETWORK("[?1,5,?4,?4]"), test_options_with(IRR_OPTION_CACHED_SHAPES, 2));
+    test_fixture fixture =
+        test_fixture_open(TEST_SMALL_NETWORK("[?1,5,?4,?4]"), test_options_with(IRR_OPTION_CACHED_SHAPES, 2));
     static const char *const shapes[] = {"[1,5,8,8]",  "[2,5,13,6]", "[1,5,8,8]",
                                          "[1,5,2,30]", "[0,5,4,4]",  "[2,5,13,6]"};
     for (int i = 0; i < TEST_LENGTH(shapes); i++) {
-        test_session fixed = test_session_open(test_format(TEST_SMALL_NETWORK("%s"), shapes[i]), NULL);
+        test_fixture fixed = test_fixture_open(test_format(TEST_SMALL_NETWORK("%s"), shapes[i]), NULL);
         irr_tensor too_small = test_tensor("[1,5,1,1]", 1);
-        assert_ok(irr_request_set_input(session.request, 0, &too_small));
-        assert_fails(irr_request_run(session.request), "layer 'g'");
-        assert_ok(irr_request_set_input(session.request, 0, &fixed.graph.inputs.at[0]));
-        test_tensors outputs = {3, {test_run(session.request), test_run(fixed.request), too_small}};
+        assert_ok(irr_request_set_input(fixture.request, 0, &too_small));
+        assert_fails(irr_request_run(fixture.request), "layer 'g'");
+        assert_ok(irr_request_set_input(fixture.request, 0, &fixed.graph.inputs.at[0]));
+        test_tensors outputs = {3, {test_run(fixture.request), test_run(fixed.request), too_small}};
         assert_true(test_same_bits(&outputs.at[0], &outputs.at[1]));
         test_tensors_free(&outputs);
-        test_session_close(&fixed);
+        test_fixture_close(&fixed);
     }
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void a_shape_follows_the_data(void **state) {
     (void)state;
-    test_session session = test_session_open(TEST_DATA_DEPENDENT("[3]{0,1,0}"), NULL);
-    float *x = session.graph.inputs.at[0].data;
-    assert_int_equal(irr_plan_output(session.plan, 0)->tensor.rank, IRR_DYNAMIC);
-    test_assert_run(session.request, "i32[1,1]{2}");
+    test_fixture fixture = test_fixture_open(TEST_DATA_DEPENDENT("[3]{0,1,0}"), NULL);
+    float *x = fixture.graph.inputs.at[0].data;
+    assert_int_equal(irr_plan_output(fixture.plan, 0)->tensor.rank, IRR_DYNAMIC);
+    test_assert_run(fixture.request, "i32[1,1]{2}");
     x[0] = x[2] = 1;
-    test_assert_run(session.request, "i32[1,3]{0,2,4}");
+    test_assert_run(fixture.request, "i32[1,3]{0,2,4}");
     x[0] = x[1] = x[2] = 0;
-    test_assert_run(session.request, "i32[1,0]");
-    test_session_close(&session);
+    test_assert_run(fixture.request, "i32[1,0]");
+    test_fixture_close(&fixture);
 }
 
 static void poison_stays_in_its_run_and_batch_item(void **state) {
     (void)state;
     for (int isa = IRR_ISA_PORTABLE; isa <= IRR_ISA_AVX512; isa++) {
-        test_session session =
-            test_session_open(TEST_SMALL_NETWORK("[3,5,13,11]"), test_options_with(IRR_OPTION_MAX_ISA, isa));
-        const irr_tensor *x = &session.graph.inputs.at[0];
-        irr_tensor clean = test_run(session.request), poisoned = test_tensor_convert(x, IRR_F32, IRR_PLAIN);
+        test_fixture fixture =
+            test_fixture_open(TEST_SMALL_NETWORK("[3,5,13,11]"), test_options_with(IRR_OPTION_MAX_ISA, isa));
+        const irr_tensor *x = &fixture.graph.inputs.at[0];
+        irr_tensor clean = test_run(fixture.request), poisoned = test_tensor_convert(x, IRR_F32, IRR_PLAIN);
         const int64_t item = irr_tensor_count(x) / 3, item_bytes = irr_tensor_bytes(&clean) / 3;
         for (int64_t i = item; i < 2 * item; i++)
             ((float *)poisoned.data)[i] = i < item * 3 / 2 ? NAN : INFINITY;
-        assert_ok(irr_request_set_input(session.request, 0, &poisoned));
-        irr_tensor mixed = test_run(session.request);
+        assert_ok(irr_request_set_input(fixture.request, 0, &poisoned));
+        irr_tensor mixed = test_run(fixture.request);
         for (int64_t n = 0; n < 3; n++)
             assert_int_equal(memcmp((char *)mixed.data + n * item_bytes, (char *)clean.data + n * item_bytes,
                                     item_bytes) != 0,
                              n == 1);
-        assert_ok(irr_request_set_input(session.request, 0, x));
-        assert_ok(irr_request_run(session.request));
-        assert_true(test_same_bits(irr_request_output(session.request, 0), &clean));
+        assert_ok(irr_request_set_input(fixture.request, 0, x));
+        assert_ok(irr_request_run(fixture.request));
+        assert_true(test_same_bits(irr_request_output(fixture.request, 0), &clean));
         test_tensors_free(&(test_tensors){3, {clean, poisoned, mixed}});
-        test_session_close(&session);
+        test_fixture_close(&fixture);
     }
 }
 
@@ -186,16 +186,16 @@ static void note_tensor(const char *layer, irr_id id, const irr_tensor *tensor, 
 static void an_observer_sees_plain_tensors_in_order(void **state) {
     (void)state;
     for (int reference = 0; reference < 2; reference++) {
-        test_session session =
-            test_session_open("x = [1,2,2]~iota@channels-last; a = Negative(x); b = CumSum(a)",
+        test_fixture fixture =
+            test_fixture_open("x = [1,2,2]~iota@channels-last; a = Negative(x); b = CumSum(a)",
                               test_options_with(IRR_OPTION_REFERENCE, reference));
         const char *notes = "";
-        irr_request_observe(session.request, note_tensor, &notes);
-        assert_ok(irr_request_run(session.request));
+        irr_request_observe(fixture.request, note_tensor, &notes);
+        assert_ok(irr_request_run(fixture.request));
         assert_non_null(strstr(notes, reference ? "a#1=-1 b#2=99 " : "a#1=-1 b#2="));
-        irr_request_observe(session.request, NULL, NULL);
-        test_assert_run(session.request, "[1,2,2]{0,-1,-2,-3}");
-        test_session_close(&session);
+        irr_request_observe(fixture.request, NULL, NULL);
+        test_assert_run(fixture.request, "[1,2,2]{0,-1,-2,-3}");
+        test_fixture_close(&fixture);
     }
 }
 
@@ -230,13 +230,13 @@ static void profiling_is_switched_on_and_off(void **state) {
          .plan = "Convolution=2"},
     };
     for (int i = 0; i < TEST_LENGTH(rows); i++) {
-        test_session session = test_session_open(rows[i].graph, test_options_with(IRR_OPTION_THREADS, 3));
+        test_fixture fixture = test_fixture_open(rows[i].graph, test_options_with(IRR_OPTION_THREADS, 3));
         for (int turn = 0; turn < 3; turn++) {
-            irr_request_profile(session.request, turn == 1);
-            assert_ok(irr_request_run(session.request));
-            assert_int_equal(check_report(session.request, rows[i].plan) > 0, turn == 1);
+            irr_request_profile(fixture.request, turn == 1);
+            assert_ok(irr_request_run(fixture.request));
+            assert_int_equal(check_report(fixture.request, rows[i].plan) > 0, turn == 1);
         }
-        test_session_close(&session);
+        test_fixture_close(&fixture);
     }
 }
 

@@ -1,5 +1,5 @@
 /* The pool, requests on many threads, asynchronous runs, cancellation and fork. */
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -10,8 +10,8 @@
 
 #define NETWORK TEST_SMALL_NETWORK("[1,5,20,20]")
 
-static test_session open_on(int threads) {
-    return test_session_open(NETWORK, test_options_with(IRR_OPTION_THREADS, threads));
+static test_fixture open_on(int threads) {
+    return test_fixture_open(NETWORK, test_options_with(IRR_OPTION_THREADS, threads));
 }
 
 static bool runs_to(irr_request *request, const irr_tensor *expected) {
@@ -20,19 +20,19 @@ static bool runs_to(irr_request *request, const irr_tensor *expected) {
 
 static void any_number_of_threads_gives_the_same_bits(void **state) {
     (void)state;
-    test_session serial = open_on(1);
+    test_fixture serial = open_on(1);
     irr_tensor expected = test_run(serial.request);
     for (int threads = 0; threads <= 40; threads = 3 * threads + 4) {
-        test_session session = open_on(threads);
-        assert_int_equal(irr_plan_threads(session.plan), threads ? threads : irr_default_threads());
+        test_fixture fixture = open_on(threads);
+        assert_int_equal(irr_plan_threads(fixture.plan), threads ? threads : irr_default_threads());
         for (int run = 0; run < 3; run++)
-            assert_true(runs_to(session.request, &expected));
-        test_session_close(&session);
+            assert_true(runs_to(fixture.request, &expected));
+        test_fixture_close(&fixture);
     }
     irr_pool *pool;
     assert_fails(irr_pool_create(-1, &pool), "threads");
     test_tensor_free(&expected);
-    test_session_close(&serial);
+    test_fixture_close(&serial);
 }
 
 static void the_default_respects_affinity(void **state) {
@@ -77,23 +77,23 @@ static void *serve(void *argument) {
 static void check_clients(const char *graph, int threads) {
     irr_pool *pool;
     assert_ok(irr_pool_create(threads, &pool));
-    test_session sessions[2];
+    test_fixture fixtures[2];
     for (int i = 0; i < 2; i++) {
         irr_options *options = test_options_with(IRR_OPTION_CACHED_SHAPES, 2);
         irr_options_set_pool(options, pool);
-        sessions[i] = test_session_open(graph, options);
-        assert_int_equal(irr_plan_threads(sessions[i].plan), threads);
+        fixtures[i] = test_fixture_open(graph, options);
+        assert_int_equal(irr_plan_threads(fixtures[i].plan), threads);
     }
     irr_pool_free(pool);
     test_tensors inputs = {0}, expected = {0};
     for (int i = 0; i < SHAPES; i++) {
         test_tensors_add(&inputs, test_tensor(test_format("[1,5,%d,12]", 8 + 2 * i), i));
-        assert_ok(irr_request_set_input(sessions[0].request, 0, &inputs.at[i]));
-        test_tensors_add(&expected, test_run(sessions[0].request));
+        assert_ok(irr_request_set_input(fixtures[0].request, 0, &inputs.at[i]));
+        test_tensors_add(&expected, test_run(fixtures[0].request));
     }
     client clients[CLIENTS];
     for (int i = 0; i < CLIENTS; i++) {
-        clients[i] = (client){.plan = sessions[i % 2].plan, inputs.at, expected.at, i};
+        clients[i] = (client){.plan = fixtures[i % 2].plan, inputs.at, expected.at, i};
         assert_int_equal(pthread_create(&clients[i].thread, NULL, serve, &clients[i]), 0);
     }
     for (int i = 0; i < CLIENTS; i++)
@@ -102,8 +102,8 @@ static void check_clients(const char *graph, int threads) {
         assert_int_equal(clients[i].right, 4 * SHAPES);
     test_tensors_free(&inputs);
     test_tensors_free(&expected);
-    test_session_close(&sessions[0]);
-    test_session_close(&sessions[1]);
+    test_fixture_close(&fixtures[0]);
+    test_fixture_close(&fixtures[1]);
 }
 
 static void concurrent_requests_give_the_serial_results(void **state) {
@@ -130,18 +130,18 @@ static void start_again(irr_request *request, irr_status status, void *user) {
 static void a_callback_starts_the_next_run(void **state) {
     (void)state;
     for (int threads = 1; threads <= 3; threads += 2) {
-        test_session session = open_on(threads);
-        irr_tensor expected = test_run(session.request);
+        test_fixture fixture = open_on(threads);
+        irr_tensor expected = test_run(fixture.request);
         relay runs = {&expected, .left = 5};
-        assert_ok(irr_request_start(session.request, start_again, &runs));
-        assert_ok(irr_request_wait(session.request, -1));
+        assert_ok(irr_request_start(fixture.request, start_again, &runs));
+        assert_ok(irr_request_wait(fixture.request, -1));
         assert_int_equal(runs.right, 5);
         assert_int_equal(runs.own_wait, IRR_ERROR_ARGUMENT);
 
         /* Freeing ends a relay that would go on for ever. */
         runs.left = -1;
-        assert_ok(irr_request_start(session.request, start_again, &runs));
-        test_session_close(&session);
+        assert_ok(irr_request_start(fixture.request, start_again, &runs));
+        test_fixture_close(&fixture);
         assert_true(runs.left < -1);
         test_tensor_free(&expected);
     }
@@ -149,11 +149,11 @@ static void a_callback_starts_the_next_run(void **state) {
 
 static void a_failure_reaches_the_waiting_thread(void **state) {
     (void)state;
-    test_session session = test_session_open("bad = GatherND([4], i32[1,1]{9})", NULL);
-    assert_ok(irr_request_start(session.request, NULL, NULL));
-    assert_fails(irr_request_wait(session.request, INT64_MAX), "layer 'bad'");
-    assert_null(irr_request_output(session.request, 0));
-    test_session_close(&session);
+    test_fixture fixture = test_fixture_open("bad = GatherND([4], i32[1,1]{9})", NULL);
+    assert_ok(irr_request_start(fixture.request, NULL, NULL));
+    assert_fails(irr_request_wait(fixture.request, INT64_MAX), "layer 'bad'");
+    assert_null(irr_request_output(fixture.request, 0));
+    test_fixture_close(&fixture);
 }
 
 /* Holds a run after its first layer. */
@@ -173,8 +173,8 @@ static void wait_at_gate(const char *layer, irr_id id, const irr_tensor *tensor,
 
 static void a_running_request_is_busy_and_can_be_cancelled(void **state) {
     (void)state;
-    test_session session = open_on(2);
-    irr_request *request = session.request;
+    test_fixture fixture = open_on(2);
+    irr_request *request = fixture.request;
     irr_tensor expected = test_run(request);
     gate held = {0};
     sem_init(&held.reached, 0, 0);
@@ -194,7 +194,7 @@ static void a_running_request_is_busy_and_can_be_cancelled(void **state) {
     assert_null(irr_request_output(request, 0));
     assert_true(runs_to(request, &expected));
     test_tensor_free(&expected);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static void a_forked_child_can_run(void **state) {
@@ -202,28 +202,28 @@ static void a_forked_child_can_run(void **state) {
 #if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
     skip(); /* neither TSan nor qemu lets the child of a threaded process start threads */
 #endif
-    test_session session = open_on(3);
-    irr_tensor expected = test_run(session.request);
-    assert_ok(irr_request_start(session.request, NULL, NULL));
-    assert_ok(irr_request_wait(session.request, -1));
+    test_fixture fixture = open_on(3);
+    irr_tensor expected = test_run(fixture.request);
+    assert_ok(irr_request_start(fixture.request, NULL, NULL));
+    assert_ok(irr_request_wait(fixture.request, -1));
     for (int runs = 0; runs < 2; runs++) {
         const pid_t child = fork();
         if (child == 0) {
             alarm(300);
-            const bool right = !runs || (runs_to(session.request, &expected) &&
-                                         irr_request_start(session.request, NULL, NULL) == IRR_OK &&
-                                         irr_request_wait(session.request, -1) == IRR_OK);
-            irr_request_free(session.request);
-            irr_plan_free(session.plan);
+            const bool right = !runs || (runs_to(fixture.request, &expected) &&
+                                         irr_request_start(fixture.request, NULL, NULL) == IRR_OK &&
+                                         irr_request_wait(fixture.request, -1) == IRR_OK);
+            irr_request_free(fixture.request);
+            irr_plan_free(fixture.plan);
             _exit(!right);
         }
         int status = -1;
         assert_int_equal(waitpid(child, &status, 0), child);
         assert_int_equal(status, 0);
     }
-    assert_true(runs_to(session.request, &expected));
+    assert_true(runs_to(fixture.request, &expected));
     test_tensor_free(&expected);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 static double cpu_seconds(void) {
@@ -235,9 +235,9 @@ static double cpu_seconds(void) {
 /* However slow the machine, a pause comes in which the workers do nothing. */
 static void an_idle_plan_uses_no_cpu(void **state) {
     (void)state;
-    test_session session = open_on(2);
-    assert_ok(irr_request_start(session.request, NULL, NULL));
-    assert_ok(irr_request_wait(session.request, -1));
+    test_fixture fixture = open_on(2);
+    assert_ok(irr_request_start(fixture.request, NULL, NULL));
+    assert_ok(irr_request_wait(fixture.request, -1));
     bool idle = false;
     for (int pause = 0; pause < 200 && !idle; pause++) {
         const double before = cpu_seconds();
@@ -245,7 +245,7 @@ static void an_idle_plan_uses_no_cpu(void **state) {
         idle = cpu_seconds() - before < 1e-3;
     }
     assert_true(idle);
-    test_session_close(&session);
+    test_fixture_close(&fixture);
 }
 
 int main(void) {

@@ -99,6 +99,20 @@ IRR_INLINE void prefetch(int height, int stride, const irr_depthwise_row *row, c
         __builtin_prefetch(self->out + self->count * self->out_step + skipped + i, 1, 2);
 }
 
+/* A dilated segment has gaps, and its rows were last read too long ago. Each of its pixels is fetched a few
+ * lines ahead instead. */
+IRR_INLINE void prefetch_pixels(int height, const irr_depthwise_row *row, const slide *self, int64_t v) {
+    const int64_t ahead = 2 * LINE_FLOATS;
+    if (row->in_is_cached || v * VEC_LANES % LINE_FLOATS)
+        return;
+    for (int64_t j = 0; j < self->count; j++) {
+        IRR_UNROLL
+        for (int r = 0; r < height; r++)
+            __builtin_prefetch(self->rows[r] + self->at + (j + 1) * self->step + ahead, 0, 2);
+        __builtin_prefetch(self->out + j * self->out_step + ahead, 1, 2);
+    }
+}
+
 IRR_INLINE int64_t vectors_of(const irr_depthwise_row *row) {
     return (row->channels + (VEC_FREE_MASKS ? VEC_LANES - 1 : 0)) / VEC_LANES;
 }
@@ -109,7 +123,10 @@ IRR_INLINE void run_segment(int height, int stride, ending kind, const irr_depth
     for (int64_t v = 0; v < vectors_of(row); v++) {
         const int64_t left = row->channels - v * VEC_LANES;
         self.lanes = left < VEC_LANES ? (int)left : VEC_LANES;
-        prefetch(height, stride, row, &self, v);
+        if (stride == 1 && row->dilation > 1)
+            prefetch_pixels(height, row, &self, v);
+        else
+            prefetch(height, stride, row, &self, v);
         run_slide(height, stride, kind, &epilogue, &self);
         self.at += row->in_vector;
         self.out += row->out_vector;

@@ -1,25 +1,25 @@
-#include "tests/support/session.h"
+#include "tests/support/fixture.h"
 #include <string.h>
 
-static void plan(test_session *session, const irr_options *options) {
-    assert_ok(irr_plan_create(session->graph.network, options, &session->plan));
-    assert_ok(irr_request_create(session->plan, &session->request));
-    for (int i = 0; i < session->graph.inputs.count; i++)
-        assert_ok(irr_request_set_input(session->request, i, &session->graph.inputs.at[i]));
+static void plan(test_fixture *fixture, const irr_options *options) {
+    assert_ok(irr_plan_create(fixture->graph.network, options, &fixture->plan));
+    assert_ok(irr_request_create(fixture->plan, &fixture->request));
+    for (int i = 0; i < fixture->graph.inputs.count; i++)
+        assert_ok(irr_request_set_input(fixture->request, i, &fixture->graph.inputs.at[i]));
 }
 
-test_session test_session_open(const char *graph, irr_options *options) {
-    test_session session;
-    assert_ok(test_graph_build(&(test_case){graph}, &session.graph));
-    plan(&session, options);
+test_fixture test_fixture_open(const char *graph, irr_options *options) {
+    test_fixture fixture;
+    assert_ok(test_graph_build(&(test_case){graph}, &fixture.graph));
+    plan(&fixture, options);
     irr_options_free(options);
-    return session;
+    return fixture;
 }
 
-void test_session_close(test_session *session) {
-    irr_request_free(session->request);
-    irr_plan_free(session->plan);
-    test_graph_free(&session->graph);
+void test_fixture_close(test_fixture *fixture) {
+    irr_request_free(fixture->request);
+    irr_plan_free(fixture->plan);
+    test_graph_free(&fixture->graph);
 }
 
 irr_options *test_options_with(irr_option option, int64_t value) {
@@ -29,10 +29,10 @@ irr_options *test_options_with(irr_option option, int64_t value) {
     return options;
 }
 
-void test_session_replan(test_session *session) {
-    irr_request_free(session->request);
-    irr_plan_free(session->plan);
-    plan(session, NULL);
+void test_fixture_replan(test_fixture *fixture) {
+    irr_request_free(fixture->request);
+    irr_plan_free(fixture->plan);
+    plan(fixture, NULL);
 }
 
 irr_tensor test_run(irr_request *request) {

@@ -1,6 +1,6 @@
 /* A graph with a plan and a request, for tests that make the calls themselves. Graphs are as in harness.h. */
-#ifndef IRR_TESTS_SESSION_H
-#define IRR_TESTS_SESSION_H
+#ifndef IRR_TESTS_FIXTURE_H
+#define IRR_TESTS_FIXTURE_H
 
 #include "tests/support/harness.h"
 
@@ -15,21 +15,21 @@
 /* The positions of x's nonzero elements, doubled: what follows `n` can only be planned during a run. */
 #define TEST_DATA_DEPENDENT(input) "x = " input "; n = NonZero(x) output_type=i32; y = Add(n, n)"
 
-typedef struct test_session {
+typedef struct test_fixture {
     test_graph graph;
     irr_plan *plan;
     irr_request *request; /* with the graph's inputs bound */
-} test_session;
+} test_fixture;
 
 /* `options` is freed. */
-test_session test_session_open(const char *graph, irr_options *options);
-void test_session_close(test_session *session);
+test_fixture test_fixture_open(const char *graph, irr_options *options);
+void test_fixture_close(test_fixture *fixture);
 
 /* The defaults, but for one option. */
 irr_options *test_options_with(irr_option option, int64_t value);
 
 /* After a change to the network: a new plan, with the default options, and a new request. */
-void test_session_replan(test_session *session);
+void test_fixture_replan(test_fixture *fixture);
 
 /* Runs the request, and returns a copy of its first output. */
 irr_tensor test_run(irr_request *request);
