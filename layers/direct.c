@@ -322,9 +322,11 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     const int64_t pixels = conv->batch * irr_conv_pixels(conv),
                   width = direct.inside[2][1] - direct.inside[2][0];
     direct.tables = contiguous && direct.taps && conv->in_channels >= LEAST_TABLED_CHANNELS;
-    direct.sweeps = direct.taps && !conv->labels.src_port && addressable(conv, &in) &&
-                    (!direct.tables ||
-                     (width >= 20 && direct.group_floats * (int64_t)sizeof(float) <= SWEPT_WEIGHT_BYTES));
+    /* With one tap, a sweep reads its input in order, which is worth fetching larger weights for each row. */
+    const int64_t swept_bytes = (direct.taps == 1 ? 4 : 1) * SWEPT_WEIGHT_BYTES;
+    direct.sweeps =
+        direct.taps && !conv->labels.src_port && addressable(conv, &in) &&
+        (!direct.tables || (width >= 20 && direct.group_floats * (int64_t)sizeof(float) <= swept_bytes));
     const int64_t most =
         irr_clamp((256 << 10) / irr_max(direct.tables ? direct.taps * 8 : direct.depth * 4, 1), 1,
                   LISTED_PIXELS + LISTED_PIXELS / 4);

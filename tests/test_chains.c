@@ -12,7 +12,7 @@ static const char *const graphs[] = {
     "x = [1,8,171,100]; " EXPAND("a", "x") DEPTHWISE("b", "a") SAME
     "c = Convolution(b, const [32,32,1,1]); d = Add(c, a); " DEPTHWISE("e", "d") " dilations=3,3" SAME,
     /* Two branches of different reach, and a stride that skips rows. */
-    "x = [1,8,200,90]; " EXPAND(
+    "x = [1,8,500,140]; " EXPAND(
         "a", "x") "p = MaxPool(a) kernel=2,2 strides=2,2 pads_begin=0,0 pads_end=0,0; "
                   "q = Convolution(a, const [32,32,1,1]) strides=2,2; " DEPTHWISE("r", "q") SAME "Add(r, p)",
     /* Winograd, whose rows come four at a time. */

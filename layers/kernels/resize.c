@@ -148,14 +148,19 @@ IRR_INLINE void resize_rows_by(const irr_resize_job *job, const float *src, int6
     const bool copies = job->depth.copies && job->height.copies;
     const int64_t row = job->width.in * job->src_pixel;
     int64_t z = begin / job->height.out, y = begin % job->height.out;
+    int64_t previous = -1;
     for (int64_t position = begin; position < end; position++) {
         const int64_t offset = (job->depth.first[z] * job->height.in + job->height.first[y]) * row;
         const bool in_place = copies && (!floats || offset + row + VEC_LANES <= readable);
         const float *from = in_place ? src + offset : line;
         float *to = dst + position * job->width.out * job->dst_pixel;
-        if (!in_place)
+        const bool repeats = floats && copies && offset == previous;
+        previous = offset;
+        if (!in_place && !repeats)
             blend_rows(job, src + offset, z, y, line);
-        if (floats)
+        if (repeats)
+            memcpy(to, to - job->width.out, (size_t)job->width.out * sizeof *to);
+        else if (floats)
             resize_floats(job, from, to, taps);
         else if (job->channels == VEC_LANES && job->src_pixel == VEC_LANES) /* blocked */
             resize_pixels(job, from, VEC_LANES, to, VEC_LANES, taps);
