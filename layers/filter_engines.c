@@ -6,9 +6,9 @@
 #include "runtime/cpu.h"
 #include <math.h>
 
-/* An offer's variant: one of these, or Winograd's points for each phase where that beats the direct engine.
+/* An offer's variant: one of these, or a Winograd variant for each phase where that beats the direct engine.
  */
-enum { DIRECT, DEPTHWISE, FEW_POINTS = 4, MANY_POINTS = 6 };
+enum { DIRECT, DEPTHWISE };
 
 enum { BAND_PIXELS = 96 };
 
@@ -20,7 +20,7 @@ typedef struct engine {
 } engine;
 
 static bool takes_winograd(const irr_node *node, const irr_conv *phase, int variant) {
-    if (variant < FEW_POINTS || phase->labels.src_port)
+    if (variant < IRR_WINOGRAD_SMALL || phase->labels.src_port)
         return false;
     const double cost = irr_winograd_cost(node, phase, variant);
     /* Where all phases have equal kernels, the planner decides by the offers' costs. */
@@ -108,7 +108,7 @@ static const irr_impl winograd[] = {{PACKED("winograd-4x4", run_phases)},
 
 static double cost_of(const irr_node *node, int variant, irr_layout input_layout) {
     double cost = 0;
-    bool differs = variant < FEW_POINTS; /* from the direct offer */
+    bool differs = variant < IRR_WINOGRAD_SMALL; /* from the direct offer */
     for (int64_t i = 0; i < irr_filter_phase_count(node->params); i++) {
         const irr_conv phase = irr_filter_phase(node->params, i);
         const bool transforms = takes_winograd(node, &phase, variant);
@@ -148,6 +148,6 @@ void irr_filter_offer_engines(const irr_node *node, irr_offers *offers) {
     add(node, offers, direct, DIRECT, IRR_PLAIN, last);
     if (filter->groups == 1)
         add(node, offers, direct, DIRECT, blocked, blocked);
-    add(node, offers, &winograd[1], MANY_POINTS, last, last);
-    add(node, offers, &winograd[0], FEW_POINTS, last, last);
+    add(node, offers, &winograd[1], IRR_WINOGRAD_LARGE, last, last);
+    add(node, offers, &winograd[0], IRR_WINOGRAD_SMALL, last, last);
 }

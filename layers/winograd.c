@@ -95,6 +95,10 @@ int irr_winograd_granule(const irr_node *node, const irr_conv *conv, int variant
     return banded ? self.axes[0].m : 0;
 }
 
+static bool comes_from_afar(const irr_value *value) {
+    return value && !value->streamed && irr_bytes(value) > 4 * irr_cpu_cache_bytes();
+}
+
 irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int variant, irr_winograd **prepared) {
     irr_winograd *self = *prepared = IRR_NEW(node->graph->region, irr_winograd, 1);
     IRR_ALLOCATED(self);
@@ -105,12 +109,9 @@ irr_status irr_winograd_prepare(irr_node *node, const irr_conv *conv, int varian
     self->out = irr_value_strides(node->out[0]);
     self->residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : self->out;
     IRR_ALLOCATED(self->zeros = IRR_NEW(node->graph->region, float, conv->in_channels));
-    const int64_t large = 4 * irr_cpu_cache_bytes();
-    self->prefetches_input =
-        conv->stride[1] * conv->stride[2] == 1 && !node->in[0]->streamed && irr_bytes(node->in[0]) > large;
-    self->prefetches_output = !node->out[0]->streamed && irr_bytes(node->out[0]) > large;
-    const irr_value *residual = irr_residual_value(node);
-    self->prefetches_residual = residual && !residual->streamed && irr_bytes(residual) > large;
+    self->prefetches_input = conv->stride[1] * conv->stride[2] == 1 && comes_from_afar(node->in[0]);
+    self->prefetches_output = comes_from_afar(node->out[0]);
+    self->prefetches_residual = comes_from_afar(irr_residual_value(node));
     (self->heavy ? irr_winograd_heavy_reserve : irr_winograd_light_reserve)(node, self);
     return irr_winograd_pack(node, self);
 }

@@ -1,30 +1,15 @@
 /* A binary convolution is an ordinary one of signs, and runs on those kernels. */
 #include "layers/convolution.h"
-#include "layers/rewrites/rewrites.h"
-
-static irr_status add_scalar(irr_node *node, irr_type type, double number, irr_value **value) {
-    irr_tensor tensor = {.type = type, .data = irr_region_alloc(node->graph->region, 1, sizeof(double))};
-    IRR_ALLOCATED(tensor.data);
-    irr_store_real(type, tensor.data, 0, number);
-    return irr_graph_add_constant(node->graph, node->name, &tensor, value);
-}
-
-static irr_status add_layer(irr_node *before, const char *type, int count, irr_value *const *inputs,
-                            irr_value **output) {
-    irr_node *node;
-    IRR_TRY(irr_graph_add(before->graph, before, irr_find_op(type), before->name, count, inputs, 1, &node));
-    *output = node->out[0];
-    return irr_node_infer(node);
-}
+#include "layers/rewrites/patterns.h"
 
 /* 1 where the input is positive and -1 elsewhere, less `offset`. */
 static irr_status add_signs(irr_node *node, irr_value *input, float offset, irr_value **signs) {
     irr_value *compared[2] = {input}, *selected[3];
-    IRR_TRY(add_scalar(node, input->type, 0, &compared[1]));
-    IRR_TRY(add_layer(node, "Greater", 2, compared, &selected[0]));
-    IRR_TRY(add_scalar(node, IRR_F32, 1 - offset, &selected[1]));
-    IRR_TRY(add_scalar(node, IRR_F32, -1 - offset, &selected[2]));
-    return add_layer(node, "Select", 3, selected, signs);
+    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){0}, &compared[1]));
+    IRR_TRY(irr_insert_layer(node, "Greater", NULL, 2, compared, &selected[0]));
+    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){1 - offset}, &selected[1]));
+    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){-1 - offset}, &selected[2]));
+    return irr_insert_layer(node, "Select", NULL, 3, selected, signs);
 }
 
 /* The data is taken less the pad value, so that zeros pad it. The correction is what that leaves out. */
@@ -61,9 +46,7 @@ irr_status irr_rewrite_binary_convolution(irr_node *node) {
         IRR_TRY(irr_attr_set(dense, node->attributes[i].key, node->attributes[i].text));
     IRR_TRY(irr_node_infer(dense));
     terms[0] = dense->out[0];
-
-    IRR_TRY(add_layer(node, "Add", 2, terms, &sum));
-    irr_node_take_output(sum->producer, 0, node->out[0]);
-    irr_graph_remove(node);
+    IRR_TRY(irr_insert_layer(node, "Add", NULL, 2, terms, &sum));
+    irr_replace_node(node, sum);
     return IRR_OK;
 }

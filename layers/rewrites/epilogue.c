@@ -1,7 +1,7 @@
 /* Fuses per-channel arithmetic, activations and residual sums into the node that produces their input. */
 #include "layers/activation.h"
 #include "layers/affine.h"
-#include "layers/rewrites/rewrites.h"
+#include "layers/rewrites/patterns.h"
 #include <math.h>
 #include <string.h>
 
@@ -31,8 +31,7 @@ static bool find_axis(const irr_value *constant, const irr_value *data, int *axi
 }
 
 static step_kind arithmetic_of(const irr_node *node, int port) {
-    const char *broadcast = irr_attr_text(node, "auto_broadcast");
-    if (broadcast && (broadcast[0] == 'p' || broadcast[0] == 'P')) /* pdpd aligns shapes differently */
+    if (!irr_broadcasts_from_the_end(node))
         return NOTHING;
     if (irr_node_is(node, "Add"))
         return ADD;

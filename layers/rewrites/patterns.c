@@ -1,7 +1,7 @@
 #include "layers/rewrites/patterns.h"
+#include "runtime/text.h"
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 irr_node *irr_made_by(const irr_value *value, const char *type) {
     return value && !value->constant && irr_node_is(value->producer, type) ? value->producer : NULL;
@@ -13,7 +13,7 @@ bool irr_only_reshapes(const irr_node *node) {
 
 bool irr_broadcasts_from_the_end(const irr_node *node) {
     const char *rule = irr_attr_text(node, "auto_broadcast");
-    return !rule || strcasecmp(rule, "pdpd") != 0;
+    return !rule || irr_ascii_lower(rule[0]) != 'p'; /* no other rule starts like pdpd */
 }
 
 float irr_scalar_value(irr_value *value) {
