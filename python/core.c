@@ -71,6 +71,28 @@ FUNCTION(create_options) {
     return wrap_options(status ? status : load_extensions(options, extensions), options);
 }
 
+FUNCTION(set_limit) {
+    static const struct {
+        const char *name;
+        irr_option option;
+    } limits[] = {{"xml_bytes", IRR_OPTION_MAX_XML_BYTES}, {"nesting", IRR_OPTION_MAX_NESTING},
+                  {"layers", IRR_OPTION_MAX_LAYERS},       {"rank", IRR_OPTION_MAX_RANK},
+                  {"dimension", IRR_OPTION_MAX_DIMENSION}, {"loop_trips", IRR_OPTION_MAX_LOOP_TRIPS},
+                  {"memory", IRR_OPTION_MAX_MEMORY}};
+    irr_options *options;
+    const char *name;
+    long long value;
+    if (!PyArg_ParseTuple(args, "O&sL", as_options, &options, &name, &value))
+        return NULL;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        if (strcmp(name, limits[i].name) == 0)
+            return none_or_error(irr_options_set(options, limits[i].option, value));
+    return raise_error(irr_layer_fail(IRR_ERROR_ARGUMENT,
+                                      "no limit is named '%s'; the limits are xml_bytes, nesting, layers, "
+                                      "rank, dimension, loop_trips and memory",
+                                      name));
+}
+
 FUNCTION(read_files) {
     const char *xml, *weights = NULL;
     irr_options *options;
@@ -94,6 +116,15 @@ FUNCTION(read_memory) {
     irr_status status = irr_network_read_memory(xml, xml_size, weights, weights_size, options, &network);
     PyEval_RestoreThread(thread);
     return wrap_network(status, network);
+}
+
+FUNCTION(warning) {
+    irr_network *network;
+    int index;
+    if (!PyArg_ParseTuple(args, "O&i", as_network, &network, &index))
+        return NULL;
+    const char *message = irr_network_warning(network, index);
+    return message ? PyUnicode_DecodeFSDefault(message) : Py_NewRef(Py_None);
 }
 
 typedef irr_status port_finder(const irr_network *network, const char *name, int *index);
@@ -284,13 +315,29 @@ FUNCTION(reset_state) {
     { #name, name, METH_VARARGS, NULL }
 
 static PyMethodDef methods[] = {
-    METHOD(version),         METHOD(create_options), METHOD(read_files),
-    METHOD(read_memory),     METHOD(find_input),     METHOD(find_output),
-    METHOD(expose),          METHOD(set_batch),      METHOD(set_shape),
-    METHOD(take_pictures),   METHOD(create_plan),    METHOD(describe_plan),
-    METHOD(describe_port),   METHOD(create_request), METHOD(set_input),
-    METHOD(set_output),      METHOD(copy_output),    METHOD(run),
-    METHOD(describe_output), METHOD(reset_state),    {0},
+    METHOD(version),
+    METHOD(create_options),
+    METHOD(read_files),
+    METHOD(read_memory),
+    METHOD(find_input),
+    METHOD(find_output),
+    METHOD(expose),
+    METHOD(set_batch),
+    METHOD(set_shape),
+    METHOD(take_pictures),
+    METHOD(create_plan),
+    METHOD(describe_plan),
+    METHOD(describe_port),
+    METHOD(create_request),
+    METHOD(set_input),
+    METHOD(set_output),
+    METHOD(copy_output),
+    METHOD(run),
+    METHOD(describe_output),
+    METHOD(reset_state),
+    METHOD(set_limit),
+    METHOD(warning),
+    {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core", .m_methods = methods};

@@ -5,16 +5,27 @@ scores, = irrun.Network("net.xml", threads=2)(x)
 
 from . import _core
 from ._arrays import Outputs, Port
-from ._errors import ArgumentError, Error, FileError, OutOfMemoryError, UnsupportedError
+from ._errors import (
+    ArgumentError,
+    Error,
+    FileError,
+    LimitError,
+    NetworkWarning,
+    OutOfMemoryError,
+    UnsupportedError,
+)
 from ._network import Network, Request
-from ._source import Pictures
+from ._source import Limits, Pictures
 
 __version__ = _core.version()
 __all__ = [
     "ArgumentError",
     "Error",
     "FileError",
+    "LimitError",
+    "Limits",
     "Network",
+    "NetworkWarning",
     "OutOfMemoryError",
     "Outputs",
     "Pictures",

@@ -1,8 +1,8 @@
-"""The exceptions that carry the library's messages."""
+"""The exceptions and the warning that carry the library's messages."""
 
 
 class Error(RuntimeError):
-    """Any failure of the library; as it is, a malformed network or a limit passed."""
+    """Any failure of the library; as it is, a malformed network."""
 
 
 class ArgumentError(Error, ValueError):
@@ -21,6 +21,15 @@ class OutOfMemoryError(Error, MemoryError):
     """Memory or a thread could not be had."""
 
 
+class LimitError(Error):
+    """A limit was passed; the message names it."""
+
+
+class NetworkWarning(UserWarning):
+    """Something in a network's files is suspicious, but not wrong."""
+
+
 def error_type(status: int) -> type[Error]:
     """For an irr_status."""
-    return {1: ArgumentError, 2: FileError, 4: UnsupportedError, 5: OutOfMemoryError}.get(status, Error)
+    types = {1: ArgumentError, 2: FileError, 4: UnsupportedError, 5: OutOfMemoryError, 6: LimitError}
+    return types.get(status, Error)

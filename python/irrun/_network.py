@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -13,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
-from ._errors import ArgumentError
-from ._source import Pictures, Shape, Source
+from ._errors import ArgumentError, NetworkWarning
+from ._source import Limits, Pictures, Shape, Source
 
 PathLike = str | os.PathLike[str]
 Inputs = ArrayLike | Mapping[str, ArrayLike]
@@ -31,6 +32,9 @@ class Plan:
         self.source = source
         options = source.options()
         network = source.read(options)
+        self.warnings: list[str] = []
+        while message := _core.warning(network, len(self.warnings)):
+            self.warnings.append(message)
         self.handle = _core.create_plan(network, options)
         self.find_input = partial(_core.find_input, network)
         self.find_output = partial(_core.find_output, network)
@@ -118,6 +122,7 @@ class Network:
         expose: inner tensors or layers to return after the outputs.
         extensions: shared objects with custom layers.
         winograd: False keeps to direct convolution.
+        limits: new values for limits, such as {"memory": 2**30}; past one, LimitError is raised.
     """
 
     def __init__(
@@ -132,6 +137,7 @@ class Network:
         expose: Iterable[str] = (),
         extensions: Iterable[PathLike] = (),
         winograd: bool = True,
+        limits: Limits | None = None,
     ) -> None:
         source = Source(
             xml=locate(xml),
@@ -143,8 +149,11 @@ class Network:
             expose=tuple(expose),
             extensions=tuple(Path(path).absolute() for path in extensions),
             winograd=winograd,
+            limits={} if limits is None else {**limits},
         )
         self.__setstate__(source)
+        for message in self._plan.warnings:
+            warnings.warn(message, NetworkWarning, stacklevel=2)
 
     def __getstate__(self) -> Source:
         return self._plan.source.in_memory()

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,25 @@ class Pictures:
         _core.take_pictures(network, index, steps, mean, scale)
 
 
+class Limits(TypedDict, total=False):
+    """What a network may ask for. A limit that is left out keeps its default."""
+
+    xml_bytes: int
+    nesting: int
+    layers: int
+    rank: int
+    dimension: int
+    loop_trips: int
+    memory: int
+
+
+def set_limit(options: _core.Options, name: str, value: Any) -> None:
+    try:
+        _core.set_limit(options, name, value)
+    except (TypeError, OverflowError):
+        raise ArgumentError(f"the limit {name!r} takes an int of up to 63 bits, not {value!r}") from None
+
+
 def by_input(network: _core.Network, values: Value | Mapping[str, Value] | None) -> dict[int, Value]:
     """A value without a name is for the first input."""
     if isinstance(values, Mapping):
@@ -58,11 +77,15 @@ class Source:
     expose: tuple[str, ...]
     extensions: tuple[Path, ...]
     winograd: bool
+    limits: Limits
 
     def options(self) -> _core.Options:
         if self.extensions:  # one that is not linked to libirrun looks for it among the global symbols
             ctypes.CDLL(_core.__file__, os.RTLD_GLOBAL)
-        return _core.create_options(self.threads, self.winograd, tuple(map(os.fsencode, self.extensions)))
+        options = _core.create_options(self.threads, self.winograd, tuple(map(os.fsencode, self.extensions)))
+        for name, value in self.limits.items():
+            set_limit(options, name, value)
+        return options
 
     def read(self, options: _core.Options) -> _core.Network:
         """The network borrows weights that are in memory, so this object must outlive it."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-ELEMENT_TYPES = {"float32": "f32", "int64": "i64", "int32": "i32", "uint8": "u8"}
-PRECISIONS = {"f32": "FP32", "i64": "I64", "i32": "I32", "u8": "U8"}
+ELEMENT_TYPES = {"float32": "f32", "int64": "i64", "int32": "i32", "uint8": "u8", "bool": "boolean"}
+PRECISIONS = {"f32": "FP32", "i64": "I64", "i32": "I32", "u8": "U8", "boolean": "BOOL"}
 
 
 @dataclass
@@ -129,3 +129,36 @@ def accumulator(folder):
     total = graph.layer("Add", "total", graph.layer("ReadValue", "before", zero, **state), x)
     graph.layer("Assign", "after", total, **state)
     return graph.save(folder / "net.xml", total)
+
+
+def counter(folder, depth=1):
+    """From a number of trips and x: x + trips ** depth, by loops within each other."""
+
+    def add_inputs(graph):
+        return graph.input("trips", (), "i64"), graph.input("x", (1,))
+
+    def add_loop(graph, trips, x, depth):
+        if depth == 0:
+            return graph.layer("Add", "next", x, graph.constant(np.float32([1])))
+        always = graph.constant(np.array(True))
+        y = graph.layer(
+            "Loop", f"loop{depth}", trips, always, x, trips, result=((1,), "f32"), version="opset5"
+        )
+        body = Graph()
+        body.weights = graph.weights
+        body.layer("Result", "y", add_loop(body, *add_inputs(body), depth - 1))
+        body.layer("Result", "again", body.constant(np.array(True)))
+        graph.weights, last = body.weights, len(body.layers) - 1
+        graph.layers[y.layer].extend(
+            ET.fromstring(f"""<loop><port_map>
+                <input external_port_id="3" internal_layer_id="0"/>
+                <input external_port_id="2" internal_layer_id="1"/>
+                <output external_port_id="4" internal_layer_id="{last - 2}"/>
+                <output external_port_id="-1" internal_layer_id="{last}" purpose="execution_condition"/>
+            </port_map><back_edges><edge from-layer="{last - 2}" to-layer="1"/></back_edges></loop>""")
+        )
+        ET.SubElement(graph.layers[y.layer], "body").extend(body.root)
+        return y
+
+    graph = Graph()
+    return graph.save(folder / "net.xml", add_loop(graph, *add_inputs(graph), depth))

@@ -1,10 +1,12 @@
 """The Python package."""
 
 import copy
+import multiprocessing
 import pickle
 import sys
 import threading
 import tracemalloc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import irrun
@@ -178,3 +180,48 @@ def test_errors_of_loading(tmp_path):
     ]:
         with pytest.raises(error, match=message):
             irrun.Network(*arguments, **options)
+
+
+def test_spare_weights_draw_a_warning_at_the_caller_s_line(tmp_path):
+    path = tiny.identity(tmp_path, (2, 3), 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        irrun.Network(path)
+    path.with_suffix(".bin").write_bytes(np.float32([2, 0, 0, 0, 0]).tobytes())
+    with pytest.warns(irrun.NetworkWarning, match="only 4 of the 20 bytes") as caught:
+        net = irrun.Network(path)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert np.array_equal(net(A)[0], 2 * A)
+
+
+def test_a_forked_child_runs_the_parent_s_network(tmp_path):
+    net = irrun.Network(tiny.convolutions(tmp_path), threads=2, shapes=(1, 16, -1, -1))
+    seen, new = (np.random.default_rng(0).normal(size=(1, 16, size, 64)) for size in (64, 80))
+    before = net(seen)[0]
+    context = multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(target=lambda: results.put([net(seen)[0], net(new)[0]]), daemon=True)
+    child.start()
+    from_seen, from_new = results.get(timeout=60)
+    child.join(60)
+    assert child.exitcode == 0
+    assert np.array_equal(from_seen, before)
+    assert np.array_equal(from_new, net(new)[0])
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (-1, 3)])
+@pytest.mark.parametrize("step", ["set_input", "run"])
+@pytest.mark.parametrize("own_request", [False, True])
+def test_ctrl_c_inside_a_call_leaves_the_network_usable(tmp_path, monkeypatch, shape, step, own_request):
+    net = irrun.Network(tiny.sum_and_difference(tmp_path, shape))
+    call = net.request() if own_request else net
+    real_step = getattr(irrun._core, step)
+
+    def step_then_ctrl_c(*arguments):
+        real_step(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(irrun._core, step, step_then_ctrl_c)
+        call(B + 1, A + 1)
+    assert np.array_equal(call(A, B), [A + B, A - B])
