@@ -43,6 +43,7 @@ static bool load(const arguments *args, benchmark *self) {
     start = seconds_now();
     loaded = loaded && succeeded(irr_plan_create(network, args->options, &self->plan));
     self->load_seconds += seconds_now() - start;
+    loaded = loaded && feed_make_up(args, network, &self->inputs);
     irr_network_free(network);
     self->requests = allocate(self->request_count, sizeof(irr_request *));
     for (int i = 0; loaded && i < self->request_count; i++)

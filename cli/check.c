@@ -144,7 +144,8 @@ static bool run_observed(const arguments *args, const irr_network *network, cons
     irr_plan *plan = NULL;
     bool ready = succeeded(irr_options_set(args->options, IRR_OPTION_REFERENCE, observer != keep_tuned)) &&
                  succeeded(irr_plan_create(network, args->options, &plan)) &&
-                 succeeded(irr_request_create(plan, request)) && feed_bind(inputs, *request);
+                 feed_make_up(args, network, inputs) && succeeded(irr_request_create(plan, request)) &&
+                 feed_bind(inputs, *request);
     irr_plan_free(plan);
     if (ready)
         irr_request_observe(*request, observer, self);

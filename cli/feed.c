@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+enum { LONGEST_NPY_HEADER = 1 << 17 };
+
 /* Such as a picture in 0..1 for a u8 input, which would become all zeros. */
 static void warn_if_values_are_lost(const char *path, const irr_port_info *input, const irr_tensor *tensor) {
     irr_type type = input->tensor.type;
@@ -26,21 +28,39 @@ static void warn_if_values_are_lost(const char *path, const irr_port_info *input
     free(fed.data);
 }
 
-static bool load_npy(const char *path, const file_bytes *file, const irr_port_info *input,
-                     irr_tensor *tensor) {
-    if (!npy_decode(path, file, tensor))
+/* The header is judged before the data are read, since they may be huge. */
+static bool read_npy(const arguments *args, const char *path, FILE *stream, const irr_port_info *input,
+                     file_bytes *file) {
+    if (!file_read_up_to(path, stream, LONGEST_NPY_HEADER, file))
         return false;
-    if (!fits_shape(tensor, &input->tensor))
+    if (!is_npy(file))
+        return fail("%s: %s", path, file->size ? "not an .npy, PNG or JPEG file" : "the file is empty");
+    irr_tensor claimed;
+    size_t header_size;
+    if (!npy_describe(path, file, &claimed, &header_size))
+        return false;
+    if (!fits_shape(&claimed, &input->tensor))
         return fail("%s has shape %s, but input '%s' has shape %s (--shape changes that)", path,
-                    shape_text(tensor).text, input->name, shape_text(&input->tensor).text);
-    warn_if_values_are_lost(path, input, tensor);
-    return true;
+                    shape_text(&claimed).text, input->name, shape_text(&input->tensor).text);
+    /* One byte more shows a file that is too long. */
+    return model_allows(args, path, &claimed) &&
+           file_read_up_to(path, stream, header_size + irr_tensor_bytes(&claimed) + 1, file);
 }
 
-static bool load_picture(const arguments *args, const char *path, const file_bytes *file,
-                         const irr_port_info *input, irr_tensor *tensor, picture *original) {
+static bool load_npy(const arguments *args, const char *path, FILE *stream, const irr_port_info *input,
+                     irr_tensor *tensor) {
+    file_bytes file = {0};
+    bool loaded = read_npy(args, path, stream, input, &file) && npy_decode(path, &file, tensor);
+    free(file.data);
+    if (loaded)
+        warn_if_values_are_lost(path, input, tensor);
+    return loaded;
+}
+
+static bool load_picture(const arguments *args, const char *path, FILE *stream, const irr_port_info *input,
+                         irr_tensor *tensor, picture *original) {
     picture image;
-    bool loaded = picture_decode(path, file, args->max_pixels, &image) &&
+    bool loaded = picture_decode(path, stream, args->max_pixels, &image) &&
                   picture_to_input(args, path, &image, input, tensor);
     if (loaded && !original->pixels)
         *original = image;
@@ -51,14 +71,13 @@ static bool load_picture(const arguments *args, const char *path, const file_byt
 
 static bool load_file(const arguments *args, const char *path, const irr_port_info *input, irr_tensor *tensor,
                       picture *original) {
-    file_bytes file;
-    if (!file_read(path, &file))
+    FILE *stream = file_open(path);
+    if (!stream)
         return false;
-    bool loaded = is_npy(&file)       ? load_npy(path, &file, input, tensor)
-                  : is_picture(&file) ? load_picture(args, path, &file, input, tensor, original)
-                  : file.size == 0    ? fail("%s: the file is empty", path)
-                                      : fail("%s: not an .npy, PNG or JPEG file", path);
-    free(file.data);
+    bool loaded = starts_picture(ungetc(getc(stream), stream))
+                      ? load_picture(args, path, stream, input, tensor, original)
+                      : load_npy(args, path, stream, input, tensor);
+    fclose(stream);
     return loaded;
 }
 
@@ -97,9 +116,7 @@ static void fill_random(const irr_tensor *values, irr_type type, bool is_picture
 static bool make_up(const arguments *args, const irr_network *network, int index, irr_tensor *tensor) {
     const irr_port_info *input = irr_network_input(network, index);
     irr_type type = input->tensor.type;
-    irr_tensor values;
-    if (!model_static_shape(input, &values))
-        return false;
+    irr_tensor values = *tensor;
     values.type = IRR_F32;
     if (!tensor_allocate(&values))
         return false;
@@ -122,9 +139,9 @@ bool feed_load(const arguments *args, const irr_network *network, const sources 
     *result = (feed){files->input_count, .tensors = allocate(files->input_count, sizeof(irr_tensor))};
     for (int i = 0; i < result->count; i++) {
         const char *path = sources_file(files, job, i);
-        if (path ? !load_file(args, path, irr_network_input(network, i), &result->tensors[i],
-                              &result->original)
-                 : !make_up(args, network, i, &result->tensors[i]))
+        const irr_port_info *input = irr_network_input(network, i);
+        if (path ? !load_file(args, path, input, &result->tensors[i], &result->original)
+                 : !model_static_shape(input, &result->tensors[i]))
             return false;
     }
     return true;
@@ -140,6 +157,28 @@ bool feed_load_first(const arguments *args, irr_network *network, feed *result) 
     for (int i = 0; loaded && i < result->count; i++)
         loaded = model_fix_shape(network, i, &result->tensors[i]);
     return loaded;
+}
+
+/* The library's limit leaves out inputs, whose memory is the caller's. */
+static bool fits_in_memory(const arguments *args, const feed *self) {
+    int64_t most = irr_options_get(args->options, IRR_OPTION_MAX_MEMORY), left = most;
+    for (int i = 0; i < self->count; i++) {
+        int64_t bytes = irr_tensor_bytes(&self->tensors[i]);
+        if (bytes < 0 || bytes > left)
+            return fail("%s: the bytes of the inputs pass the limit of %" PRId64 " (--limit memory=N)",
+                        args->network, most);
+        left -= bytes;
+    }
+    return true;
+}
+
+bool feed_make_up(const arguments *args, const irr_network *network, const feed *self) {
+    if (!fits_in_memory(args, self))
+        return false;
+    for (int i = 0; i < self->count; i++)
+        if (!self->tensors[i].data && !make_up(args, network, i, &self->tensors[i]))
+            return false;
+    return true;
 }
 
 bool feed_bind(const feed *self, irr_request *request) {

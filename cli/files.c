@@ -3,33 +3,31 @@
 #include <errno.h>
 #include <limits.h>
 #include <search.h>
-#include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { LONGEST_NAME = 200 }; /* leaves room in NAME_MAX for a number and an extension */
 
-bool file_read(const char *path, file_bytes *bytes) {
-    *bytes = (file_bytes){0};
+FILE *file_open(const char *path) {
     FILE *stream = fopen(path, "rb");
     if (!stream)
-        return fail("%s: %s", path, strerror(errno));
-    /* A pipe has no size, and a device may have no end. */
-    struct stat status;
-    bool regular = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
-    size_t capacity = regular ? (size_t)status.st_size : (size_t)1 << 30;
-    bytes->data = malloc(capacity + 1);
-    if (bytes->data)
-        bytes->size = fread(bytes->data, 1, capacity, stream);
-    int error = !bytes->data || ferror(stream) ? errno : fgetc(stream) != EOF ? EFBIG : 0;
-    fclose(stream);
-    if (!bytes->data || error) {
-        free(bytes->data);
-        bytes->data = NULL;
-        return fail("%s: %s", path, strerror(error));
+        note("%s: %s", path, strerror(errno));
+    return stream;
+}
+
+bool file_read_up_to(const char *path, FILE *stream, size_t most, file_bytes *bytes) {
+    while (bytes->size < most && !feof(stream)) {
+        size_t doubled = 2 * bytes->size + BUFSIZ, capacity = doubled < most ? doubled : most;
+        uint8_t *data = realloc(bytes->data, capacity + 1);
+        if (!data)
+            return fail("%s: no memory to read the file", path);
+        bytes->data = data;
+        bytes->size += fread(data + bytes->size, 1, capacity - bytes->size, stream);
+        data[bytes->size] = 0;
+        if (ferror(stream))
+            return fail("%s: %s", path, strerror(errno));
     }
-    bytes->data[bytes->size] = 0;
     return true;
 }
 
@@ -54,19 +52,36 @@ static void make_parent_folders(const char *path) {
     free(copy);
 }
 
-static char unfinished_path[PATH_MAX];
+/* A file, under whatever name or link. */
+typedef struct protected_file {
+    dev_t device;
+    ino_t inode;
+    const char *role;
+} protected_file;
 
-static void remove_unfinished(int signal_number) {
-    unlink(unfinished_path);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
+static void *protected_files;
+
+static int compare_identities(const void *a, const void *b) {
+    return memcmp(a, b, offsetof(protected_file, role));
 }
 
-static void remove_unfinished_on_signals(void) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (int i = 0; i < COUNT_OF(signals); i++)
-        if (signal(signals[i], remove_unfinished) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
+void file_protect(const char *path, const char *role) {
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    protected_file *file = allocate(1, sizeof *file);
+    *file = (protected_file){status.st_dev, status.st_ino, role};
+    if (*(protected_file **)checked(tsearch(file, &protected_files, compare_identities)) != file)
+        free(file);
+}
+
+bool file_may_replace(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    protected_file **found =
+        tfind(&(protected_file){status.st_dev, status.st_ino, NULL}, &protected_files, compare_identities);
+    return !found || fail("will not overwrite %s, which is %s of this command", path, (*found)->role);
 }
 
 static bool write_and_close(FILE *stream, file_writer *writer, const void *content, bool sync) {
@@ -78,7 +93,7 @@ static bool write_and_close(FILE *stream, file_writer *writer, const void *conte
 /* `old` describes the file to replace, if there is one. On failure errno says why. */
 static bool write_then_rename(const char *path, const struct stat *old, file_writer *writer,
                               const void *content) {
-    remove_unfinished_on_signals();
+    char unfinished_path[PATH_MAX];
     snprintf(unfinished_path, sizeof unfinished_path, "%.*s.irrun-XXXXXX", (int)(base_name(path) - path),
              path);
     int descriptor = mkstemp(unfinished_path);
@@ -96,20 +111,34 @@ static bool write_then_rename(const char *path, const struct stat *old, file_wri
     return false;
 }
 
+static bool replace_file(const char *path, const struct stat *old, file_writer *writer, const void *content) {
+    interrupts_hold();
+    bool written = write_then_rename(path, old, writer, content);
+    int error = errno;
+    interrupts_release();
+    errno = error;
+    return written;
+}
+
 bool file_write(const char *path, file_writer *writer, const void *content) {
+    make_parent_folders(path); /* first, since new/../old names a file only afterwards */
+    if (!file_may_replace(path))
+        return false;
     struct stat old;
     char target[PATH_MAX];
     bool written;
     if (stat(path, &old) != 0) {
-        make_parent_folders(path);
-        written = write_then_rename(path, NULL, writer, content);
+        written = replace_file(path, NULL, writer, content);
     } else if (S_ISREG(old.st_mode)) {
-        written = realpath(path, target) && write_then_rename(target, &old, writer, content);
+        written = realpath(path, target) && replace_file(target, &old, writer, content);
     } else { /* a device or a pipe must stay what it is */
         FILE *stream = fopen(path, "wb");
         written = stream && write_and_close(stream, writer, content, false);
     }
-    return written || fail("cannot write %s: %s", path, strerror(errno));
+    if (!written)
+        return fail("cannot write %s: %s", path, strerror(errno));
+    file_protect(path, "another output");
+    return true;
 }
 
 /* Some file systems ignore letter case. */
@@ -127,9 +156,7 @@ static bool add_if_new(name_set *set, char *path) {
 }
 
 static char *harmless_name(const char *name) {
-    size_t length = strnlen(name, LONGEST_NAME);
-    while (length > 0 && (name[length] & 0xc0) == 0x80) /* cut between UTF-8 characters */
-        length--;
+    size_t length = cut_length(name, LONGEST_NAME);
     char *result = checked(length ? strndup(name, length) : strdup("_"));
     for (char *c = result; *c; c++)
         if ((unsigned char)*c < ' ' || strchr("/\\:*?\"'<>|\x7f", *c) || (c == result && strchr(".-", *c)))

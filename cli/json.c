@@ -2,17 +2,22 @@
 
 #include <math.h>
 
+void make_utf8(char *text) {
+    json_t *valid = json_string(text);
+    for (; !valid && *text; text++)
+        if (*text & 0x80)
+            *text = '?';
+    json_decref(valid);
+}
+
 json_t *to_json_text(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
-    if (value || !text)
-        return value;
-    char *ascii = checked(strdup(text));
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    value = json_string(ascii);
-    free(ascii);
-    return checked(value);
+    if (!text)
+        return json_null();
+    char *copy = checked(strdup(text));
+    make_utf8(copy);
+    json_t *value = checked(json_string(copy));
+    free(copy);
+    return value;
 }
 
 json_t *to_json_number(double value) {

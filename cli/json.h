@@ -6,7 +6,10 @@
 
 #include <jansson.h>
 
-/* Null for NULL. A path need not be UTF-8; its other bytes become '?'. */
+/* A path need not be UTF-8. If it is not, its bytes outside ASCII become '?'. */
+void make_utf8(char *text);
+
+/* Null for NULL; otherwise as make_utf8() leaves it. */
 json_t *to_json_text(const char *text);
 
 /* Null unless finite. */

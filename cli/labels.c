@@ -4,6 +4,8 @@
 
 #include <iconv.h>
 
+enum { MOST_MIB = 32, MOST_LABELS = 1000000 };
+
 static bool starts_with(const file_bytes *file, const char *mark) {
     return strncmp((const char *)file->data, mark, strlen(mark)) == 0;
 }
@@ -27,8 +29,10 @@ static char *decode_text(const char *path, const file_bytes *file) {
     return NULL;
 }
 
-static void add_lines(char *text, text_list *labels) {
+static bool add_lines(const char *path, char *text, text_list *labels) {
     while (*text) {
+        if (labels->count == MOST_LABELS)
+            return fail("%s: the file passes the limit of %d labels", path, MOST_LABELS);
         char *end = text + strcspn(text, "\r\n"), *line = text + strspn(text, " \t");
         text = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
         while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
@@ -40,19 +44,28 @@ static void add_lines(char *text, text_list *labels) {
     /* A blank line holds a class's place, except at the end. */
     while (labels->count > 0 && !*labels->items[labels->count - 1])
         free(labels->items[--labels->count]);
+    return labels->count > 0 || fail("%s: the file has no labels", path);
+}
+
+static bool read_file(const char *path, file_bytes *file) {
+    FILE *stream = file_open(path);
+    if (!stream)
+        return false;
+    size_t most = (size_t)MOST_MIB << 20;
+    bool read = file_read_up_to(path, stream, most + 1, file);
+    fclose(stream);
+    return read &&
+           (file->size <= most || fail("%s: the file passes the limit of %d MiB for labels", path, MOST_MIB));
 }
 
 bool labels_read(const char *path, text_list *labels) {
-    file_bytes file;
-    if (!file_read(path, &file))
-        return false;
-    char *text = decode_text(path, &file);
+    file_protect(path, "the labels");
+    file_bytes file = {0};
+    char *text = read_file(path, &file) ? decode_text(path, &file) : NULL;
     free(file.data);
-    if (!text)
-        return false;
-    add_lines(text, labels);
+    bool read = text && add_lines(path, text, labels);
     free(text);
-    return labels->count > 0 || fail("%s: the file has no labels", path);
+    return read;
 }
 
 const char *label_of(const text_list *labels, int64_t class_id) {

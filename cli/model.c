@@ -2,6 +2,7 @@
 
 #include "cli/files.h"
 
+#include <inttypes.h>
 #include <irrun/layer.h>
 #include <unistd.h>
 
@@ -42,17 +43,32 @@ static bool set_shapes(const arguments *args, irr_network *network) {
     return true;
 }
 
-static bool default_weights_exist(const char *xml_path) {
+/* The caller frees the result. */
+static char *default_weights_path(const char *xml_path) {
     const char *dot = strrchr(base_name(xml_path), '.');
-    char *path = format_text("%.*s.bin", (int)(dot ? dot - xml_path : (ptrdiff_t)strlen(xml_path)), xml_path);
+    return format_text("%.*s.bin", (int)(dot ? dot - xml_path : (ptrdiff_t)strlen(xml_path)), xml_path);
+}
+
+static bool default_weights_exist(const char *xml_path) {
+    char *path = default_weights_path(xml_path);
     bool exist = access(path, F_OK) == 0;
     free(path);
     return exist;
 }
 
+static void protect_files(const arguments *args) {
+    char *beside = default_weights_path(args->network);
+    file_protect(args->network, "the network");
+    file_protect(args->weights ? args->weights : beside, "the weights");
+    for (int i = 0; i < args->extensions.count; i++)
+        file_protect(args->extensions.items[i], "an extension");
+    free(beside);
+}
+
 irr_network *model_read(const arguments *args, bool *weights_missing) {
     if (!set_options(args) || !load_extensions(args))
         return NULL;
+    protect_files(args);
     irr_network *network;
     irr_status status = irr_network_read(args->network, args->weights, args->options, &network);
     if (weights_missing && status == IRR_ERROR_FILE && !args->weights &&
@@ -71,11 +87,30 @@ irr_network *model_read(const arguments *args, bool *weights_missing) {
 
 bool model_static_shape(const irr_port_info *input, irr_tensor *tensor) {
     *tensor = input->tensor;
+    tensor->data = NULL;
     if (tensor->rank > 0 && tensor->dims[0] == IRR_DYNAMIC)
         tensor->dims[0] = 1;
-    return irr_tensor_count(tensor) >= 0 ||
-           fail("input '%s' has the dynamic shape %s; give it one with --shape", input->name,
-                shape_text(&input->tensor).text);
+    bool is_static = tensor->rank != IRR_DYNAMIC;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        is_static &= tensor->dims[axis] != IRR_DYNAMIC;
+    return is_static || fail("input '%s' has the dynamic shape %s; give it one with --shape", input->name,
+                             shape_text(&input->tensor).text);
+}
+
+static bool within_limit(const arguments *args, const char *path, const irr_tensor *tensor, int64_t amount,
+                         irr_option limit, const char *name) {
+    int64_t most = irr_options_get(args->options, limit);
+    return (amount >= 0 && amount <= most) ||
+           fail("%s: %s %s passes the limit of %" PRId64 " (--limit %s=N)", path, irr_type_name(tensor->type),
+                shape_text(tensor).text, most, name);
+}
+
+bool model_allows(const arguments *args, const char *path, const irr_tensor *tensor) {
+    bool allowed = within_limit(args, path, tensor, tensor->rank, IRR_OPTION_MAX_RANK, "rank");
+    for (int axis = 0; allowed && axis < tensor->rank; axis++)
+        allowed = within_limit(args, path, tensor, tensor->dims[axis], IRR_OPTION_MAX_DIMENSION, "dimension");
+    return allowed &&
+           within_limit(args, path, tensor, irr_tensor_bytes(tensor), IRR_OPTION_MAX_MEMORY, "memory");
 }
 
 bool fits_shape(const irr_tensor *tensor, const irr_tensor *shape) {

@@ -15,6 +15,9 @@ bool model_static_shape(const irr_port_info *input, irr_tensor *tensor);
 /* Changes an input's shape, if it is dynamic, to that of `tensor`. */
 bool model_fix_shape(irr_network *network, int input, const irr_tensor *tensor);
 
+/* Holds the tensor that a file would become against the limits, before its memory is taken. */
+bool model_allows(const arguments *args, const char *path, const irr_tensor *tensor);
+
 /* Whether `tensor` has the rank and the dimensions that `shape` fixes. */
 bool fits_shape(const irr_tensor *tensor, const irr_tensor *shape);
 

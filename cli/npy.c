@@ -25,6 +25,7 @@ typedef struct npy_header {
     irr_tensor tensor;
     int element_size;
     bool big_endian, fortran_order;
+    size_t size;
 } npy_header;
 
 bool is_npy(const file_bytes *file) {
@@ -118,8 +119,8 @@ static bool decode_data(const char *path, const npy_header *header, const uint8_
     *tensor = header->tensor;
     int64_t bytes = irr_tensor_bytes(tensor);
     if (bytes < 0 || (size_t)bytes != size)
-        return fail("%s: the file is too %s: %zu bytes of data do not make %s %s", path,
-                    bytes >= 0 && (size_t)bytes < size ? "long" : "short", size, irr_type_name(tensor->type),
+        return fail("%s: the file is too %s for its header, which says %s %s", path,
+                    bytes >= 0 && (size_t)bytes < size ? "long" : "short", irr_type_name(tensor->type),
                     shape_text(tensor).text);
     if (!tensor_allocate(tensor))
         return false;
@@ -136,8 +137,7 @@ static bool decode_data(const char *path, const npy_header *header, const uint8_
     return true;
 }
 
-bool npy_decode(const char *path, const file_bytes *file, irr_tensor *tensor) {
-    *tensor = (irr_tensor){0};
+static bool read_header(const char *path, const file_bytes *file, npy_header *header) {
     uint32_t dict_size = 0;
     if (file->size < MAGIC_SIZE + VERSION_SIZE + sizeof dict_size)
         return fail("%s: the .npy header is cut short", path);
@@ -150,11 +150,26 @@ bool npy_decode(const char *path, const file_bytes *file, irr_tensor *tensor) {
         return fail("%s: the .npy header is cut short", path);
 
     char *dict = checked(strndup((const char *)file->data + dict_start, dict_size));
-    npy_header header = {0};
-    bool parsed = parse_header(path, dict, &header);
+    *header = (npy_header){.size = dict_start + dict_size};
+    bool parsed = parse_header(path, dict, header);
     free(dict);
-    size_t data_start = dict_start + dict_size;
-    return parsed && decode_data(path, &header, file->data + data_start, file->size - data_start, tensor);
+    return parsed;
+}
+
+bool npy_describe(const char *path, const file_bytes *start, irr_tensor *tensor, size_t *header_size) {
+    npy_header header;
+    if (!read_header(path, start, &header))
+        return false;
+    *tensor = header.tensor;
+    *header_size = header.size;
+    return true;
+}
+
+bool npy_decode(const char *path, const file_bytes *file, irr_tensor *tensor) {
+    *tensor = (irr_tensor){0};
+    npy_header header;
+    return read_header(path, file, &header) &&
+           decode_data(path, &header, file->data + header.size, file->size - header.size, tensor);
 }
 
 static const npy_type *find_type(irr_type type) {

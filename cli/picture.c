@@ -2,34 +2,50 @@
 
 #include "cli/orientation.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jpeglib.h>
 #include <png.h>
 #include <setjmp.h>
+#include <sys/stat.h>
 
 #include <jerror.h> /* needs jpeglib.h */
 
+enum { PNG_FIRST_BYTE = 0x89, JPEG_FIRST_BYTE = 0xff };
+enum { MOST_SCANS = 100 };       /* encoders write about 10, and each is a pass over the whole picture */
+enum { LONGEST_SIDE = 1000000 }; /* libpng clears whole rows before it finds that a file is cut short */
+enum { MOST_BYTES_PER_PIXEL = 8, MOST_OTHER_BYTES = 64 << 20 };
+
 typedef struct decoder {
     const char *path;
-    const file_bytes *file;
-    size_t position;
+    FILE *stream;
     int64_t max_pixels;
     picture *result;
     jmp_buf on_jpeg_error;
+    struct jpeg_progress_mgr progress;
 } decoder;
 
-static bool is_png(const file_bytes *file) {
-    return file->size >= 8 && png_sig_cmp(file->data, 0, 8) == 0;
+bool starts_picture(int first_byte) {
+    return first_byte == PNG_FIRST_BYTE || first_byte == JPEG_FIRST_BYTE;
 }
 
-bool is_picture(const file_bytes *file) {
-    return is_png(file) || (file->size >= 3 && memcmp(file->data, "\xff\xd8\xff", 3) == 0);
+/* libjpeg would search all of a huge file for the next marker. */
+static bool has_a_possible_size(const decoder *self) {
+    struct stat status;
+    return fstat(fileno(self->stream), &status) != 0 ||
+           (status.st_size - MOST_OTHER_BYTES) / MOST_BYTES_PER_PIXEL <= self->max_pixels ||
+           fail("%s: %" PRId64 " bytes are too many for a picture within the limit of %" PRId64
+                " pixels (--limit pixels=N)",
+                self->path, (int64_t)status.st_size, self->max_pixels);
 }
 
 static bool allocate_pixels(decoder *self, int64_t width, int64_t height) {
     if (width * height > self->max_pixels)
         return fail("%s: %" PRId64 "x%" PRId64 " pixels pass the limit of %" PRId64 " (--limit pixels=N)",
                     self->path, width, height, self->max_pixels);
+    if (width > LONGEST_SIDE || height > LONGEST_SIDE)
+        return fail("%s: %" PRId64 "x%" PRId64 " pixels pass the limit of %d a side", self->path, width,
+                    height, LONGEST_SIDE);
     *self->result = (picture){width, height, 3, allocate(width * height, 3)};
     return true;
 }
@@ -45,10 +61,8 @@ static void ignore_png_warning(png_structp png, png_const_charp message) {
 
 static void read_png_bytes(png_structp png, png_bytep dst, size_t size) {
     decoder *self = png_get_io_ptr(png);
-    if (size > self->file->size - self->position)
-        png_error(png, "the file is cut short");
-    memcpy(dst, self->file->data + self->position, size);
-    self->position += size;
+    if (fread(dst, 1, size, self->stream) != size)
+        png_error(png, ferror(self->stream) ? strerror(errno) : "the file is cut short");
 }
 
 /* libpng's simplified API would apply gamma and blend alpha, which no training pipeline does. */
@@ -56,6 +70,8 @@ static bool read_png(decoder *self, png_structp png, png_infop info) {
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_set_read_fn(png, self, read_png_bytes);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);         /* allocate_pixels() says more */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* inflates no text or profile */
     png_read_info(png, info);
     if (!allocate_pixels(self, png_get_image_width(png, info), png_get_image_height(png, info)))
         return false;
@@ -97,11 +113,21 @@ static void on_jpeg_message(j_common_ptr jpeg, int level) {
         on_jpeg_error(jpeg);
 }
 
+static void count_scans(j_common_ptr jpeg) {
+    decoder *self = jpeg->client_data;
+    if (((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS) {
+        note("%s: the JPEG passes the limit of %d scans", self->path, MOST_SCANS);
+        longjmp(self->on_jpeg_error, 1);
+    }
+}
+
 static bool read_jpeg(decoder *self, j_decompress_ptr jpeg) {
     if (setjmp(self->on_jpeg_error))
         return false;
     jpeg_create_decompress(jpeg);
-    jpeg_mem_src(jpeg, self->file->data, self->file->size);
+    self->progress.progress_monitor = count_scans;
+    jpeg->progress = &self->progress;
+    jpeg_stdio_src(jpeg, self->stream);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(jpeg, TRUE);
     if (!allocate_pixels(self, jpeg->image_width, jpeg->image_height))
@@ -127,10 +153,11 @@ static bool decode_jpeg(decoder *self) {
     return decoded;
 }
 
-bool picture_decode(const char *path, const file_bytes *file, int64_t max_pixels, picture *result) {
+bool picture_decode(const char *path, FILE *stream, int64_t max_pixels, picture *result) {
     *result = (picture){0};
-    decoder self = {.path = path, .file = file, .max_pixels = max_pixels, .result = result};
-    return is_png(file) ? decode_png(&self) : decode_jpeg(&self);
+    decoder self = {.path = path, .stream = stream, .max_pixels = max_pixels, .result = result};
+    bool is_png = ungetc(getc(stream), stream) == PNG_FIRST_BYTE;
+    return has_a_possible_size(&self) && (is_png ? decode_png(&self) : decode_jpeg(&self));
 }
 
 void picture_make_grey(picture *image) {

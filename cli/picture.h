@@ -10,10 +10,10 @@ typedef struct picture {
     uint8_t *pixels; /* interleaved; the caller frees them, after a failure too */
 } picture;
 
-bool is_picture(const file_bytes *file);
+bool starts_picture(int first_byte);
 
 /* Gives 8-bit RGB, upright, without alpha. `path` is for messages. */
-bool picture_decode(const char *path, const file_bytes *file, int64_t max_pixels, picture *result);
+bool picture_decode(const char *path, FILE *stream, int64_t max_pixels, picture *result);
 
 /* In place, with the weights of ITU-R BT.601, as OpenCV and Pillow do. */
 void picture_make_grey(picture *image);

@@ -1,5 +1,7 @@
 #include "cli/preprocess.h"
 
+#include "cli/model.h"
+
 static bool is_channel_count(int64_t size) {
     return size == 1 || size == 3;
 }
@@ -55,6 +57,8 @@ static bool transform(const arguments *args, const char *path, const picture *im
     irr_request *request = NULL;
     irr_id id;
     bool failed = irr_options_create(&options) || irr_options_set(options, IRR_OPTION_THREADS, 1) ||
+                  irr_options_set(options, IRR_OPTION_MAX_MEMORY,
+                                  irr_options_get(args->options, IRR_OPTION_MAX_MEMORY)) ||
                   irr_network_create(options, &network) ||
                   irr_network_add_input(network, "picture", dst, &id) ||
                   irr_network_add_output(network, id) ||
@@ -64,7 +68,7 @@ static bool transform(const arguments *args, const char *path, const picture *im
                   irr_request_set_input(request, 0, &src) || irr_request_set_output(request, 0, dst) ||
                   irr_request_run(request);
     if (failed)
-        note("%s: %s", path, irr_last_error());
+        note_last_error(path);
     irr_request_free(request);
     irr_plan_free(plan);
     irr_network_free(network);
@@ -91,7 +95,7 @@ bool picture_to_input(const arguments *args, const char *path, picture *image, c
         picture_make_grey(image);
 
     *tensor = tensor_of(&shape, is_float_type(input->tensor.type) ? IRR_F32 : input->tensor.type);
-    if (!tensor_allocate(tensor))
+    if (!model_allows(args, path, tensor) || !tensor_allocate(tensor))
         return false;
     irr_tensor first = *tensor;
     first.dims[0] = 1;

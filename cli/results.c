@@ -54,6 +54,7 @@ static const char *claim_path(results *self, const char *source, const char *nam
     const char *stem = source ? base_name(source) : "", *dot = strrchr(stem, '.');
     char *whole = format_text("%.*s%s%.*s", (int)(dot ? (size_t)(dot - stem) : strlen(stem)), stem,
                               source ? "." : "", (int)name_length, name);
+    make_utf8(whole); /* so that JSON can name the file */
     const char *path = name_set_claim(&self->files, self->folder, whole, extension);
     free(whole);
     return path;

@@ -14,10 +14,15 @@ static int is_input_file(const struct dirent *entry) {
                               ends_with(name, ".jpeg"));
 }
 
+static void add_file(text_list *files, const char *path) {
+    text_list_add(files, path);
+    file_protect(path, "an input");
+}
+
 static bool add_path(sources *self, int input, const char *path) {
     text_list *files = &self->files[input];
     if (!is_folder(path)) {
-        text_list_add(files, path);
+        add_file(files, path);
         return true;
     }
     self->many = true;
@@ -27,7 +32,7 @@ static bool add_path(sources *self, int input, const char *path) {
         return fail("%s: %s", path, strerror(errno));
     for (int i = 0; i < count; i++) {
         char *file = format_text("%s%s%s", path, ends_with(path, "/") ? "" : "/", entries[i]->d_name);
-        text_list_add(files, file);
+        add_file(files, file);
         free(file);
         free(entries[i]);
     }

@@ -1,7 +1,10 @@
 #include "cli/support.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <strings.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,6 +25,23 @@ void note(const char *format, ...) {
     fflush(stdout);
     /* On a terminal, a progress bar may be on this line. */
     fprintf(stderr, "%sirrun: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
+}
+
+/* The library names a limit as (IRR_OPTION_MAX_LOOP_TRIPS), where the user needs (--limit loop-trips=N). */
+void note_last_error(const char *subject) {
+    static const char mark[] = "(IRR_OPTION_MAX_";
+    char *message = format_text("%s%s%s", subject ? subject : "", subject ? ": " : "", irr_last_error());
+    char *option = strrchr(message, '(');
+    if (option && strncmp(option, mark, strlen(mark)) == 0 && ends_with(option, ")")) {
+        char *name = option + strlen(mark);
+        *option = name[strlen(name) - 1] = 0;
+        for (char *c = name; *c; c++)
+            *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
+        note("%s(--limit %s=N)", message, name);
+    } else {
+        note("%s", message);
+    }
+    free(message);
 }
 
 void *checked(void *pointer) {
@@ -62,9 +82,16 @@ void text_list_free(text_list *list) {
     *list = (text_list){0};
 }
 
+size_t cut_length(const char *text, size_t most) {
+    size_t length = strnlen(text, most);
+    while (length > 0 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return length;
+}
+
 short_text printable(const char *name) {
-    short_text result;
-    snprintf(result.text, sizeof result.text, "%s", name);
+    short_text result = {""};
+    memcpy(result.text, name, cut_length(name, sizeof result.text - 1));
     blank_controls(result.text);
     return result;
 }
@@ -95,6 +122,32 @@ double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static atomic_int held_interrupt;
+
+static void hold_interrupt(int signal_number) {
+    held_interrupt = signal_number;
+}
+
+/* A signal mask would not do, since it holds for one thread only. Ignored signals stay so, as under nohup. */
+static void handle_interrupts(void (*handler)(int)) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (int i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            signal(signals[i], handler);
+    }
+}
+
+void interrupts_hold(void) {
+    handle_interrupts(hold_interrupt);
+}
+
+void interrupts_release(void) {
+    handle_interrupts(SIG_DFL);
+    if (held_interrupt)
+        raise(held_interrupt);
 }
 
 bool is_float_type(irr_type type) {

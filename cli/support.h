@@ -18,10 +18,13 @@ void note(const char *format, ...) PRINTF_LIKE(1);
 
 #define fail(...) (note(__VA_ARGS__), false)
 
-/* Whether a library call succeeded. If not, prints its message, after `subject` unless that is NULL. */
+/* Prints the library's last message, after `subject` unless that is NULL. */
+void note_last_error(const char *subject);
+
+/* Whether a library call succeeded. If not, prints its message. */
 static inline bool succeeded_on(const char *subject, irr_status status) {
     if (status != IRR_OK)
-        note("%s%s%s", subject ? subject : "", subject ? ": " : "", irr_last_error());
+        note_last_error(subject);
     return status == IRR_OK;
 }
 
@@ -51,6 +54,9 @@ typedef struct short_text {
     char text[256];
 } short_text;
 
+/* The length of the text, or of the whole UTF-8 characters within its first `most` bytes. */
+size_t cut_length(const char *text, size_t most);
+
 /* A name from a file, cut to fit and without the control characters that would act on a terminal. */
 short_text printable(const char *name);
 
@@ -61,6 +67,10 @@ short_text shape_text(const irr_tensor *tensor);
 bool ends_with(const char *text, const char *suffix);
 
 double seconds_now(void);
+
+/* SIGINT, SIGTERM and SIGHUP that come between these calls end the program only in the second. */
+void interrupts_hold(void);
+void interrupts_release(void);
 
 bool is_float_type(irr_type type);
 

@@ -1,10 +1,14 @@
 /* irrun upgrade: rewrites IR of any version as version 11. */
+#include "cli/files.h"
 #include "cli/flags.h"
 #include "cli/model.h"
 
 static bool perform_upgrade(const arguments *args) {
     irr_network *network = model_read(args, NULL);
-    bool written = network && succeeded(irr_network_write(network, args->output, NULL));
+    interrupts_hold(); /* or temporary files would stay, or a new .bin beside an old .xml */
+    bool written = network && file_may_replace(args->output) &&
+                   succeeded(irr_network_write(network, args->output, NULL));
+    interrupts_release();
     if (written)
         note("wrote %s and its .bin: IR version %d is now 11", args->output, irr_network_ir_version(network));
     irr_network_free(network);

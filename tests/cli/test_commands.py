@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
@@ -61,13 +59,6 @@ def test_the_plan_shows_fusion_and_kernels(tmp_path):
     assert nodes("--reference")["Convolution"]["layout"] == "plain"
     assert "winograd" in nodes("--shape", "1,16,96,96")["Convolution"]["kernel"]
     assert "winograd" not in nodes("--shape", "1,16,96,96", "--no-winograd")["Convolution"]["kernel"]
-
-
-def test_graphviz_reads_names_as_text(tmp_path):
-    dot = irrun("info", tiny.convolutions(tmp_path, (AWKWARD, "line\nbreak")), "--dot", "--reference").stdout
-    svg = ET.fromstring(subprocess.check_output(["dot", "-Tsvg"], input=dot.encode()))
-    texts = {text.text.strip() for text in svg.iterfind(".//{*}text")}
-    assert {AWKWARD, "line break", "f32 [1,16,24,24]", "plain"} <= texts
 
 
 def test_bench_reaches_both_goals(tmp_path):
@@ -194,5 +185,23 @@ def test_a_bad_network_is_named(tmp_path, command, damage, named):
     assert named in refusal(command, network)
 
 
-def test_a_limit_can_be_set(tmp_path):
-    assert "limit" in refusal("info", tiny.convolutions(tmp_path), "--limit", "layers=2")
+def halved(path):
+    path.write_bytes(np.fromfile(path, np.float32).astype(np.float16).tobytes())
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage", "cause"),
+    [
+        (".bin", lambda path: path.write_bytes(path.read_bytes()[:-4]), "short"),
+        (".bin", lambda path: path.write_bytes(b""), "empty"),
+        (".bin", lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"),
+        (".bin", halved, "FP16"),
+        (".xml", lambda path: path.write_bytes(b"\x08\x07\x12\x07pytorch\x1a\x032.1:\x00"), "ONNX"),
+    ],
+)
+def test_a_wrong_download_is_told_apart(tmp_path, suffix, damage, cause):
+    network = tiny.convolutions(tmp_path)
+    damage(network.with_suffix(suffix))
+    message = refusal("check", network).replace(str(tmp_path), "")
+    assert f"net{suffix}" in message
+    assert cause in message

@@ -72,7 +72,7 @@ def test_it_reads_a_pipe(tmp_path):
         (lambda file: file.replace(b"'<i8'", b"'|O' "), "'|O'"),
         (lambda file: file.replace(b"False", b"Maybe"), "malformed"),
         (lambda file: file.replace(b"(2, 3", b"(2,-3"), "malformed"),
-        (lambda file: file.replace(b"4), }" + b" " * 18, b"4" * 19 + b"), }"), "too short"),
+        (lambda file: file.replace(b"4), }" + b" " * 18, b"4" * 19 + b"), }"), "[2,3,4444"),
         (lambda file: file.replace(b"4), }" + b" " * 12, b"4" + b",1" * 6 + b"), }"), "more than 8 axes"),
     ],
 )

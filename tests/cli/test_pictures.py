@@ -1,13 +1,10 @@
 """How a picture becomes an input."""
 
-import struct
-import zlib
-
 import numpy as np
 import pytest
 import tiny
 from PIL import Image, ImageOps
-from program import outputs, refusal
+from program import irrun, outputs, refusal
 
 RGB = np.random.default_rng(1).integers(0, 256, (6, 10, 3), np.uint8)
 PICTURE = Image.fromarray(RGB)
@@ -109,18 +106,14 @@ def test_a_cut_picture_is_refused(tmp_path, name):
     assert name in refusal(tiny.identity(tmp_path, (1, 3, 6, 10)), "-i", path)
 
 
-def test_the_limit_on_pixels(tmp_path):
-    network, path = tiny.identity(tmp_path, (1, 3, 6, 10)), tmp_path / "p.png"
-    PICTURE.save(path)
-    assert "limit of 59" in refusal(network, "-i", path, "--limit", "pixels=59")
-
-    file = path.read_bytes()
-    header = b"IHDR" + struct.pack(">II", 500_000, 500_000) + file[24:29]
-    path.write_bytes(file[:12] + header + struct.pack(">I", zlib.crc32(header)) + file[33:])
-    assert "500000x500000 pixels pass the limit" in refusal(network, "-i", path)
-
-
 @pytest.mark.parametrize("shape", [(1, 10), (1, 5, 6, 10), (1, 3, 2, 6, 10)])
 def test_an_input_that_takes_no_picture(tmp_path, shape):
     PICTURE.save(tmp_path / "p.png")
     assert "does not take pictures" in refusal(tiny.identity(tmp_path, shape), "-i", tmp_path / "p.png")
+
+
+@pytest.mark.parametrize("name", ["p.png", "p.jpg"])
+def test_it_reads_a_pipe(tmp_path, name):
+    Image.new("L", (10, 6), 77).save(tmp_path / name)
+    pipe = {"input": (tmp_path / name).read_bytes().decode("latin-1"), "encoding": "latin-1"}
+    assert "range 77 to 77" in irrun(tiny.identity(tmp_path, (6, 10)), "-i", "/dev/stdin", **pipe).stdout

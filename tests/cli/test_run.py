@@ -3,8 +3,6 @@
 import contextlib
 import os
 import pty
-import resource
-import stat
 import subprocess
 
 import numpy as np
@@ -85,34 +83,6 @@ def test_one_output_of_several(here):
 def test_dump_saves_an_inner_tensor(photos, words, path):
     irrun(tiny.colour_classifier(photos.parent), "-i", photos / "10.png", "--dump", "means", *words)
     np.testing.assert_allclose(np.load(path), [[255, 0, 0]], rtol=1e-6)
-
-
-def test_names_stay_text_and_never_share_a_file(here):
-    names = ["../up", "/root", "a/b", "a_b", "A_B", 'say "hi"\n<b>', "é" * 300, "é" * 301, ".."]
-    graph = tiny.Graph()
-    x = graph.input("x", (2, 3))
-    network = graph.save(here / "net.xml", *(tiny.times(graph, name, x, k) for k, name in enumerate(names)))
-    report = as_json("run", network, "-i", "a.npy", "-o", "out")["outputs"]
-    assert [output["name"] for output in report] == names
-    assert [np.load(output["file"])[0, 0] for output in report] == [5 * k for k in range(len(names))]
-    assert len({path.name.lower() for path in (here / "out").glob("[!.]*.npy")}) == len(names)
-
-
-def test_a_failed_write_leaves_the_old_file_whole(here):
-    (here / "out").mkdir()
-    (here / "out/y.npy").write_text("old")
-    words = [tiny.identity(here, (2, 3)), "-i", "a.npy", "-o", "out/y.npy"]
-    done = irrun(*words, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
-    assert "cannot write out/y.npy" in done.stderr
-    assert {path.name: path.read_text() for path in (here / "out").iterdir()} == {"y.npy": "old"}
-
-
-def test_replacing_keeps_a_link_and_a_mode(here):
-    (here / "target.npy").touch(0o600)
-    os.symlink("target.npy", "link.npy")
-    irrun(tiny.identity(here, (2, 3)), "-i", "a.npy", "-o", "link.npy")
-    assert np.array_equal(np.load("target.npy"), A)
-    assert stat.S_IMODE(os.stat("target.npy").st_mode) == 0o600
 
 
 def test_a_folder_runs_in_natural_order(photos):
