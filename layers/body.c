@@ -90,7 +90,7 @@ irr_status irr_body_enter(irr_body_runner *runner, const irr_call *call, const i
         runner->outputs = runner->inputs + body->graph->input_count;
     }
     if (!runner->runner)
-        IRR_TRY(irr_runner_create(plan->program, &runner->runner));
+        IRR_TRY(irr_runner_create(plan->program, &call->run->budget, &runner->runner));
     for (int i = 0; i < body->input_count; i++)
         runner->inputs[body->inputs[i].inner] = irr_input_tensor(call, body->inputs[i].outer);
     return IRR_OK;

@@ -167,7 +167,8 @@ static irr_status infer(irr_node *node) {
         plan_counter(body, self->plan.inputs);
     int64_t trips;
     IRR_TRY(plan_trips(node, &trips));
-    IRR_TRY(irr_program_infer(self->plan.program, self->plan.inputs, self->plan.outputs));
+    IRR_TRY(
+        irr_program_infer(self->plan.program, node->graph->budget, self->plan.inputs, self->plan.outputs));
 
     const bool steady = is_steady(node);
     for (int i = 0; i < body->output_count; i++) {
@@ -187,9 +188,7 @@ static irr_status infer(irr_node *node) {
 /* Makes room for part `index` of a pile, keeping those before it. */
 static irr_status grow_pile(const irr_call *call, pile *pile, const irr_tensor *part, int64_t index) {
     const int64_t bytes = irr_tensor_bytes(part), total = irr_size_mul(bytes, index + 1);
-    IRR_TRY(irr_check_limit(call->node->graph->context->options, IRR_OPTION_MAX_MEMORY, total,
-                            "bytes of a loop's results"));
-    IRR_TRY(irr_buffer_reserve(&pile->memory, total, bytes * index));
+    IRR_TRY(irr_buffer_reserve(&pile->memory, &call->run->budget, total, bytes * index));
     pile->part = *part;
     pile->part.data = (char *)pile->memory.data + bytes * index;
     return IRR_OK;
@@ -340,7 +339,7 @@ static void forget(void *argument) {
     loop_memory *memory = argument;
     irr_body_runner_release(&memory->body);
     for (int i = 0; i < memory->pile_count; i++)
-        irr_free(memory->piles[i].memory.data);
+        irr_buffer_free(&memory->piles[i].memory);
     irr_free(memory);
 }
 

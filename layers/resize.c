@@ -75,11 +75,11 @@ static irr_status build_table(const irr_node *node, const irr_sampling *sampling
                                 .taps = count_taps(sampling, in, out),
                                 .stride = irr_round_up(out, IRR_RESIZE_PADDING)};
     const int64_t entries = irr_size_mul(table->taps, table->stride);
-    IRR_TRY(irr_check_limit(node->graph->context->options, IRR_OPTION_MAX_MEMORY,
-                            irr_size_mul(entries, sizeof(float)), "the bytes of a table of weights"));
-    int32_t *first = IRR_NEW(node->graph->region, int32_t, table->stride);
+
     float *weights = IRR_NEW(node->graph->region, float, entries);
-    IRR_ALLOCATED(first && weights);
+    IRR_ALLOCATED(weights);
+    int32_t *first = IRR_NEW(node->graph->region, int32_t, table->stride);
+    IRR_ALLOCATED(first);
     table->first = first;
     table->weights = weights;
     table->copies = table->taps == 1;

@@ -1,6 +1,7 @@
 /* Shapes for the ports of a written file. Lowering and a change of input shape both leave some unknown. */
 #include "parser/export.h"
-#include "runtime/constant.h"
+#include "runtime/network.h"
+#include "runtime/pool.h"
 
 static bool is_static(const irr_value *value) {
     for (int i = 0; i < value->rank; i++)
@@ -46,15 +47,16 @@ static irr_status annotate(irr_graph *graph, irr_graph *scratch, bool stale) {
 }
 
 irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, bool stale) {
-    irr_region region = {0};
+    _Atomic int64_t none = 0;
+    irr_budget budget = {.options = network->options, .plan_bytes = &none};
+    irr_region region = {.budget = &budget};
     irr_context context = {
         .dialect = network->dialect, .options = network->options, .network = (irr_network *)network};
-    irr_graph scratch = {.region = &region, .context = &context};
+    irr_graph scratch = {.region = &region, .context = &context, .budget = &budget};
     irr_status status = irr_pool_create(1, &context.pool);
+
     if (status == IRR_OK)
-        status = irr_weight_store_create(&region, &context.weights);
-    if (status == IRR_OK)
-        status = annotate(graph, &scratch, stale);
+        status = irr_budget_explain(&budget, annotate(graph, &scratch, stale));
     irr_region_free(&region);
     irr_pool_free(context.pool);
     return status;

@@ -1,40 +1,20 @@
 #include "parser/serialize.h"
 
 #include "layers/registry.h"
+#include "parser/markup.h"
 
-#include <inttypes.h>
-#include <libxml/xmlwriter.h>
 #include <string.h>
 
 /* What stands for IRR_LATEST_OPSET. */
 enum { NEWEST_OPSET = 16, BLOB_ALIGNMENT = 8 };
 
 typedef struct writer {
-    xmlTextWriterPtr xml;
+    irr_markup xml;
     FILE *weights;
     int64_t weights_size;
-    bool failed; /* for lack of memory */
 } writer;
 
 static void write_graph(writer *out, const irr_graph *graph);
-
-static void begin(writer *out, const char *name) {
-    out->failed |= xmlTextWriterStartElement(out->xml, BAD_CAST name) < 0;
-}
-
-static void end(writer *out) {
-    out->failed |= xmlTextWriterEndElement(out->xml) < 0;
-}
-
-static void text(writer *out, const char *key, const char *value) {
-    out->failed |= xmlTextWriterWriteAttribute(out->xml, BAD_CAST key, BAD_CAST value) < 0;
-}
-
-static void number(writer *out, const char *key, int64_t value) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    text(out, key, digits);
-}
 
 static const char *precision_of(irr_type type) {
     static const char *const names[] = {
@@ -45,59 +25,38 @@ static const char *precision_of(irr_type type) {
     return names[type];
 }
 
-/* Commas separate names, so those inside one are escaped. */
-static void write_names(writer *out, const irr_value *value) {
-    size_t capacity = 0;
-    for (int i = 0; i < value->name_count; i++)
-        capacity += 2 * strlen(value->names[i]) + 1;
-    char *list = irr_alloc((int64_t)capacity), *next = list;
-    out->failed |= !list;
-    for (int i = 0; list && i < value->name_count; i++) {
-        for (const char *c = value->names[i]; *c; c++) {
-            if (*c == ',')
-                *next++ = '\\';
-            *next++ = *c;
-        }
-        *next++ = i + 1 < value->name_count ? ',' : '\0';
-    }
-    if (list)
-        text(out, "names", list);
-    irr_free(list);
-}
-
 static void write_ports(writer *out, const char *side, int first_id, int count, irr_value *const *values) {
     if (!count)
         return;
-    begin(out, side);
+    irr_markup_begin(&out->xml, side);
     for (int i = 0; i < count; i++) {
         const irr_value *value = values[i];
-        begin(out, "port");
-        number(out, "id", first_id + i);
-        text(out, "precision", precision_of(value->type));
+        irr_markup_begin(&out->xml, "port");
+        irr_markup_number(&out->xml, "id", first_id + i);
+        irr_markup_text(&out->xml, "precision", precision_of(value->type));
         if (value->name_count && !strcmp(side, "output"))
-            write_names(out, value);
+            irr_markup_list(&out->xml, "names", value->name_count, value->names);
         /* An unknown rank is written as one dynamic dimension. */
         for (int axis = 0; axis < (value->rank == IRR_DYNAMIC ? 1 : value->rank); axis++)
-            out->failed |=
-                xmlTextWriterWriteFormatElement(out->xml, BAD_CAST "dim", "%" PRId64,
-                                                value->rank < 0 ? IRR_DYNAMIC : value->dims[axis]) < 0;
-        end(out);
+            irr_markup_element(&out->xml, "dim", value->rank < 0 ? IRR_DYNAMIC : value->dims[axis]);
+        irr_markup_end(&out->xml, "port");
     }
-    end(out);
+    irr_markup_end(&out->xml, side);
 }
 
 static void write_declaration(writer *out, const irr_value *value) {
     irr_dims_string shape = irr_dims_text(value->rank, value->dims);
     shape.text[strlen(shape.text) - 1] = '\0'; /* without the brackets */
-    text(out, "shape", value->rank == IRR_DYNAMIC ? "..." : shape.text + 1);
-    text(out, "element_type", value->type == IRR_BOOL ? "boolean" : irr_type_name(value->type));
+    irr_markup_text(&out->xml, "shape", value->rank == IRR_DYNAMIC ? "..." : shape.text + 1);
+    irr_markup_text(&out->xml, "element_type",
+                    value->type == IRR_BOOL ? "boolean" : irr_type_name(value->type));
 }
 
 static void write_blob(writer *out, const irr_value *value) {
     for (; out->weights_size % BLOB_ALIGNMENT && irr_bytes(value); out->weights_size++)
         fputc(0, out->weights);
-    number(out, "offset", out->weights_size);
-    number(out, "size", irr_bytes(value));
+    irr_markup_number(&out->xml, "offset", out->weights_size);
+    irr_markup_number(&out->xml, "size", irr_bytes(value));
     fwrite(value->data, 1, (size_t)irr_bytes(value), out->weights);
     out->weights_size += irr_bytes(value);
 }
@@ -106,30 +65,30 @@ static void write_data(writer *out, const irr_node *node) {
     bool declared = node->op == &irr_op_input || node->op == &irr_op_constant;
     if (!declared && !node->attribute_count)
         return;
-    begin(out, "data");
+    irr_markup_begin(&out->xml, "data");
     if (declared)
         write_declaration(out, node->out[0]);
     if (node->op == &irr_op_constant)
         write_blob(out, node->out[0]);
     for (int i = 0; i < node->attribute_count; i++)
-        text(out, node->attributes[i].key, node->attributes[i].text);
-    end(out);
+        irr_markup_text(&out->xml, node->attributes[i].key, node->attributes[i].text);
+    irr_markup_end(&out->xml, "data");
 }
 
 static void write_port_maps(writer *out, const char *side, int first_id, int count, const irr_port_map *maps,
                             irr_node *const *inner) {
     for (const irr_port_map *map = maps; map < maps + count; map++) {
-        begin(out, side);
-        number(out, "external_port_id", first_id + map->outer);
-        number(out, "internal_layer_id", inner[map->inner]->index);
+        irr_markup_begin(&out->xml, side);
+        irr_markup_number(&out->xml, "external_port_id", first_id + map->outer);
+        irr_markup_number(&out->xml, "internal_layer_id", inner[map->inner]->index);
         if (map->sliced) {
-            number(out, "axis", map->axis);
-            number(out, "start", map->start);
-            number(out, "end", map->end);
-            number(out, "stride", map->stride);
-            number(out, "part_size", map->part_size);
+            irr_markup_number(&out->xml, "axis", map->axis);
+            irr_markup_number(&out->xml, "start", map->start);
+            irr_markup_number(&out->xml, "end", map->end);
+            irr_markup_number(&out->xml, "stride", map->stride);
+            irr_markup_number(&out->xml, "part_size", map->part_size);
         }
-        end(out);
+        irr_markup_end(&out->xml, side);
     }
 }
 
@@ -137,11 +96,11 @@ static void write_purpose(writer *out, const char *side, const char *purpose, in
                           irr_node *const *inner) {
     if (index < 0)
         return;
-    begin(out, side);
-    number(out, "external_port_id", -1);
-    number(out, "internal_layer_id", inner[index]->index);
-    text(out, "purpose", purpose);
-    end(out);
+    irr_markup_begin(&out->xml, side);
+    irr_markup_number(&out->xml, "external_port_id", -1);
+    irr_markup_number(&out->xml, "internal_layer_id", inner[index]->index);
+    irr_markup_text(&out->xml, "purpose", purpose);
+    irr_markup_end(&out->xml, side);
 }
 
 static void write_body(writer *out, const irr_node *node, int index) {
@@ -150,26 +109,26 @@ static void write_body(writer *out, const irr_node *node, int index) {
     const irr_body *body = &node->bodies[index];
     const irr_graph *graph = body->graph;
     bool branch = node->body_count > 1;
-    begin(out, maps[branch + index]);
+    irr_markup_begin(&out->xml, maps[branch + index]);
     write_port_maps(out, "input", 0, body->input_count, body->inputs, graph->inputs);
     write_purpose(out, "input", "current_iteration", body->iteration_input, graph->inputs);
     write_port_maps(out, "output", branch ? 0 : node->input_count, body->output_count, body->outputs,
                     graph->outputs);
     write_purpose(out, "output", "execution_condition", body->condition_output, graph->outputs);
-    end(out);
+    irr_markup_end(&out->xml, maps[branch + index]);
     if (body->back_edge_count)
-        begin(out, "back_edges");
+        irr_markup_begin(&out->xml, "back_edges");
     for (int i = 0; i < body->back_edge_count; i++) {
-        begin(out, "edge");
-        number(out, "from-layer", graph->outputs[body->back_edges[i].output]->index);
-        number(out, "to-layer", graph->inputs[body->back_edges[i].input]->index);
-        end(out);
+        irr_markup_begin(&out->xml, "edge");
+        irr_markup_number(&out->xml, "from-layer", graph->outputs[body->back_edges[i].output]->index);
+        irr_markup_number(&out->xml, "to-layer", graph->inputs[body->back_edges[i].input]->index);
+        irr_markup_end(&out->xml, "edge");
     }
     if (body->back_edge_count)
-        end(out);
-    begin(out, bodies[branch + index]);
+        irr_markup_end(&out->xml, "back_edges");
+    irr_markup_begin(&out->xml, bodies[branch + index]);
     write_graph(out, graph);
-    end(out);
+    irr_markup_end(&out->xml, bodies[branch + index]);
 }
 
 /* Tells OpenVINO that it may keep the weights in f16. */
@@ -177,12 +136,12 @@ static void write_decompression_mark(writer *out, const irr_node *node) {
     if (!irr_node_is(node, "Convert") || node->input_count != 1 || node->in[0]->type != IRR_F16 ||
         node->in[0]->producer->op != &irr_op_constant || node->out[0]->type != IRR_F32)
         return;
-    begin(out, "rt_info");
-    begin(out, "attribute");
-    text(out, "name", "decompression");
-    text(out, "version", "0");
-    end(out);
-    end(out);
+    irr_markup_begin(&out->xml, "rt_info");
+    irr_markup_begin(&out->xml, "attribute");
+    irr_markup_text(&out->xml, "name", "decompression");
+    irr_markup_text(&out->xml, "version", "0");
+    irr_markup_end(&out->xml, "attribute");
+    irr_markup_end(&out->xml, "rt_info");
 }
 
 static void write_layer(writer *out, const irr_node *node) {
@@ -192,67 +151,53 @@ static void write_layer(writer *out, const irr_node *node) {
              structural                        ? 1
              : node->opset == IRR_LATEST_OPSET ? NEWEST_OPSET
                                                : node->opset);
-    begin(out, "layer");
-    number(out, "id", node->index);
-    text(out, "name", node->name);
-    text(out, "type",
-         node->op == &irr_op_input    ? "Parameter"
-         : node->op == &irr_op_output ? "Result"
-                                      : node->type);
-    text(out, "version", version);
+    irr_markup_begin(&out->xml, "layer");
+    irr_markup_number(&out->xml, "id", node->index);
+    irr_markup_text(&out->xml, "name", node->name);
+    irr_markup_text(&out->xml, "type",
+                    node->op == &irr_op_input    ? "Parameter"
+                    : node->op == &irr_op_output ? "Result"
+                                                 : node->type);
+    irr_markup_text(&out->xml, "version", version);
     write_data(out, node);
     write_decompression_mark(out, node);
     write_ports(out, "input", 0, node->input_count, node->in);
     write_ports(out, "output", node->input_count, node->output_count, node->out);
     for (int i = 0; i < node->body_count; i++)
         write_body(out, node, i);
-    end(out);
+    irr_markup_end(&out->xml, "layer");
 }
 
 static void write_edge(writer *out, const irr_use *use, int from_port) {
-    begin(out, "edge");
-    number(out, "from-layer", use->node->in[use->port]->producer->index);
-    number(out, "from-port", from_port);
-    number(out, "to-layer", use->node->index);
-    number(out, "to-port", use->port);
-    end(out);
+    irr_markup_begin(&out->xml, "edge");
+    irr_markup_number(&out->xml, "from-layer", use->node->in[use->port]->producer->index);
+    irr_markup_number(&out->xml, "from-port", from_port);
+    irr_markup_number(&out->xml, "to-layer", use->node->index);
+    irr_markup_number(&out->xml, "to-port", use->port);
+    irr_markup_end(&out->xml, "edge");
 }
 
 static void write_graph(writer *out, const irr_graph *graph) {
-    begin(out, "layers");
+    irr_markup_begin(&out->xml, "layers");
     IRR_EACH_NODE (node, graph)
         write_layer(out, node);
-    end(out);
-    begin(out, "edges");
+    irr_markup_end(&out->xml, "layers");
+    irr_markup_begin(&out->xml, "edges");
     IRR_EACH_NODE (node, graph)
         for (int i = 0; i < node->output_count; i++)
             for (const irr_use *use = node->out[i]->uses; use; use = use->next)
                 write_edge(out, use, node->input_count + i);
-    end(out);
-}
-
-/* Never fails, because libxml2 would print a message. */
-static int write_bytes(void *file, const char *bytes, int size) {
-    fwrite(bytes, 1, (size_t)size, file);
-    return size;
+    irr_markup_end(&out->xml, "edges");
 }
 
 irr_status irr_serialize(const irr_graph *graph, FILE *xml, FILE *weights) {
-    xmlInitParser();
-    xmlOutputBufferPtr buffer = xmlOutputBufferCreateIO(write_bytes, NULL, xml, NULL);
-    IRR_ALLOCATED(buffer);
-    writer out = {.xml = xmlNewTextWriter(buffer), .weights = weights};
-    if (!out.xml)
-        xmlOutputBufferClose(buffer);
-    IRR_ALLOCATED(out.xml);
-    xmlTextWriterSetIndent(out.xml, 1);
-    out.failed |= xmlTextWriterStartDocument(out.xml, NULL, "UTF-8", NULL) < 0;
-    begin(&out, "net");
-    text(&out, "name", "network");
-    text(&out, "version", "11");
+    writer out = {.xml = {.stream = xml}, .weights = weights};
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", xml);
+    irr_markup_begin(&out.xml, "net");
+    irr_markup_text(&out.xml, "name", "network");
+    irr_markup_text(&out.xml, "version", "11");
     write_graph(&out, graph);
-    out.failed |= xmlTextWriterEndDocument(out.xml) < 0;
-    xmlFreeTextWriter(out.xml);
-    IRR_ALLOCATED(!out.failed);
+    irr_markup_end(&out.xml, "net");
+    IRR_REQUIRE(!out.xml.unwritable, "XML cannot hold the name or attribute '%.200s'", out.xml.unwritable);
     return IRR_OK;
 }

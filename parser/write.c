@@ -65,7 +65,7 @@ static irr_status write_files(const irr_network *network, irr_region *region, ta
     IRR_TRY(irr_network_blame(network, irr_export(network, region, &graph)));
     IRR_TRY(blame(xml, open_target(network, region, xml)));
     IRR_TRY(blame(weights, open_target(network, region, weights)));
-    IRR_TRY(irr_serialize(graph, xml->stream, weights->stream));
+    IRR_TRY(blame(xml, irr_serialize(graph, xml->stream, weights->stream)));
     IRR_TRY(blame(weights, complete(weights)));
     IRR_TRY(blame(xml, complete(xml)));
     IRR_TRY(blame(weights, replace(weights)));

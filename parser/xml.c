@@ -45,10 +45,10 @@ static irr_status too_many_attributes(void) {
  * short before libxml2 compares them pairwise. */
 static int feed(void *user, char *buffer, int capacity) {
     parse *state = user;
-    if (state->status == IRR_OK && state->context &&
+    if (state->status == IRR_OK &&
         state->context->maxatts + state->context->nsNr > 8 * SAX_FIELDS * MAX_ATTRIBUTES)
         state->status = too_many_attributes();
-    if (state->status == IRR_OK && state->context && xmlDictSize(state->context->dict) > MAX_NAMES)
+    if (state->status == IRR_OK && xmlDictSize(state->context->dict) > MAX_NAMES)
         state->status = irr_fail(IRR_ERROR_LIMIT, "the XML passes the limit of %d distinct names", MAX_NAMES);
     if (state->status != IRR_OK)
         return 0;
@@ -183,13 +183,16 @@ static irr_status run_parser(parse *state) {
                              .characters = on_text,
                              .internalSubset = on_doctype,
                              .serror = (xmlStructuredErrorFunc)on_error};
-    state->context = xmlCreateIOParserCtxt(&handler, state, feed, NULL, state, XML_CHAR_ENCODING_NONE);
-    IRR_ALLOCATED(state->context);
-    /* With DOCTYPE refused, NOENT only concerns &amp; and the other predefined entities. */
-    xmlCtxtUseOptions(state->context, XML_PARSE_NONET | XML_PARSE_NOENT);
+    /* Not xmlCreateIOParserCtxt(), which leaks its buffer if memory runs out. */
+    IRR_ALLOCATED(state->context = xmlNewParserCtxt());
+    *state->context->sax = handler;
+    state->context->userData = state;
     xmlDictReference(state->context->dict);
-    state->status = irr_region_adopt(state->region, release_dictionary, state->context->dict);
-    if (state->status == IRR_OK && xmlParseDocument(state->context) != 0 && state->status == IRR_OK)
+    check(state, irr_region_adopt(state->region, release_dictionary, state->context->dict));
+    /* With DOCTYPE refused, NOENT only concerns &amp; and the other predefined entities. */
+    if (state->status == IRR_OK)
+        xmlCtxtReadIO(state->context, feed, NULL, state, NULL, NULL, XML_PARSE_NONET | XML_PARSE_NOENT);
+    if (state->status == IRR_OK && !state->context->wellFormed)
         state->status = irr_fail(IRR_ERROR_INVALID, "broken XML");
     xmlFreeParserCtxt(state->context);
     return state->status;

@@ -111,7 +111,7 @@ static int list_events(irr_compiled *compiled, event *events) {
 }
 
 static irr_status lay_out(irr_compiled *compiled, event *events) {
-    const irr_options *options = compiled->graph->context->options;
+
     heap free_space = {{{0, INT64_MAX}}, 1};
     const int count = list_events(compiled, events);
     for (const event *next = events; next < events + count; next++) {
@@ -122,7 +122,7 @@ static irr_status lay_out(irr_compiled *compiled, event *events) {
         }
         storage->offset = take(&free_space, next->bytes);
         compiled->arena_bytes = irr_max(compiled->arena_bytes, irr_size_add(storage->offset, next->bytes));
-        IRR_TRY(irr_check_limit(options, IRR_OPTION_MAX_MEMORY, compiled->arena_bytes, "bytes of tensors"));
+        IRR_TRY(irr_budget_check(&compiled->budget, compiled->arena_bytes));
     }
     return IRR_OK;
 }

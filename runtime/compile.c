@@ -8,9 +8,7 @@ static irr_status prepare_node(irr_node *node) {
         node->scratch_bytes = node->work_bytes = 0;
         IRR_TRY(impl->prepare(node));
     }
-    const int64_t bytes = irr_max(node->scratch_bytes, node->work_bytes);
-    return irr_check_limit(node->graph->context->options, IRR_OPTION_MAX_MEMORY, bytes,
-                           "bytes of working memory");
+    return irr_budget_check(node->graph->budget, irr_max(node->scratch_bytes, node->work_bytes));
 }
 
 static irr_status prepare_stages(irr_compiled *compiled) {
@@ -31,7 +29,7 @@ static irr_status prepare_stages(irr_compiled *compiled) {
 
 /* Refuses constants that cannot fit before any of them is computed. Packing saves at most seven eighths. */
 static irr_status check_constants_fit(const irr_compiled *compiled, bool packed) {
-    int64_t least = compiled->graph->memory_bytes;
+    int64_t least = 0;
     for (int i = 0; i < compiled->storage_count; i++) {
         const irr_storage *storage = &compiled->storages[i];
         if (storage->kind == IRR_IN_CONSTANT && !storage->value->data)
@@ -39,8 +37,7 @@ static irr_status check_constants_fit(const irr_compiled *compiled, bool packed)
                                         : packed              ? 0
                                                               : storage->bytes / 8);
     }
-    return irr_check_limit(compiled->graph->context->options, IRR_OPTION_MAX_MEMORY, least,
-                           "bytes of memory");
+    return irr_budget_check(&compiled->budget, least);
 }
 
 /* Computes the constants that runs read, and releases the rest. */
@@ -75,7 +72,8 @@ irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_j
     IRR_TRY(prepare_stages(compiled));
     IRR_TRY(irr_plan_arena(compiled));
     const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
-    IRR_TRY(irr_graph_spend(graph, irr_size_add(compiled->arena_bytes, scratch)));
+    compiled->budget.expected =
+        irr_size_add(compiled->budget.expected, irr_size_add(compiled->arena_bytes, scratch));
     IRR_TRY(check_constants_fit(compiled, true));
     IRR_TRY(settle_constants(compiled));
     graph->job = NULL;

@@ -68,6 +68,8 @@ typedef struct irr_result {
 typedef struct irr_compiled {
     atomic_int references;
     irr_region region;
+    irr_budget budget;     /* once compiled, `held` is part of the plan's bytes */
+    int64_t request_bytes; /* the arenas of this graph and of its bodies */
     irr_graph *graph;
     irr_tensor *inputs; /* with a copy of the data where the contents were compiled in */
     int result_count;
@@ -96,14 +98,14 @@ struct irr_program {
 };
 
 /* A reference to the compiled form that fits these tensors, as irr_runner_run() takes them. `outputs` and
- * `job` may be NULL. */
-irr_status irr_program_acquire(irr_program *program, irr_job *job, const irr_tensor *inputs,
-                               const irr_tensor *outputs, irr_compiled **compiled);
+ * `job` may be NULL. `other_bytes` of the memory limit are needed elsewhere. */
+irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other_bytes,
+                               const irr_tensor *inputs, const irr_tensor *outputs, irr_compiled **compiled);
 void irr_compiled_release(irr_compiled *compiled);
 bool irr_compiled_fits(const irr_compiled *compiled, const irr_program *program, const irr_tensor *inputs,
                        const irr_tensor *outputs);
 
-/* Fills a zeroed irr_compiled through the passes below. */
+/* Fills an irr_compiled that has only its budget, through the passes below. */
 irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_job *job,
                        const irr_tensor *inputs, const irr_tensor *outputs);
 

@@ -10,12 +10,6 @@
 /* Results up to this size live in the graph's region. */
 enum { SMALL_BYTES = 1024 };
 
-irr_status irr_graph_spend(irr_graph *graph, int64_t bytes) {
-    graph->memory_bytes = irr_size_add(graph->memory_bytes, bytes);
-    return irr_check_limit(graph->context->options, IRR_OPTION_MAX_MEMORY, graph->memory_bytes,
-                           "bytes of memory");
-}
-
 static void free_data(void *argument) {
     irr_value *value = argument;
     if (value->owns_data) {
@@ -31,7 +25,7 @@ void irr_constant_release(irr_value *value) {
     const uintptr_t page = (uintptr_t)getpagesize(), data = (uintptr_t)value->data,
                     bytes = (uintptr_t)irr_bytes(value);
     if (value->owns_data) {
-        graph->memory_bytes -= (int64_t)bytes;
+        graph->budget->held -= (int64_t)bytes;
         free_data(value);
     } else if (bytes >= 4 * page && data - (uintptr_t)network->mapping < network->mapping_size) {
         madvise((char *)value->data - data % page, bytes + data % page, MADV_DONTNEED);
@@ -44,7 +38,7 @@ static irr_status allocate(irr_value *value, void **data) {
     if (!value->data && bytes <= SMALL_BYTES) {
         IRR_ALLOCATED(value->data = irr_region_alloc(graph->region, bytes, 1));
     } else if (!value->data) {
-        IRR_TRY(irr_graph_spend(graph, bytes));
+        IRR_TRY(irr_budget_take(graph->budget, bytes));
         IRR_TRY(irr_region_adopt(graph->region, free_data, value));
         IRR_ALLOCATED(value->data = irr_alloc(bytes));
         value->owns_data = true;
@@ -84,7 +78,7 @@ irr_status irr_constant_fold(irr_node *node) {
     const int64_t stride = irr_round_up(node->scratch_bytes, IRR_ALIGNMENT);
     const int64_t bytes = irr_size_add(irr_round_up(node->work_bytes, IRR_ALIGNMENT),
                                        irr_size_mul(stride, irr_pool_threads(context->pool)));
-    IRR_TRY(irr_check_limit(context->options, IRR_OPTION_MAX_MEMORY, bytes, "bytes of working memory"));
+    IRR_TRY(irr_budget_check(node->graph->budget, bytes));
     void **pointers = irr_alloc((node->input_count + node->output_count) * (int64_t)sizeof(void *));
     char *temporary = irr_alloc(bytes);
     const irr_status status = pointers && temporary ? run_reference(node, pointers, temporary, stride)
@@ -105,7 +99,8 @@ static irr_status evaluate(irr_value *value, irr_buffer *buffer) {
     for (int64_t depth = 0; entered || depth;) {
         if (entered) {
             const int64_t used = depth * (int64_t)sizeof(pending);
-            IRR_TRY(irr_buffer_reserve(buffer, used + 8 * (int64_t)sizeof(pending), used));
+            IRR_TRY(irr_buffer_reserve(buffer, entered->graph->budget, used + 8 * (int64_t)sizeof(pending),
+                                       used));
             ((pending *)buffer->data)[depth++] = (pending){entered, 0};
         }
         pending *top = (pending *)buffer->data + depth - 1;
@@ -131,7 +126,7 @@ irr_status irr_constant_evaluate(irr_value *value) {
         return IRR_OK;
     irr_buffer stack = {0};
     const irr_status status = evaluate(value, &stack);
-    irr_free(stack.data);
+    irr_buffer_free(&stack);
     return status;
 }
 

@@ -13,11 +13,8 @@ void irr_constant_release(irr_value *value);
 /* Runs a node's reference loop on the data of its inputs, giving data to its outputs. */
 irr_status irr_constant_fold(irr_node *node);
 
-/* Counts bytes against the memory limit. */
-irr_status irr_graph_spend(irr_graph *graph, int64_t bytes);
-
-/* Packed weights, shared by the compiled forms of one plan. */
+/* Packed weights, shared by the compiled forms of one plan. They are counted in `plan_bytes`. */
 typedef struct irr_weight_store irr_weight_store;
-irr_status irr_weight_store_create(irr_region *region, irr_weight_store **store);
+irr_status irr_weight_store_create(irr_region *region, _Atomic int64_t *plan_bytes, irr_weight_store **store);
 
 #endif

@@ -8,6 +8,10 @@
 irr_status irr_cpu_isa(irr_isa cap, irr_isa *isa);
 const char *irr_isa_name(irr_isa isa);
 
+/* The least quota, in whole CPUs, of the cgroups that the file `membership` lists and of their ancestors;
+ * INT32_MAX if none has one. `mount` is the absolute path of their hierarchy. */
+int64_t irr_cgroup_quota(const char *membership, const char *mount);
+
 /* Bytes of level-2 cache per core. */
 int64_t irr_cpu_cache_bytes(void);
 

@@ -20,7 +20,8 @@ static irr_call make_call(irr_runner *runner, irr_run *run, const irr_step *step
     return (irr_call){.node = node,
                       .in = (const void *const *)pointers,
                       .out = pointers + node->input_count,
-                      .work = node->work_bytes ? irr_runner_address(runner, step->target) : NULL,
+                      .work =
+                          node->work_bytes ? irr_runner_address(runner, step->target) : runner->team.scratch,
                       .scratch = runner->team.scratch,
                       .team = &runner->team,
                       .run = run,
@@ -38,7 +39,7 @@ irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64
     growing->tensor = (irr_tensor){.type = value->type, .rank = rank};
     for (int i = 0; i < rank; i++)
         growing->tensor.dims[i] = dims[i];
-    IRR_TRY(irr_buffer_reserve(&growing->buffer, irr_tensor_bytes(&growing->tensor), keep));
+    IRR_TRY(irr_buffer_reserve(&growing->buffer, runner->budget, irr_tensor_bytes(&growing->tensor), keep));
     *data = growing->tensor.data = runner->bases[storage] = growing->buffer.data;
     return IRR_OK;
 }
@@ -139,7 +140,7 @@ static irr_status show(irr_runner *runner, const irr_run *run, const irr_value *
     irr_tensor plain = stored;
     if (stored.layout != IRR_PLAIN) {
         plain.layout = IRR_PLAIN;
-        IRR_TRY(irr_buffer_reserve(&runner->observed, irr_tensor_bytes(&plain), 0));
+        IRR_TRY(irr_buffer_reserve(&runner->observed, runner->budget, irr_tensor_bytes(&plain), 0));
         plain.data = runner->observed.data;
         irr_copy_elements(&stored, value->pitch, &plain);
     }

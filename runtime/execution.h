@@ -12,6 +12,7 @@ typedef struct irr_growing {
 
 struct irr_runner {
     irr_program *program;
+    irr_budget *budget;
     irr_buffer arena; /* with the threads' scratch behind the tensors */
     irr_buffer observed;
     bool profiling;
@@ -38,6 +39,9 @@ struct irr_runner {
 /* Makes the runner ready for these tensors, so that a run with the same shapes allocates nothing. */
 irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor *inputs,
                               const irr_tensor *outputs);
+
+/* Gives back all the memory that the next run can do without. */
+void irr_runner_shrink(irr_runner *runner);
 
 /* Whether the address is in memory that holds unbound outputs. */
 bool irr_runner_owns(const irr_runner *runner, const void *address);

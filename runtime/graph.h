@@ -106,8 +106,10 @@ struct irr_graph {
     int node_count, value_count, input_count, output_count;
     irr_node **inputs, **outputs;      /* Input and Output nodes, in the caller's order */
     const struct irr_context *context; /* NULL in a parsed network */
-    struct irr_job *job;  /* while it is being compiled: spreads folding and packing over the pool */
-    int64_t memory_bytes; /* of folded and packed constants */
+
+    /* While it is being compiled. */
+    struct irr_job *job; /* spreads folding and packing over the pool */
+    irr_budget *budget;
 };
 
 #define IRR_LATEST_OPSET 99

@@ -1,4 +1,5 @@
 #include "runtime/memory.h"
+#include "runtime/budget.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,21 +29,6 @@ void irr_free(void *memory) {
     free(memory);
 }
 
-irr_status irr_buffer_reserve(irr_buffer *buffer, int64_t bytes, int64_t keep) {
-    if (buffer->data && bytes <= buffer->capacity)
-        return IRR_OK;
-    if (keep > 0) /* it is being appended to */
-        bytes = irr_max(bytes, irr_size_mul(buffer->capacity, 2));
-    void *data = irr_alloc(bytes);
-    if (!data)
-        return irr_fail(IRR_ERROR_MEMORY, "out of memory (%lld bytes)", (long long)bytes);
-    if (buffer->data && keep > 0)
-        memcpy(data, buffer->data, (size_t)irr_min(keep, buffer->capacity));
-    irr_free(buffer->data);
-    *buffer = (irr_buffer){data, bytes};
-    return IRR_OK;
-}
-
 struct irr_region_block {
     struct irr_region_block *next;
     _Alignas(REGION_ALIGNMENT) char data[];
@@ -55,6 +41,8 @@ struct irr_region_cleanup {
 };
 
 static char *add_block(irr_region *region, int64_t bytes) {
+    if (region->budget && !irr_budget_admits(region->budget, bytes))
+        return NULL;
     struct irr_region_block *block = irr_alloc(irr_size_add(bytes, sizeof *block));
     if (!block)
         return NULL;

@@ -42,20 +42,14 @@ void *irr_alloc(int64_t bytes);
 void *irr_alloc_zeroed(int64_t bytes);
 void irr_free(void *memory);
 
-/* Memory that only grows. Zero-initialise it; release with irr_free(buffer.data). */
-typedef struct irr_buffer {
-    void *data;
-    int64_t capacity;
-} irr_buffer;
-
-/* Makes room for `bytes`, keeping the first `keep` bytes. */
-irr_status irr_buffer_reserve(irr_buffer *buffer, int64_t bytes, int64_t keep);
+typedef struct irr_budget irr_budget;
 
 /* Many allocations that are released together. Zero-initialise it. Not thread-safe. */
 typedef struct irr_region {
     struct irr_region_block *blocks;
     struct irr_region_cleanup *cleanups;
     char *next, *end;
+    irr_budget *budget; /* optional: has to admit each block */
 } irr_region;
 
 /* Zeroed memory for `count` elements, aligned to 16 bytes. A count of 0 is fine. */

@@ -6,7 +6,7 @@
 #define IRR_RUNTIME_OP_H
 
 #include "runtime/attribute.h"
-#include "runtime/options.h"
+#include "runtime/budget.h"
 
 /* ---- Running ---- */
 
@@ -15,7 +15,7 @@ typedef struct irr_call {
     const irr_node *node;
     const void *const *in; /* NULL for an input that the implementation packed */
     void *const *out;      /* arrive holding junk, the zero tail included */
-    void *work;            /* node->work_bytes of junk, aligned to IRR_ALIGNMENT */
+    void *work;            /* node->work_bytes of junk, aligned to IRR_ALIGNMENT; never NULL */
     void *scratch;         /* the calling thread's node->scratch_bytes of junk, aligned likewise */
     struct irr_team *team; /* for irr_parallel(); NULL runs on the calling thread */
     struct irr_run *run;   /* for runtime/runner.h; NULL while a constant is folded */
@@ -163,6 +163,7 @@ typedef struct irr_context {
     irr_pool *pool;
     struct irr_weight_store *weights;
     struct irr_network *network;
+    _Atomic int64_t *held_bytes; /* see irr_budget */
 } irr_context;
 
 static inline irr_isa irr_node_isa(const irr_node *node) {

@@ -42,7 +42,8 @@ static irr_status make_context(irr_plan *plan, const irr_options *given) {
     if (!options->pool)
         IRR_TRY(irr_pool_create((int)irr_options_get(options, IRR_OPTION_THREADS), &options->pool));
     context->pool = options->pool;
-    return irr_weight_store_create(&plan->region, &context->weights);
+    context->held_bytes = &plan->held_bytes;
+    return irr_weight_store_create(&plan->region, &plan->held_bytes, &context->weights);
 }
 
 static irr_status compile_if_static(irr_plan *plan) {
@@ -56,7 +57,7 @@ static irr_status compile_if_static(irr_plan *plan) {
             if (inputs[i].dims[axis] == IRR_DYNAMIC)
                 return IRR_OK;
     }
-    IRR_TRY(irr_program_acquire(plan->program, NULL, inputs, NULL, &plan->compiled));
+    IRR_TRY(irr_program_acquire(plan->program, NULL, 0, inputs, NULL, &plan->compiled));
     for (int i = 0; i < plan->output_count; i++)
         if (!plan->compiled->results[i].later)
             plan->outputs[i].tensor = plan->compiled->results[i].tensor;

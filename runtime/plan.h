@@ -9,6 +9,7 @@ struct irr_plan {
     atomic_int references;
     irr_region region;
     irr_context context;
+    _Atomic int64_t held_bytes;
     irr_program *program;
     int input_count, output_count;
     irr_port_info *inputs, *outputs;

@@ -11,7 +11,9 @@ static irr_status equip(irr_request *request) {
     IRR_ALLOCATED(request->fed_back = IRR_NEW(&request->region, irr_buffer, plan->input_count));
     for (int i = 0; i < plan->input_count; i++)
         request->inputs[i].rank = IRR_DYNAMIC;
-    IRR_TRY(irr_runner_create(plan->program, &request->runner));
+    request->run.budget =
+        (irr_budget){.options = plan->context.options, .plan_bytes = plan->context.held_bytes};
+    IRR_TRY(irr_runner_create(plan->program, &request->run.budget, &request->runner));
     return plan->compiled ? irr_runner_prepare(request->runner, NULL, plan->compiled->inputs, NULL) : IRR_OK;
 }
 
@@ -39,7 +41,7 @@ void irr_request_free(irr_request *request) {
     irr_variables_clear(&request->run);
     irr_runner_free(request->runner);
     for (int i = 0; request->fed_back && i < request->plan->input_count; i++)
-        irr_free(request->fed_back[i].data);
+        irr_buffer_free(&request->fed_back[i]);
     irr_region_free(&request->region);
     irr_plan_free(request->plan);
     irr_free(request);
@@ -77,7 +79,7 @@ static irr_status blame_port(const irr_request *request, const char *kind, const
 static irr_status copy_if_own(irr_request *request, irr_buffer *copy, irr_tensor *tensor) {
     if (!irr_runner_owns(request->runner, tensor->data))
         return IRR_OK;
-    IRR_TRY(irr_buffer_reserve(copy, irr_tensor_bytes(tensor), 0));
+    IRR_TRY(irr_buffer_reserve(copy, &request->run.budget, irr_tensor_bytes(tensor), 0));
     tensor->data = memcpy(copy->data, tensor->data, (size_t)irr_tensor_bytes(tensor));
     return IRR_OK;
 }
@@ -158,6 +160,8 @@ irr_status irr_request_execute(irr_request *request) {
     irr_job_close(request->run.job);
     irr_float_mode_restore(mode);
     irr_variables_settle(&request->run, status == IRR_OK);
+    if (status == IRR_ERROR_LIMIT) /* or what this run took would count against the next */
+        irr_runner_shrink(request->runner);
     request->has_outputs = status == IRR_OK;
     return irr_network_blame(plan->context.network, status);
 }

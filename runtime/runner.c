@@ -2,9 +2,9 @@
 #include "runtime/execution.h"
 #include <string.h>
 
-irr_status irr_runner_create(irr_program *program, irr_runner **runner) {
+irr_status irr_runner_create(irr_program *program, irr_budget *budget, irr_runner **runner) {
     IRR_ALLOCATED(*runner = irr_alloc_zeroed(sizeof **runner));
-    (*runner)->program = program;
+    **runner = (irr_runner){.program = program, .budget = budget};
     return IRR_OK;
 }
 
@@ -18,18 +18,22 @@ static void let_go(irr_runner *runner) {
         if (runner->memories[i])
             compiled->steps[i].node->op->forget(runner->memories[i]);
     for (int i = 0; runner->growing && i < compiled->storage_count; i++)
-        irr_free(runner->growing[i].buffer.data);
+        irr_buffer_free(&runner->growing[i].buffer);
     irr_region_free(&runner->region);
     irr_compiled_release(runner->compiled);
-    *runner = (irr_runner){runner->program, runner->arena, runner->observed, .profiling = runner->profiling};
+    *runner = (irr_runner){runner->program, runner->budget, runner->arena, runner->observed,
+                           .profiling = runner->profiling};
+}
+
+void irr_runner_shrink(irr_runner *runner) {
+    let_go(runner);
+    irr_buffer_free(&runner->arena);
+    irr_buffer_free(&runner->observed);
 }
 
 void irr_runner_free(irr_runner *runner) {
-    if (!runner)
-        return;
-    let_go(runner);
-    irr_free(runner->arena.data);
-    irr_free(runner->observed.data);
+    if (runner)
+        irr_runner_shrink(runner);
     irr_free(runner);
 }
 
@@ -38,7 +42,10 @@ static irr_status equip(irr_runner *runner) {
     irr_region *region = &runner->region;
     const int64_t threads = irr_pool_threads(runner->program->context->pool);
     const int64_t tensors = irr_round_up(compiled->arena_bytes, IRR_ALIGNMENT);
-    IRR_TRY(irr_buffer_reserve(&runner->arena, tensors + threads * compiled->scratch_bytes, 0));
+    if (irr_budget_check(runner->budget, 0) != IRR_OK) /* it may be large from other shapes */
+        irr_buffer_free(&runner->arena);
+    IRR_TRY(
+        irr_buffer_reserve(&runner->arena, runner->budget, tensors + threads * compiled->scratch_bytes, 0));
     runner->team = (irr_team){.scratch = (char *)runner->arena.data + tensors,
                               .scratch_stride = compiled->scratch_bytes};
     IRR_ALLOCATED(runner->bases = IRR_NEW(region, char *, compiled->storage_count));
@@ -54,7 +61,7 @@ static irr_status equip(irr_runner *runner) {
                       IRR_NEW(region, irr_tensor, compiled->continuation->source->input_count));
     IRR_ALLOCATED(runner->next_outputs =
                       IRR_NEW(region, irr_tensor, compiled->continuation->source->output_count));
-    IRR_TRY(irr_runner_create(compiled->continuation, &runner->next));
+    IRR_TRY(irr_runner_create(compiled->continuation, runner->budget, &runner->next));
     runner->next->profiling = runner->profiling;
     return IRR_OK;
 }
@@ -62,10 +69,9 @@ static irr_status equip(irr_runner *runner) {
 irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor *inputs,
                               const irr_tensor *outputs) {
     if (!runner->compiled || !irr_compiled_fits(runner->compiled, runner->program, inputs, outputs)) {
-        irr_compiled *compiled;
-        IRR_TRY(irr_program_acquire(runner->program, job, inputs, outputs, &compiled));
         let_go(runner);
-        runner->compiled = compiled;
+        const int64_t other_bytes = runner->budget->held - runner->arena.size;
+        IRR_TRY(irr_program_acquire(runner->program, job, other_bytes, inputs, outputs, &runner->compiled));
         const irr_status status = equip(runner);
         if (status) {
             let_go(runner);

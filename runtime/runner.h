@@ -13,6 +13,7 @@ typedef struct irr_runner irr_runner;
 /* What one run of a request shares with the bodies that it runs. */
 typedef struct irr_run {
     struct irr_job *job;
+    irr_budget budget;
     atomic_bool cancelled;
     int64_t trips; /* of all loops so far, so that nesting them does not multiply the limit */
     struct irr_variables *variables; /* ReadValue and Assign; runtime/variables.h */
@@ -25,10 +26,12 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
                               irr_program **program);
 
 /* Compiles for these inputs, whose data is not read, and describes the outputs. An output whose shape depends
- * on data gets the rank IRR_DYNAMIC and its declared type. */
-irr_status irr_program_infer(irr_program *program, const irr_tensor *inputs, irr_tensor *outputs);
+ * on data gets the rank IRR_DYNAMIC and its declared type. `outer` is the budget of the graph whose body this
+ * is. */
+irr_status irr_program_infer(irr_program *program, irr_budget *outer, const irr_tensor *inputs,
+                             irr_tensor *outputs);
 
-irr_status irr_runner_create(irr_program *program, irr_runner **runner);
+irr_status irr_runner_create(irr_program *program, irr_budget *budget, irr_runner **runner);
 void irr_runner_free(irr_runner *runner);
 
 /* Inputs may have any shape, type and layout. An output that comes with data is written there, and its dims

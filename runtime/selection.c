@@ -213,7 +213,7 @@ static irr_status reorder_constant(irr_value *value, irr_layout layout, irr_valu
     irr_tensor src = irr_value_tensor(value), dst = src;
     dst.layout = layout;
     IRR_TRY(irr_constant_data(value, (const void **)&src.data));
-    IRR_TRY(irr_graph_spend(graph, irr_tensor_bytes(&dst)));
+
     IRR_ALLOCATED(dst.data = irr_region_alloc(graph->region, irr_tensor_bytes(&dst), 1));
     irr_copy_elements(&src, 0, &dst);
     return irr_graph_add_constant(graph, value->label, &dst, reordered);

@@ -159,6 +159,7 @@ irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, ir
     irr_graph *graph = compiled->graph;
     graph->context = program->context;
     graph->job = job;
+    graph->budget = &compiled->budget;
     irr_graph_sweep(graph);
     for (int i = 0; i < graph->input_count; i++) {
         const bool by_contents = program->by_contents && program->by_contents[i];

@@ -46,7 +46,7 @@ irr_status irr_variable_write(irr_run *run, const char *name, const irr_tensor *
     }
     content *written = &variable->written;
     const int64_t bytes = irr_tensor_bytes(tensor);
-    IRR_TRY(irr_buffer_reserve(&written->memory, bytes, 0));
+    IRR_TRY(irr_buffer_reserve(&written->memory, &run->budget, bytes, 0));
     if (bytes)
         memcpy(written->memory.data, tensor->data, (size_t)bytes);
     written->set = true;
@@ -70,8 +70,8 @@ void irr_variables_clear(irr_run *run) {
     while (run->variables) {
         struct irr_variables *variable = run->variables;
         run->variables = variable->next;
-        irr_free(variable->current.memory.data);
-        irr_free(variable->written.memory.data);
+        irr_buffer_free(&variable->current.memory);
+        irr_buffer_free(&variable->written.memory);
         irr_free(variable);
     }
 }

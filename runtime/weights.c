@@ -25,6 +25,7 @@ typedef struct entry {
 struct irr_weight_store {
     pthread_mutex_t mutex;
     int64_t bytes;
+    _Atomic int64_t *plan_bytes;
     slab *open_slab;
     entry *buckets[BUCKETS];
 };
@@ -42,8 +43,10 @@ static void destroy_store(void *argument) {
     pthread_mutex_destroy(&store->mutex);
 }
 
-irr_status irr_weight_store_create(irr_region *region, irr_weight_store **store) {
+irr_status irr_weight_store_create(irr_region *region, _Atomic int64_t *plan_bytes,
+                                   irr_weight_store **store) {
     IRR_ALLOCATED(*store = IRR_NEW(region, irr_weight_store, 1));
+    (*store)->plan_bytes = plan_bytes;
     pthread_mutex_init(&(*store)->mutex, NULL);
     return irr_region_adopt(region, destroy_store, *store);
 }
@@ -73,6 +76,7 @@ static void allocate_data(entry *item) {
     const bool shares = bytes <= SLAB_BYTES / 2 && store->bytes + bytes > SLAB_BYTES / 16;
 #endif
     store->bytes += item->bytes;
+    *store->plan_bytes += item->bytes;
     if (!shares) {
         item->data = irr_alloc(item->bytes);
     } else if ((item->slab = slab_with_room(store, bytes))) {
@@ -93,6 +97,7 @@ static void release_entry(void *argument) {
         if (*link)
             *link = item->next;
         store->bytes -= item->bytes;
+        *store->plan_bytes -= item->bytes;
         if (item->slab)
             release_slab(item->slab);
         else
@@ -102,19 +107,26 @@ static void release_entry(void *argument) {
     pthread_mutex_unlock(&store->mutex);
 }
 
-/* A reference to the entry with this key, or else to a new one that is not yet filled or listed. */
-static entry *acquire(irr_weight_store *store, uint64_t key, int64_t bytes, bool *found) {
+/* A reference to the entry with this key, or NULL. */
+static entry *find_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
     pthread_mutex_lock(&store->mutex);
     entry *item = store->buckets[key % BUCKETS];
     while (item && (item->key != key || item->bytes != bytes))
         item = item->next;
-    *found = item;
-    if (item) {
+    if (item)
         item->references++;
-    } else if ((item = irr_alloc(sizeof *item))) {
-        *item = (entry){.store = store, .key = key, .bytes = bytes, .references = 1};
-        allocate_data(item);
-    }
+    pthread_mutex_unlock(&store->mutex);
+    return item;
+}
+
+/* It is not yet filled or listed. */
+static entry *create_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
+    entry *item = irr_alloc(sizeof *item);
+    if (!item)
+        return NULL;
+    *item = (entry){.store = store, .key = key, .bytes = bytes, .references = 1};
+    pthread_mutex_lock(&store->mutex);
+    allocate_data(item);
     pthread_mutex_unlock(&store->mutex);
     return item;
 }
@@ -137,11 +149,13 @@ irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing
     irr_graph *graph = node->graph;
     irr_weight_store *store = graph->context->weights;
     IRR_REQUIRE(value->constant, "input '%.200s' must be constant", value->label);
-    IRR_TRY(irr_graph_spend(graph, packing->bytes));
-    bool found;
-    entry *item = acquire(store, irr_hash(value->identity, &packing->format, sizeof packing->format),
-                          packing->bytes, &found);
-    IRR_ALLOCATED(item);
+    const uint64_t key = irr_hash(value->identity, &packing->format, sizeof packing->format);
+    entry *item = find_entry(store, key, packing->bytes);
+    const bool found = item;
+    if (!found) {
+        IRR_TRY(irr_budget_check(graph->budget, packing->bytes));
+        IRR_ALLOCATED(item = create_entry(store, key, packing->bytes));
+    }
     IRR_TRY(irr_region_adopt(graph->region, release_entry, item));
     IRR_ALLOCATED(*packed = item->data);
     if (found)

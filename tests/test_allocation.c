@@ -5,6 +5,7 @@
 #include "tests/support/fixture.h"
 #include "tests/support/ir_text.h"
 #include <errno.h>
+#include <libxml/parser.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -48,6 +49,27 @@ int __wrap_pthread_join(pthread_t thread, void **result) {
     return __real_pthread_join(thread, result);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* libxml2 is linked dynamically, so it is given these instead. What it keeps for the whole process is
+ * allocated before the watch starts. */
+static void *xml_realloc(void *memory, size_t size) {
+    if (calls++ == failing_call)
+        return NULL;
+    const long before = (long)malloc_usable_size(memory);
+    memory = realloc(memory, size);
+    if (watching)
+        live_bytes += (long)malloc_usable_size(memory) - before;
+    return memory;
+}
+
+static void *xml_malloc(size_t size) {
+    return xml_realloc(NULL, size);
+}
+
+static char *xml_strdup(const char *text) {
+    char *copy = xml_malloc(strlen(text) + 1);
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
 
 static int start_watching(void **state) {
     (void)state;
@@ -118,6 +140,7 @@ static void fail_each_call(const life *start, const irr_tensor *expected) {
         irr_plan_free(self.plan);
         irr_network_free(self.network);
         irr_options_free(self.options);
+        xmlResetLastError(); /* libxml2 keeps each thread's latest */
         if (live_bytes || live_threads)
             fail_msg("call %ld failed, and %ld bytes and %ld threads are left", (long)failing_call,
                      (long)live_bytes, (long)live_threads);
@@ -301,5 +324,7 @@ int main(void) {
         cmocka_unit_test_teardown(memory_levels_off_over_thousands_of_shapes, stop_watching),
         cmocka_unit_test_teardown(memory_levels_off_over_nested_continuations, stop_watching),
     };
+    xmlMemSetup(__wrap_free, xml_malloc, xml_realloc, xml_strdup);
+    xmlInitParser();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,6 +83,11 @@ static void few_trips(irr_options *options) {
     assert_ok(irr_options_set(options, IRR_OPTION_MAX_LOOP_TRIPS, 3));
 }
 
+static void one_megabyte(irr_options *options) {
+    assert_ok(irr_options_set(options, IRR_OPTION_MAX_MEMORY, 1 << 20));
+}
+#define PAST_A_MEGABYTE .configure = one_megabyte, .error = "MAX_MEMORY", .status = IRR_ERROR_LIMIT
+
 #define FOUR "[4]{1,2,3,4}; [1]{10}"
 #define BACKWARDS "axis='0' start='-1' end='0' stride='-1'"
 
@@ -113,12 +118,17 @@ static const test_case cases[] = {
     {DOUBLING(ADD, ""), .inputs = "i64[]{-1}; boolean[]{1}; [1]; i64[]{9}", .configure = few_trips,
      .error = "trips", .status = IRR_ERROR_LIMIT},
 
+    {DOUBLING(ADD, "axis='0'"), .inputs = "i64[]{150}; boolean[]{1}; [1000]; i64[]{999}", PAST_A_MEGABYTE},
+    {DOUBLING(CONCAT, ""), .inputs = "i64[]{-1}; boolean[]{1}; [1]; i64[]{999}", PAST_A_MEGABYTE},
+
     {SUM_OR(BINARY(2, "Subtract", "", "FP32")), .inputs = "boolean[]{1}; [1]{5}; [1]{2}", .expect = "[1]{7}"},
     {SUM_OR(BINARY(2, "Subtract", "", "FP32")), .inputs = "boolean[]{0}; [1]{5}; [1]{2}", .expect = "[1]{3}"},
     {SUM_OR(CONCAT(2)), .inputs = "boolean[]{0}; [1]{5}; [1]{2}", .expect = "[2]{5,2}"},
     {SUM_OR(CONCAT(2)), .inputs = "boolean[]{0}; [2]{5}; [3]{2}", .expect = "[5]{5,5,2,2,2}"},
     {SUM_OR(CONCAT(2)), .inputs = "boolean[]{1}; [2]; [3]", .error = "broadcast"},
     {SUM_OR(BINARY(2, "Less", "", "BOOL")), .inputs = "boolean[]{1}; [1]; [1]", .error = "one branch"},
+    /* The layer's result and each branch's take 400 kB. */
+    {SUM_OR(ADD(2)), .inputs = "boolean[]{1}; [100000]; [1]", PAST_A_MEGABYTE},
     {"If(boolean[])", .error = "then_body"},
     {"Loop(i64[], boolean[])", .error = "body"},
 

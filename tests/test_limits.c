@@ -26,6 +26,15 @@ static const test_case refusals[] = {
     {"NonZero([4,4]{1})", .configure = ten_long, REFUSED(DIMENSION)},
     {"x = [100000]; Sin(x); Cos(x); Tanh(x)", .configure = one_megabyte, REFUSED(MEMORY)},
 
+    /* The memory limit is on the sum of the parts around a shape that depends on data, of state, and of
+       tables. */
+    {"a = Sin([150000]); output(a); Broadcast([1], i64[1]{150000})", .configure = one_megabyte,
+     REFUSED(MEMORY)},
+    {"x = [100000]; a = Assign(x) variable_id=a; Assign(x) variable_id=b", .configure = one_megabyte,
+     REFUSED(MEMORY)},
+    {"Interpolate([1,1,1], const i64[1]{100000}, const i64[1]{2}) mode=cubic shape_calculation_mode=sizes",
+     .configure = one_megabyte, REFUSED(MEMORY)},
+
     /* Past the default limits: one tensor, a sum of tensors, a sum of constants, and sizes that overflow. */
     {"Add([100000,1], [1,100000])", REFUSED(MEMORY)},
     {"a = Add([40000,1], [1,40000]); Sin(a); Cos(a); Tanh(a)", REFUSED(MEMORY)},
@@ -41,6 +50,26 @@ static void refusals_took_little_memory(void **state) {
     struct rusage usage;
     assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
     assert_in_range(usage.ru_maxrss, 1, 200 << 10);
+}
+
+static irr_status run_with_size(const test_fixture *fixture, int64_t size) {
+    *(int64_t *)fixture->graph.inputs.at[1].data = size;
+    return irr_request_run(fixture->request);
+}
+
+/* Each size is compiled with a constant of that size. */
+static void earlier_runs_do_not_use_up_the_memory_limit(void **state) {
+    (void)state;
+    test_fixture fixture =
+        test_fixture_open("x = [1]{2}; n = i64[1]{1}; c = Broadcast(const []{3}, n); Add(x, c)",
+                          test_options_with(IRR_OPTION_MAX_MEMORY, 1 << 20));
+    for (int64_t size = 100000; size < 100020; size++) {
+        assert_ok(run_with_size(&fixture, size));
+        assert_true(((const float *)irr_request_output(fixture.request, 0)->data)[size - 1] == 5);
+        if (size % 8 == 0)
+            assert_fails(run_with_size(&fixture, 2 * size), "MAX_MEMORY");
+    }
+    test_fixture_close(&fixture);
 }
 
 /* ---- Large graphs: recursion would overflow the stack, and quadratic work would take minutes ---- */
@@ -140,6 +169,7 @@ static void many_variables(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refusals_took_little_memory),
+        cmocka_unit_test(earlier_runs_do_not_use_up_the_memory_limit),
         cmocka_unit_test(a_long_chain),
         cmocka_unit_test(many_variables),
         cmocka_unit_test(many_inputs_branches_and_outputs),

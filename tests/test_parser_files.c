@@ -110,6 +110,25 @@ static void writing_spares_the_source(void **state) {
     assert_int_equal(empty_folder(), 5);
 }
 
+/* A program can give a layer such names, though no file can. */
+static void what_xml_cannot_hold_is_not_written(void **state) {
+    (void)state;
+    static const char *const rows[][3] = {
+        {"bell\a", "key", "1"}, {"caf\xe9", "key", "1"}, {"y", "a='1' b", "1"}, {"y", "key", "\x1f"}};
+    for (int i = 0; i < TEST_LENGTH(rows); i++) {
+        irr_network *network;
+        irr_id x, y;
+        assert_ok(irr_network_create(NULL, &network));
+        assert_ok(irr_network_add_input(network, "x", &(irr_tensor){0}, &x));
+        assert_ok(irr_network_add_layer(network, "Sin", rows[i][0],
+                                        (const char *[]){rows[i][1], rows[i][2], NULL}, 1, &x, 1, &y));
+        assert_ok(irr_network_add_output(network, y));
+        assert_fails(irr_network_write(network, "new.xml", NULL), "new.xml: XML cannot hold");
+        irr_network_free(network);
+    }
+    assert_int_equal(empty_folder(), 2);
+}
+
 static void a_full_disk_leaves_earlier_files_whole(void **state) {
     (void)state;
     irr_network *network;
@@ -136,6 +155,7 @@ int main(void) {
         cmocka_unit_test_setup(ordinary_spellings_read_the_same, put_network),
         cmocka_unit_test_setup(wrong_files_are_named, put_network),
         cmocka_unit_test_setup(writing_spares_the_source, put_network),
+        cmocka_unit_test_setup(what_xml_cannot_hold_is_not_written, put_network),
         cmocka_unit_test_setup(a_full_disk_leaves_earlier_files_whole, put_network),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -86,6 +86,7 @@ static const test_case ranking[] = {
 
     {"v, i = TopK([2], const i64[]{-1})", .error = "negative"},
     {"NonZero([2]) output_type=u8", .error = "i32 or i64"},
+    {"a, b, c, d = Unique([0])", .expect = "[0]; i64[0]; i64[0]; i64[0]"},
     {"a, b, c, d = Unique([4], const i64[]{1})", .error = "out of range"},
     {"SearchSorted([2,2], [3,1])", .error = "do not suit"},
 };
