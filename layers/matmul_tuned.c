@@ -103,12 +103,17 @@ static irr_status run_panels(const irr_call *call) {
     return IRR_OK;
 }
 
-/* Whether the rows of one matrix are not the items of the network's batch. */
+/* Whether the rows of one matrix are of one item of the network's batch, which may be axis 0 of any input. */
 static bool rows_may_mix(const irr_node *node) {
     const irr_product *product = node->params;
-    const irr_value *input = node->graph->input_count ? node->graph->inputs[0]->out[0] : NULL;
-    const int64_t batch = input && input->rank ? input->dims[0] : 1;
-    return batch == 1 || (product->batch.rank > 0 && product->rows != batch);
+    const irr_graph *graph = node->graph;
+    bool apart = graph->outermost; /* the inputs of any other graph do not tell the batch */
+    for (int i = 0; apart && i < graph->input_count; i++) {
+        const irr_value *input = graph->inputs[i]->out[0];
+        const int64_t batch = input->rank ? input->dims[0] : 1;
+        apart = batch <= 1 || (irr_batch_count(&product->batch) % batch == 0 && product->rows != batch);
+    }
+    return apart;
 }
 
 static void offer_panels(const irr_node *node, irr_offers *offers, int variant) {

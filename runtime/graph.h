@@ -104,6 +104,7 @@ struct irr_graph {
     irr_region *region; /* owns nodes, values, attributes, params and state */
     irr_node *first, *last;
     int node_count, value_count, input_count, output_count;
+    bool outermost;                    /* the network's own, rather than a body or a continuation */
     irr_node **inputs, **outputs;      /* Input and Output nodes, in the caller's order */
     const struct irr_context *context; /* NULL in a parsed network */
 

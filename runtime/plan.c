@@ -78,6 +78,7 @@ static irr_status build(irr_plan *plan, const irr_network *network, const irr_op
                                                   plan->output_count * (int64_t)sizeof(irr_port_info)));
     irr_graph *snapshot;
     IRR_TRY(irr_graph_copy(region, network->graph, &snapshot));
+    snapshot->outermost = true;
     IRR_TRY(irr_program_create(region, &plan->context, snapshot, &plan->program));
     return compile_if_static(plan);
 }

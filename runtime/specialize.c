@@ -157,6 +157,7 @@ irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, ir
     compiled->result_count = source->output_count;
     IRR_TRY(irr_graph_copy(region, source, &compiled->graph));
     irr_graph *graph = compiled->graph;
+    graph->outermost = source->outermost;
     graph->context = program->context;
     graph->job = job;
     graph->budget = &compiled->budget;

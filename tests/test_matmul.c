@@ -27,6 +27,11 @@ static const test_case products[] = {
     {"MatMul([2,531,24], const [128,24]) transpose_b=true"},
     {"y = MatMul([1,200,512], const [512,512])", .plan = "y.kernel=strassen", .force = "y.kernel=strassen"},
     {"y = MatMul([200,512], const [512,128])", .plan = "y.offers=1"}, /* the rows are the batch */
+    {"side = [1,128]; y = MatMul([200,512], const [512,128]); Add(y, side)", .plan = "y.offers=1"},
+    {"x = [2,13,4]; r = Reshape(x, const i64[3]{1,26,4}) special_zero=false; y = MatMul(r, const [4,128])",
+     .plan = "y.offers=1"},
+    {"x = [12,4]; r = Reshape(x, i64[3]{1,12,4}) special_zero=false; y = MatMul(r, const [4,128])",
+     .plan = "y.offers=1"},
 };
 
 static const test_case fusions[] = {

@@ -2,22 +2,52 @@
  * without a zero byte it is read with random weights. */
 #include "parser/export.h"
 #include "parser/serialize.h"
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PORTS = 16, MAX_BYTES = 1 << 18, DYNAMIC_SIZE = 3 };
+enum { MAX_PORTS = 16, MAX_BYTES = 1 << 19 };
 
-static irr_options *tight_options(bool random_weights, size_t variant) {
+static long allocations_left; /* before one fails; negative for none */
+
+/* The library's allocations come here. Large ones fail, so that vast shapes can be planned. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__typeof__(posix_memalign) __real_posix_memalign;
+
+int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
+    return allocations_left-- == 0 || size > MAX_BYTES ? ENOMEM
+                                                       : __real_posix_memalign(memory, alignment, size);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+/* How one input is tried. It follows from the input's hash, so that a finding can be repeated. */
+typedef struct trial {
+    bool reference, portable, extreme_values, other_batch, upgrade;
+    bool vast;      /* under the greatest limits on shapes, and not run */
+    unsigned phase; /* of the input values */
+} trial;
+
+static trial choose_trial(uint64_t hash) {
+    return (trial){.reference = hash % 4 == 0,
+                   .portable = hash % 4 == 1,
+                   .extreme_values = hash % 7 == 0,
+                   .other_batch = hash % 11 == 0,
+                   .upgrade = hash % 5 == 0,
+                   .vast = hash % 3 == 0,
+                   .phase = hash % 13};
+}
+
+static irr_options *make_options(bool random_weights, trial how) {
     const int64_t settings[][2] = {
         {IRR_OPTION_THREADS, 1},
         {IRR_OPTION_MAX_LAYERS, 200},
         {IRR_OPTION_MAX_NESTING, 2},
-        {IRR_OPTION_MAX_DIMENSION, 1024},
+        {IRR_OPTION_MAX_DIMENSION, how.vast ? INT32_MAX : 1024},
         {IRR_OPTION_MAX_LOOP_TRIPS, 8},
-        {IRR_OPTION_MAX_MEMORY, MAX_BYTES},
+        {IRR_OPTION_MAX_MEMORY, how.vast ? INT64_C(1) << 46 : MAX_BYTES},
         {IRR_OPTION_RANDOM_WEIGHTS, random_weights},
-        {IRR_OPTION_REFERENCE, variant % 4 == 0},
-        {IRR_OPTION_MAX_ISA, variant % 4 == 1 ? IRR_ISA_PORTABLE : IRR_ISA_AVX512},
+        {IRR_OPTION_REFERENCE, how.reference},
+        {IRR_OPTION_MAX_ISA, how.portable ? IRR_ISA_PORTABLE : IRR_ISA_AVX512},
     };
     irr_options *options;
     if (irr_options_create(&options) != IRR_OK)
@@ -28,70 +58,92 @@ static irr_options *tight_options(bool random_weights, size_t variant) {
     return options;
 }
 
-/* Small numbers suit indices and sizes; one variant in eight brings extremes. The caller frees the data. */
-static irr_tensor make_input(irr_tensor tensor, size_t variant) {
+/* Small numbers suit indices and sizes. The caller frees the data. */
+static irr_tensor make_input(irr_tensor tensor, trial how, int dynamic_size) {
     static const double extremes[] = {1e30, -1e30, __builtin_nan(""), __builtin_inf(), -1, 0, 65536};
     if (tensor.rank == IRR_DYNAMIC)
-        tensor = (irr_tensor){.type = tensor.type, .rank = 1, .dims = {DYNAMIC_SIZE}};
+        tensor = (irr_tensor){.type = tensor.type, .rank = 1, .dims = {dynamic_size}};
     for (int i = 0; i < tensor.rank; i++)
-        tensor.dims[i] = tensor.dims[i] == IRR_DYNAMIC ? DYNAMIC_SIZE : tensor.dims[i];
+        tensor.dims[i] = tensor.dims[i] == IRR_DYNAMIC ? dynamic_size : tensor.dims[i];
     const int64_t bytes = irr_tensor_bytes(&tensor);
     tensor.data = bytes >= 0 && bytes <= MAX_BYTES ? malloc((size_t)bytes) : NULL;
-    for (int64_t i = 0; tensor.data && i < irr_tensor_count(&tensor); i++) {
-        const size_t turn = (size_t)i + variant / 32;
+    for (int64_t i = 0, count = irr_tensor_count(&tensor); tensor.data && i < count; i++) {
+        const int64_t turn = i + how.phase + dynamic_size;
         irr_store_real(tensor.type, tensor.data, i,
-                       variant / 4 % 8 ? (double)(turn % 3) : extremes[turn % IRR_LENGTH(extremes)]);
+                       how.extreme_values ? extremes[turn % IRR_LENGTH(extremes)] : (double)(turn % 3));
     }
     return tensor;
 }
 
-static void run(const irr_plan *plan, size_t variant) {
-    irr_request *request;
+static void run(const irr_plan *plan, irr_request *request, trial how, int dynamic_size) {
     void *data[MAX_PORTS] = {0};
     const int count = irr_plan_input_count(plan);
-    if (count > MAX_PORTS || irr_request_create(plan, &request) != IRR_OK)
-        return;
-    bool bound = true;
+    bool bound = count <= MAX_PORTS;
     for (int i = 0; i < count && bound; i++) {
-        const irr_tensor tensor = make_input(irr_plan_input(plan, i)->tensor, variant);
+        const irr_tensor tensor = make_input(irr_plan_input(plan, i)->tensor, how, dynamic_size);
         data[i] = tensor.data;
         bound = tensor.data && irr_request_set_input(request, i, &tensor) == IRR_OK;
     }
-    if (bound && irr_request_run(request) == IRR_OK)
-        irr_request_run(request); /* with the state of the first */
-    irr_request_free(request);
-    for (int i = 0; i < count; i++)
+    if (bound)
+        irr_request_run(request);
+    for (int i = 0; i < MAX_PORTS; i++)
         free(data[i]);
 }
 
+/* Whatever is written must be readable. */
 static void upgrade(const irr_network *network) {
     irr_region region = {0};
     irr_graph *graph;
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (irr_export(network, &region, &graph) == IRR_OK)
-        irr_serialize(graph, stream, stream);
-    fclose(stream);
-    free(text);
+    char *xml = NULL, *weights = NULL;
+    size_t xml_size, weights_size;
+    FILE *xml_stream = open_memstream(&xml, &xml_size),
+         *weights_stream = open_memstream(&weights, &weights_size);
+    const bool written = irr_export(network, &region, &graph) == IRR_OK &&
+                         irr_serialize(graph, xml_stream, weights_stream) == IRR_OK &&
+                         !ferror(weights_stream);
+    fclose(xml_stream);
+    fclose(weights_stream);
+    irr_network *copy = NULL;
+    if (written &&
+        irr_network_read_memory(xml, xml_size, weights, weights_size, NULL, &copy) == IRR_ERROR_INVALID) {
+        fprintf(stderr, "the upgraded network is refused: %s\n", irr_last_error());
+        abort();
+    }
+    irr_network_free(copy);
+    free(xml);
+    free(weights);
     irr_region_free(&region);
+}
+
+static void try_network(irr_network *network, const irr_options *options, trial how) {
+    irr_plan *plan;
+    irr_request *request = NULL;
+    if (how.other_batch)
+        irr_network_set_batch(network, 2);
+    if (irr_plan_create(network, options, &plan) == IRR_OK && !how.vast &&
+        irr_request_create(plan, &request) == IRR_OK) {
+        run(plan, request, how, 3);
+        run(plan, request, how, (int)how.phase); /* with the state and the memory of the first */
+    }
+    irr_request_free(request);
+    irr_plan_free(plan);
+    if (how.upgrade)
+        upgrade(network);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const uint8_t *zero = memchr(data, 0, size);
     const size_t xml_size = zero ? (size_t)(zero - data) : size, weights_size = size - xml_size - !!zero;
-    const size_t variant = irr_hash(0, data, size) >> 8;
-    irr_options *options = tight_options(!zero, variant);
+    const uint64_t hash = irr_hash(0, data, size);
+    const trial how = choose_trial(hash);
+    allocations_left = -1;
+    irr_options *options = make_options(!zero, how);
+    if (hash % 17 == 0)
+        allocations_left = (long)((hash >> 32) % (size / 8 + 1));
     irr_network *network;
-    irr_plan *plan = NULL;
     if (irr_network_read_memory(data, xml_size, zero ? zero + 1 : NULL, weights_size, options, &network) ==
-        IRR_OK) {
-        if (irr_plan_create(network, options, &plan) == IRR_OK)
-            run(plan, variant);
-        if (variant % 5 == 0)
-            upgrade(network);
-    }
-    irr_plan_free(plan);
+        IRR_OK)
+        try_network(network, options, how);
     irr_network_free(network);
     irr_options_free(options);
     return 0;

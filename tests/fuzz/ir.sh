@@ -10,12 +10,14 @@ cd "$(dirname "$0")/../.."
 seconds=${1:-60}
 [ $# -eq 0 ] || shift
 flags="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
+# The mutator makes no use of traced comparisons, which are slow.
+coverage="-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls"
 
 cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang \
-    -DCMAKE_C_FLAGS="$flags -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
+    -DCMAKE_C_FLAGS="$flags $coverage -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086
-clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir.c tests/fuzz/ir_mutator.c \
+clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c -Wl,--wrap=posix_memalign \
     build-fuzz/libirrun.a $(pkg-config --cflags --libs libxml-2.0) -lm -o build-fuzz/fuzz_ir
 
 if [ ! -d build-fuzz/seeds ]; then

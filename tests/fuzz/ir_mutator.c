@@ -1,47 +1,20 @@
 /* Mutates the inputs of ir.c while keeping the XML well formed: attributes, dimensions, edges and layers. */
 #include "layers/registry.h"
-#include <libxml/parser.h>
+#include "tests/fuzz/ir_input.h"
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
-enum { MAX_ELEMENTS = 4096, TEXT_SIZE = 256 };
+enum { TEXT_SIZE = 256 };
 
-typedef struct mutation {
-    unsigned seed;
-    int count;
-    xmlNodePtr elements[MAX_ELEMENTS];
-} mutation;
-
-static int below(mutation *m, int limit) {
-    return rand_r(&m->seed) % limit;
-}
-#define PICK(m, array) ((array)[below(m, IRR_LENGTH(array))])
-
-static void collect(mutation *m, xmlNodePtr element) {
-    for (; element && m->count < MAX_ELEMENTS; element = xmlNextElementSibling(element)) {
-        m->elements[m->count++] = element;
-        collect(m, xmlFirstElementChild(element));
-    }
-}
-
-/* Any element if none has the name. */
-static xmlNodePtr pick_element(mutation *m, const char *name) {
-    xmlNodePtr chosen = m->elements[below(m, m->count)];
-    for (int i = 0, seen = 0; i < m->count; i++)
-        if (xmlStrEqual(m->elements[i]->name, BAD_CAST name) && below(m, ++seen) == 0)
-            chosen = m->elements[i];
-    return chosen;
-}
-
-static const char *pick_number(mutation *m) {
+static const char *pick_number(fuzz_input *m) {
     static const char *const small[] = {"0", "1", "1", "2",  "2",  "3",  "4",  "5",
                                         "7", "8", "9", "16", "17", "33", "-1", "-2"};
     static const char *const odd[] = {"255",
                                       "1024",
                                       "65536",
+                                      "268435456",
                                       "2147483647",
                                       "-2147483648",
                                       "4294967296",
@@ -60,7 +33,7 @@ static const char *pick_number(mutation *m) {
 }
 
 /* Replaces one item of a list, adds one, or cuts the list short. */
-static void change_list(mutation *m, const char *list, char *result) {
+static void change_list(fuzz_input *m, const char *list, char *result) {
     const char *start = list;
     for (const char *comma; (comma = strchr(start, ',')) && below(m, 3);)
         start = comma + 1;
@@ -70,7 +43,7 @@ static void change_list(mutation *m, const char *list, char *result) {
              rest);
 }
 
-static void change_attribute(mutation *m, xmlNodePtr element) {
+static void change_attribute(fuzz_input *m, xmlNodePtr element) {
     static const char *const words[] = {"f32",        "f16",        "i64",   "i32",    "i8",
                                         "u8",         "boolean",    "u4",    "true",   "false",
                                         "same_upper", "same_lower", "valid", "ceil",   "ceil_torch",
@@ -94,7 +67,7 @@ static void change_attribute(mutation *m, xmlNodePtr element) {
 }
 
 /* Changes a dimension wherever it occurs, so that the ports still agree. */
-static void change_dimension(mutation *m, bool everywhere) {
+static void change_dimension(fuzz_input *m, bool everywhere) {
     xmlNodePtr chosen = pick_element(m, "dim");
     xmlChar *old = xmlNodeGetContent(chosen);
     const char *number = pick_number(m);
@@ -110,11 +83,11 @@ static void change_dimension(mutation *m, bool everywhere) {
     xmlFree(old);
 }
 
-static void change_type(mutation *m) {
+static void change_type(fuzz_input *m) {
     int count = 0;
     while (irr_op_at(count))
         count++;
-    char version[16];
+    char version[24];
     snprintf(version, sizeof version, "opset%d", 1 + below(m, 16));
     xmlNodePtr layer = pick_element(m, "layer");
     if (below(m, 2))
@@ -122,7 +95,7 @@ static void change_type(mutation *m) {
     xmlSetProp(layer, BAD_CAST "version", BAD_CAST version);
 }
 
-static void mutate(mutation *m) {
+static void mutate(fuzz_input *m) {
     static const char *const parts[] = {"dim", "dim", "port", "edge", "layer", "input", "output"};
     const int kind = below(m, 16);
     xmlNodePtr part = pick_element(m, PICK(m, parts));
@@ -143,33 +116,22 @@ static void mutate(mutation *m) {
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
-    static mutation m;
-    m.seed = seed;
-    m.count = 0;
+    static fuzz_input input;
     const size_t xml_size = strnlen((const char *)data, size), tail = size - xml_size;
-    const int kind = below(&m, 32);
+    const unsigned kind = seed % 32;
     if (kind == 0 && tail)
         return xml_size;
     if (kind < 8 && tail > 1) { /* the weights keep their size */
         LLVMFuzzerMutate(data + xml_size + 1, tail - 1, tail - 1);
         return size;
     }
-    const int flags = XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING | XML_PARSE_NOBLANKS;
-    xmlDocPtr document =
-        kind == 8 ? NULL : xmlReadMemory((const char *)data, (int)xml_size, NULL, "UTF-8", flags);
-    if (!document)
+    if (kind == 8)
         return LLVMFuzzerMutate(data, size, capacity);
-    collect(&m, xmlDocGetRootElement(document));
-    mutate(&m);
-    xmlChar *text;
-    int length;
-    xmlDocDumpMemory(document, &text, &length);
-    if (text && (size_t)length + tail <= capacity) {
-        memmove(data + length, data + xml_size, tail);
-        memcpy(data, text, (size_t)length);
-        size = (size_t)length + tail;
-    }
-    xmlFree(text);
-    xmlFreeDoc(document);
+    input_parse(&input, data, size, seed);
+    if (!input.document)
+        return LLVMFuzzerMutate(data, size, capacity);
+    mutate(&input);
+    size = input_write(&input, data, capacity);
+    xmlFreeDoc(input.document);
     return size;
 }

@@ -104,8 +104,25 @@ static void make_bindings(const trial *t, const variant *v, test_tensors *inputs
     }
 }
 
-/* Later runs of a request find its memory dirty. */
-static void run_variant(const trial *t, const variant *v, irr_pool *pool, int runs, const char *what,
+/* Leaves NaN wherever the request's memory takes it. The run may fail. */
+static void poison(irr_request *request, const test_tensors *inputs) {
+    test_tensors poisoned = {0};
+    for (int i = 0; i < inputs->count; i++) {
+        const irr_tensor *input = &inputs->at[i];
+        irr_tensor nans = test_tensor_like(input, input->type, IRR_PLAIN);
+        test_tensors_add(&poisoned, test_tensor_convert(input->type <= IRR_F64 ? &nans : input, input->type,
+                                                        input->layout));
+        test_tensor_free(&nans);
+        assert_ok(irr_request_set_input(request, i, &poisoned.at[i]));
+    }
+    (void)irr_request_run(request);
+    irr_request_reset_state(request);
+    for (int i = 0; i < inputs->count; i++)
+        assert_ok(irr_request_set_input(request, i, &inputs->at[i]));
+    test_tensors_free(&poisoned);
+}
+
+static void run_variant(const trial *t, const variant *v, irr_pool *pool, bool after_poison, const char *what,
                         test_tensors *outputs, irr_report **report) {
     test_tensors inputs = {0};
     make_bindings(t, v, &inputs, outputs);
@@ -114,15 +131,15 @@ static void run_variant(const trial *t, const variant *v, irr_pool *pool, int ru
     irr_status status = open_request(&t->graph, options, &inputs, &request);
     for (int i = 0; status == IRR_OK && i < outputs->count; i++)
         status = irr_request_set_output(request, i, &outputs->at[i]);
-    for (int run = 0; status == IRR_OK && run < runs; run++) {
-        irr_request_reset_state(request);
+    if (status == IRR_OK && after_poison)
+        poison(request, &inputs);
+    if (status == IRR_OK)
         status = irr_request_run(request);
-    }
     if (status != IRR_OK)
         TEST_FAIL("%s: %s", what, irr_last_error());
     if (report)
         assert_ok(irr_request_report(request, report));
-    for (int i = 0; runs > 1 && i < inputs.count; i++)
+    for (int i = 0; after_poison && i < inputs.count; i++)
         test_assert_close(&inputs.at[i], &t->graph.inputs.at[i], TEST_EXACT, "an input after the run");
     irr_request_free(request);
     irr_options_free(options);
@@ -136,16 +153,16 @@ static void check_variant(const trial *t, const variant *v, irr_report **report)
                                           irr_layout_name(v->offer->output_layout))
                             : "as planned");
     test_tensors first = {0}, again = {0};
-    run_variant(t, v, t->pools[0], 1, what, &first, report);
+    run_variant(t, v, t->pools[0], false, what, &first, report);
     for (int i = 0; i < first.count; i++) {
         test_assert_close(&first.at[i], &t->reference.at[i], t->row->tolerance, what);
         test_assert_zero_tail(&first.at[i], what);
     }
     for (int pool = 1; pool < TEST_LENGTH(t->pools); pool++) {
-        run_variant(t, v, t->pools[pool], pool == 1 ? 2 : 1, what, &again, NULL);
+        run_variant(t, v, t->pools[pool], pool == 1, what, &again, NULL);
         for (int i = 0; i < first.count; i++)
             if (memcmp(again.at[i].data, first.at[i].data, irr_tensor_bytes(&first.at[i])) != 0)
-                TEST_FAIL("%s: output %d has other bits on more threads, or on a second run", what, i);
+                TEST_FAIL("%s: output %d has other bits on more threads, or after a run on NaN", what, i);
         test_tensors_free(&again);
     }
     test_tensors_free(&first);

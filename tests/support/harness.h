@@ -74,8 +74,8 @@ typedef struct test_case {
 
 /* Runs the reference plan and compares it with `expect`. Then compares with it the tuned plan on every
  * instruction set of this CPU, as planned and with each offer of each layer forced in turn, on 1, 2 and 5
- * threads, which must give the same bits. Bound memory has guard zones, outputs arrive filled with NaN,
- * inputs must stay as they were, and blocked outputs must get a zero tail. */
+ * threads, which must give the same bits, also after a run on NaN. Bound memory has guard zones, outputs
+ * arrive filled with NaN, inputs must stay as they were, and blocked outputs must get a zero tail. */
 void test_check(const test_case *row);
 
 /* test_check() of a graph given as for printf, for sweeps over sizes. */
