@@ -28,7 +28,7 @@ static irr_status declare_outputs(irr_node *node, int first, int last, bool vari
 
 static irr_status infer_branch(const irr_node *node, int branch) {
     const irr_body_plan *plan = (const irr_body_plan *)node->params + branch;
-    return irr_program_infer(plan->program, node->graph->budget, plan->inputs, plan->outputs);
+    return irr_program_infer(plan->program, node->graph->budget, plan->inputs, plan->outputs, NULL);
 }
 
 static irr_status infer(irr_node *node) {

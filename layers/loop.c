@@ -17,10 +17,11 @@ typedef struct slicing {
 
 typedef struct loop {
     irr_body_plan plan;
-    slicing *slicings; /* by input map */
-    int64_t parts;     /* of the sliced inputs, or UNBOUNDED */
-    int *carried_from; /* by input of the body: the output that its back edge brings, or -1 */
-    int *carried_to;   /* by output of the body: an input that a back edge brings it to, or -1 */
+    slicing *slicings;   /* by input map */
+    int64_t parts;       /* of the sliced inputs, or UNBOUNDED */
+    int64_t inner_trips; /* that every run of the body is certain to make */
+    int *carried_from;   /* by input of the body: the output that its back edge brings, or -1 */
+    int *carried_to;     /* by output of the body: an input that a back edge brings it to, or -1 */
 } loop;
 
 /* Equal tensors, one per trip, end to end. */
@@ -130,6 +131,15 @@ static int64_t most_trips(const loop *self, int64_t trip_count, int64_t conditio
     return condition ? irr_min(trip_count < 0 ? UNBOUNDED : trip_count, self->parts) : 0;
 }
 
+static irr_status check_trips(const irr_node *node, int64_t trips) {
+    return irr_check_limit(node->graph->context->options, IRR_OPTION_MAX_LOOP_TRIPS, trips, "loop trips");
+}
+
+/* With those of the loops inside. */
+static int64_t least_trips(const loop *self, int64_t trips) {
+    return irr_size_mul(trips, 1 + self->inner_trips);
+}
+
 /* The number of trips, or UNBOUNDED if only a run can tell. */
 static irr_status plan_trips(const irr_node *node, int64_t *trips) {
     int64_t trip_count = -1, condition = 1;
@@ -143,7 +153,7 @@ static irr_status plan_trips(const irr_node *node, int64_t *trips) {
         IRR_TRY(irr_constant_int(node->in[CONDITION], &condition));
     }
     *trips = most_trips(node->params, trip_count, condition);
-    return irr_check_limit(node->graph->context->options, IRR_OPTION_MAX_LOOP_TRIPS, *trips, "loop trips");
+    return check_trips(node, *trips);
 }
 
 /* Turns the shape of a part into that of `trips` parts joined. */
@@ -167,10 +177,15 @@ static irr_status infer(irr_node *node) {
         plan_counter(body, self->plan.inputs);
     int64_t trips;
     IRR_TRY(plan_trips(node, &trips));
-    IRR_TRY(
-        irr_program_infer(self->plan.program, node->graph->budget, self->plan.inputs, self->plan.outputs));
+    IRR_TRY(irr_program_infer(self->plan.program, node->graph->budget, self->plan.inputs, self->plan.outputs,
+                              &self->inner_trips));
 
     const bool steady = is_steady(node);
+    if (!steady)
+        self->inner_trips = 0;
+    if (trips != UNBOUNDED)
+        node->graph->least_trips = irr_size_add(node->graph->least_trips, least_trips(self, trips));
+    IRR_TRY(check_trips(node, node->graph->least_trips));
     for (int i = 0; i < body->output_count; i++) {
         const irr_port_map *map = &body->outputs[i];
         const bool varies = !steady || (map->sliced && trips == UNBOUNDED);
@@ -246,8 +261,7 @@ static irr_status feed_trip(const irr_call *call, int64_t trip, loop_memory *mem
 
 static irr_status run_trip(const irr_call *call, int64_t trip, loop_memory *memory, bool *go_on) {
     const irr_body *body = call->node->bodies;
-    IRR_TRY(irr_check_limit(call->node->graph->context->options, IRR_OPTION_MAX_LOOP_TRIPS,
-                            ++call->run->trips, "loop trips"));
+    IRR_TRY(check_trips(call->node, ++call->run->trips));
     if (atomic_load(&call->run->cancelled))
         return irr_fail(IRR_ERROR_CANCELLED, "the run was cancelled");
     IRR_TRY(feed_trip(call, trip, memory));
@@ -320,6 +334,8 @@ static irr_status run(const irr_call *call) {
     if (node->op->code == LOOP)
         most = most_trips(self, irr_load_integer(node->in[TRIP_COUNT]->type, call->in[TRIP_COUNT], 0),
                           irr_load_integer(node->in[CONDITION]->type, call->in[CONDITION], 0));
+    if (never_breaks(body))
+        IRR_TRY(check_trips(node, irr_size_add(call->run->trips, least_trips(self, most))));
     for (bool go_on = true; go_on && trips < most; trips++)
         IRR_TRY(run_trip(call, trips, memory, &go_on));
 

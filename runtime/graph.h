@@ -111,6 +111,7 @@ struct irr_graph {
     /* While it is being compiled. */
     struct irr_job *job; /* spreads folding and packing over the pool */
     irr_budget *budget;
+    int64_t least_trips; /* of loops, that every run makes */
 };
 
 #define IRR_LATEST_OPSET 99

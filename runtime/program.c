@@ -137,10 +137,12 @@ irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other
 }
 
 irr_status irr_program_infer(irr_program *program, irr_budget *outer, const irr_tensor *inputs,
-                             irr_tensor *outputs) {
+                             irr_tensor *outputs, int64_t *least_trips) {
     irr_compiled *compiled;
     IRR_TRY(irr_program_acquire(program, NULL, outer->held + outer->expected, inputs, NULL, &compiled));
     outer->expected += compiled->request_bytes;
+    if (least_trips)
+        *least_trips = compiled->graph->least_trips;
     for (int i = 0; i < compiled->result_count; i++)
         outputs[i] = compiled->results[i].tensor;
     irr_compiled_release(compiled);

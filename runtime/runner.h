@@ -27,9 +27,9 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
 
 /* Compiles for these inputs, whose data is not read, and describes the outputs. An output whose shape depends
  * on data gets the rank IRR_DYNAMIC and its declared type. `outer` is the budget of the graph whose body this
- * is. */
+ * is. `least_trips`, if given, gets irr_graph.least_trips. */
 irr_status irr_program_infer(irr_program *program, irr_budget *outer, const irr_tensor *inputs,
-                             irr_tensor *outputs);
+                             irr_tensor *outputs, int64_t *least_trips);
 
 irr_status irr_runner_create(irr_program *program, irr_budget *budget, irr_runner **runner);
 void irr_runner_free(irr_runner *runner);

@@ -40,6 +40,12 @@ def test_a_limit_on_loops(tmp_path, name, least):
     assert f"(--limit {name}=N)" in refusal(*words, f"{name}={least - 1}")
 
 
+@pytest.mark.parametrize(("depth", "fixed", "total"), [(1, None, 10**12), (2, 1000, 1000 + 1000**2)])
+def test_known_trips_are_refused_before_they_are_made(tmp_path, depth, fixed, total):
+    inputs = saved(tmp_path / "trips.npy", 10**12), saved(tmp_path / "x.npy", [1.0])
+    assert f"loop trips: {total} is above" in refusal(tiny.counter(tmp_path, depth, fixed), "-i", *inputs)
+
+
 def test_the_limit_on_pixels(tmp_path, network):
     words = [network, "-i", oversized.png(tmp_path / "p.png", 8, 8), "--limit"]
     assert value_range(*words, "pixels=64") == (77, 77)

@@ -131,7 +131,7 @@ def accumulator(folder):
     return graph.save(folder / "net.xml", total)
 
 
-def counter(folder, depth=1):
+def counter(folder, depth=1, fixed_trips=None):
     """From a number of trips and x: x + trips ** depth, by loops within each other."""
 
     def add_inputs(graph):
@@ -141,6 +141,7 @@ def counter(folder, depth=1):
         if depth == 0:
             return graph.layer("Add", "next", x, graph.constant(np.float32([1])))
         always = graph.constant(np.array(True))
+        trips = trips if fixed_trips is None else graph.constant(np.int64(fixed_trips))
         y = graph.layer(
             "Loop", f"loop{depth}", trips, always, x, trips, result=((1,), "f32"), version="opset5"
         )
