@@ -76,7 +76,7 @@ static irr_status prepare(irr_node *node) {
     tuned->src_volume = irr_dims_product(input->dims, begin, end) * job->src_pixel;
     tuned->dst_volume = irr_dims_product(node->out[0]->dims, begin, end) * job->dst_pixel;
     tuned->kernels = IRR_KERNELS_FOR(irr_resize_kernels, irr_node_isa(node));
-    node->scratch_bytes = (job->width.in * job->channels + IRR_RESIZE_PADDING) * (int64_t)sizeof(float);
+    node->scratch_bytes = irr_resize_line_floats(job) * (int64_t)sizeof(float);
     return IRR_OK;
 }
 

@@ -173,9 +173,39 @@ IRR_INLINE void resize_rows_by(const irr_resize_job *job, const float *src, int6
     }
 }
 
+/* Linear enlargement of single floats takes the axes in the other order. Resizing along a row is the costly
+ * step, and this way each input row goes through it once: row r is kept in wide[r % 2]. */
+static void enlarge_rows(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
+                         int64_t begin, int64_t end, float *line) {
+    const irr_resize_table height = job->height;
+    const int64_t in = job->width.in, out = job->width.out, stride = job->width.stride;
+    float *wide = line + (in / IRR_RESIZE_PADDING + 2) * IRR_RESIZE_PADDING;
+    int64_t z = begin / height.out, y = begin % height.out, kept[2] = {-1, -1};
+    for (int64_t position = begin; position < end; position++) {
+        const int64_t top = job->depth.first[z] * height.in + height.first[y];
+        for (int64_t row = top; row < top + 2; row++) {
+            if (kept[row & 1] == row)
+                continue;
+            const float *from = src + row * in;
+            if ((row + 1) * in + VEC_LANES > readable)
+                from = memcpy(line, from, (size_t)in * sizeof *line);
+            resize_floats(job, from, wide + (row & 1) * stride, 2);
+            kept[row & 1] = row;
+        }
+        blend_run(blend_along(&height, y, 2, top & 1 ? -stride : stride), wide + (top & 1) * stride,
+                  dst + position * out, out);
+        if (++y == height.out) {
+            y = 0;
+            z++;
+        }
+    }
+}
+
 static void resize_rows(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
                         int64_t begin, int64_t end, float *line) {
-    if (job->width.copies)
+    if (irr_resize_keeps_rows(job))
+        enlarge_rows(job, src, readable, dst, begin, end, line);
+    else if (job->width.copies)
         resize_rows_by(job, src, readable, dst, begin, end, line, 0);
     else if (job->width.taps == 2)
         resize_rows_by(job, src, readable, dst, begin, end, line, 2);
