@@ -2,39 +2,45 @@
  * without a zero byte it is read with random weights. */
 #include "parser/export.h"
 #include "parser/serialize.h"
-#include <errno.h>
+#include "tests/fuzz/ir_machine.h"
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PORTS = 16, MAX_BYTES = 1 << 19 };
-
-static long allocations_left; /* before one fails; negative for none */
-
-/* The library's allocations come here. Large ones fail, so that vast shapes can be planned. */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__typeof__(posix_memalign) __real_posix_memalign;
-
-int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
-    return allocations_left-- == 0 || size > MAX_BYTES ? ENOMEM
-                                                       : __real_posix_memalign(memory, alignment, size);
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+enum { MAX_PORTS = 16 };
 
 /* How one input is tried. It follows from the input's hash, so that a finding can be repeated. */
 typedef struct trial {
-    bool reference, portable, extreme_values, other_batch, upgrade;
-    bool vast;      /* under the greatest limits on shapes, and not run */
-    unsigned phase; /* of the input values */
+    bool reference, portable, extreme_values, channels_last, other_batch, upgrade;
+    bool vast;       /* under the greatest limits on shapes, and not run */
+    unsigned period; /* of the input values */
+    unsigned offer;  /* decides which to force; 0 for none */
 } trial;
 
-static trial choose_trial(uint64_t hash) {
-    return (trial){.reference = hash % 4 == 0,
-                   .portable = hash % 4 == 1,
-                   .extreme_values = hash % 7 == 0,
-                   .other_batch = hash % 11 == 0,
-                   .upgrade = hash % 5 == 0,
-                   .vast = hash % 3 == 0,
-                   .phase = hash % 13};
+static unsigned draw(uint64_t *hash, unsigned limit) {
+    *hash = irr_hash(*hash, NULL, 0);
+    return *hash % limit;
+}
+
+static trial choose_trial(uint64_t *hash) {
+    trial how;
+    how.reference = !draw(hash, 5);
+    how.portable = !draw(hash, 3);
+    how.extreme_values = !draw(hash, 6);
+    how.channels_last = !draw(hash, 6);
+    how.other_batch = !draw(hash, 12);
+    how.upgrade = !draw(hash, 5);
+    how.vast = !draw(hash, 4);
+    how.period = 1 + draw(hash, 7);
+    how.offer = draw(hash, 3) ? 0 : draw(hash, 1000);
+    return how;
+}
+
+static machine choose_machine(uint64_t *hash, size_t input_size) {
+    machine chosen;
+    chosen.allocations_left = draw(hash, 16) ? -1 : (long)draw(hash, input_size / 8 + 1);
+    chosen.cache_bytes = INT64_C(512) << draw(hash, 12);
+    chosen.threads = 1 + (int)draw(hash, 4);
+    return chosen;
 }
 
 static irr_options *make_options(bool random_weights, trial how) {
@@ -65,12 +71,15 @@ static irr_tensor make_input(irr_tensor tensor, trial how, int dynamic_size) {
         tensor = (irr_tensor){.type = tensor.type, .rank = 1, .dims = {dynamic_size}};
     for (int i = 0; i < tensor.rank; i++)
         tensor.dims[i] = tensor.dims[i] == IRR_DYNAMIC ? dynamic_size : tensor.dims[i];
+    if (how.channels_last && tensor.rank >= 3)
+        tensor.layout = IRR_CHANNELS_LAST;
     const int64_t bytes = irr_tensor_bytes(&tensor);
     tensor.data = bytes >= 0 && bytes <= MAX_BYTES ? malloc((size_t)bytes) : NULL;
     for (int64_t i = 0, count = irr_tensor_count(&tensor); tensor.data && i < count; i++) {
-        const int64_t turn = i + how.phase + dynamic_size;
+        const int64_t turn = i % how.period;
         irr_store_real(tensor.type, tensor.data, i,
-                       how.extreme_values ? extremes[turn % IRR_LENGTH(extremes)] : (double)(turn % 3));
+                       how.extreme_values ? extremes[(turn + dynamic_size) % IRR_LENGTH(extremes)]
+                                          : (double)turn);
     }
     return tensor;
 }
@@ -115,15 +124,35 @@ static void upgrade(const irr_network *network) {
     irr_region_free(&region);
 }
 
-static void try_network(irr_network *network, const irr_options *options, trial how) {
+/* Small graphs would otherwise never meet the kernels that only pay for large ones. */
+static void force_offer(const irr_network *network, irr_options *options, unsigned choice) {
+    irr_plan *plan;
+    irr_report *report = NULL;
+    if (irr_plan_create(network, options, &plan) == IRR_OK && irr_plan_report(plan, &report) == IRR_OK) {
+        const irr_node_info *node = irr_report_node(report, (int)choice % irr_report_node_count(report));
+        for (int i = 0; node->offer_count < 2 && i < irr_report_node_count(report); i++)
+            node = irr_report_node(report, i);
+        if (node->offer_count) {
+            const irr_offer_info *offer = node->offers[(int)choice / 7 % node->offer_count];
+            irr_options_force_kernel(options, node->name, offer->kernel);
+            irr_options_force_layout(options, node->name, offer->output_layout);
+        }
+    }
+    irr_report_free(report);
+    irr_plan_free(plan);
+}
+
+static void try_network(irr_network *network, irr_options *options, trial how) {
     irr_plan *plan;
     irr_request *request = NULL;
     if (how.other_batch)
         irr_network_set_batch(network, 2);
+    if (how.offer)
+        force_offer(network, options, how.offer);
     if (irr_plan_create(network, options, &plan) == IRR_OK && !how.vast &&
         irr_request_create(plan, &request) == IRR_OK) {
         run(plan, request, how, 3);
-        run(plan, request, how, (int)how.phase); /* with the state and the memory of the first */
+        run(plan, request, how, (int)how.period - 1); /* with the state and the memory of the first */
     }
     irr_request_free(request);
     irr_plan_free(plan);
@@ -134,12 +163,11 @@ static void try_network(irr_network *network, const irr_options *options, trial 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const uint8_t *zero = memchr(data, 0, size);
     const size_t xml_size = zero ? (size_t)(zero - data) : size, weights_size = size - xml_size - !!zero;
-    const uint64_t hash = irr_hash(0, data, size);
-    const trial how = choose_trial(hash);
-    allocations_left = -1;
+    uint64_t hash = irr_hash(0, data, size);
+    const trial how = choose_trial(&hash);
+    imitated.allocations_left = -1;
     irr_options *options = make_options(!zero, how);
-    if (hash % 17 == 0)
-        allocations_left = (long)((hash >> 32) % (size / 8 + 1));
+    imitated = choose_machine(&hash, size);
     irr_network *network;
     if (irr_network_read_memory(data, xml_size, zero ? zero + 1 : NULL, weights_size, options, &network) ==
         IRR_OK)

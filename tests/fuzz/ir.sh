@@ -17,21 +17,24 @@ cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang \
     -DCMAKE_C_FLAGS="$flags $coverage -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086
-clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c -Wl,--wrap=posix_memalign \
+clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c \
+    -Wl,--wrap=posix_memalign,--wrap=irr_cpu_cache_bytes,--wrap=irr_node_threads,--wrap=irr_parallel \
     build-fuzz/libirrun.a $(pkg-config --cflags --libs libxml-2.0) -lm -o build-fuzz/fuzz_ir
 
 if [ ! -d build-fuzz/seeds ]; then
     graphs=$(mktemp -d)
-    cp networks/*.xml networks/*.bin "$graphs"
+    cp networks/*.xml networks/*.bin networks/operators/*.xml networks/operators/*.bin "$graphs"
     (cd "${IRRUN_BUILD:-build}" && IRRUN_KEEP_SEEDS=$graphs ctest --quiet) || echo "some tests failed" >&2
     mkdir -p build-fuzz/seeds build-fuzz/corpus
     for xml in "$graphs"/*.xml; do
         seed=build-fuzz/seeds/$(basename "$xml" .xml)
         { cat "$xml" && printf '\0' && cat "${xml%.xml}.bin" 2>/dev/null; } >"$seed" || true
+        [ "$(wc -c <"$seed")" -le 16384 ] || cp "$xml" "$seed" # for random weights
     done
     find build-fuzz/seeds -type f -size +16k -delete
     rm -r "$graphs"
 fi
 
-exec build-fuzz/fuzz_ir -max_total_time="$seconds" -max_len=16384 -timeout=20 -artifact_prefix=build-fuzz/ \
+# The entropic schedule would take half of the time.
+exec build-fuzz/fuzz_ir -max_total_time="$seconds" -max_len=16384 -timeout=20 -entropic=0 -artifact_prefix=build-fuzz/ \
     "$@" build-fuzz/corpus build-fuzz/seeds

@@ -2,6 +2,7 @@
 #include "layers/registry.h"
 #include "tests/fuzz/ir_input.h"
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
@@ -66,9 +67,52 @@ static void change_attribute(fuzz_input *m, xmlNodePtr element) {
     xmlSetProp(element, chosen->name, BAD_CAST text);
 }
 
+/* Gives each f32 constant the size that its shape implies. */
+static void fit_sizes(const fuzz_input *m) {
+    for (int i = 0; i < m->count; i++) {
+        char *shape = (char *)xmlGetProp(m->elements[i], BAD_CAST "shape"), text[TEXT_SIZE];
+        xmlChar *type = xmlGetProp(m->elements[i], BAD_CAST "element_type");
+        if (shape && xmlStrEqual(type, BAD_CAST "f32") && xmlHasProp(m->elements[i], BAD_CAST "size")) {
+            unsigned long long bytes = sizeof(float);
+            for (char *rest = *shape ? shape : NULL; rest;)
+                bytes *= strtoull(strsep(&rest, ","), NULL, 10);
+            snprintf(text, sizeof text, "%llu", bytes);
+            xmlSetProp(m->elements[i], BAD_CAST "size", BAD_CAST text);
+        }
+        xmlFree(shape);
+        xmlFree(type);
+    }
+}
+
+static void replace_in_shape(xmlNodePtr element, const char *old, const char *number) {
+    char *shape = (char *)xmlGetProp(element, BAD_CAST "shape"), text[TEXT_SIZE] = "";
+    for (char *rest = shape, *item; (item = strsep(&rest, ","));)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%s%s", strcmp(item, old) ? item : number,
+                 rest ? "," : "");
+    if (shape)
+        xmlSetProp(element, BAD_CAST "shape", BAD_CAST text);
+    xmlFree(shape);
+}
+
+/* Changes a number in every declared shape, so that the operands still agree. */
+static void change_shapes(fuzz_input *m) {
+    char *shape = (char *)xmlGetProp(pick_element(m, "data"), BAD_CAST "shape"), *rest = shape;
+    const char *old = strsep(&rest, ","), *number = pick_number(m);
+    while (rest && below(m, 3))
+        old = strsep(&rest, ",");
+    for (int i = 0; old && i < m->count; i++)
+        replace_in_shape(m->elements[i], old, number);
+    fit_sizes(m);
+    xmlFree(shape);
+}
+
 /* Changes a dimension wherever it occurs, so that the ports still agree. */
 static void change_dimension(fuzz_input *m, bool everywhere) {
     xmlNodePtr chosen = pick_element(m, "dim");
+    if (!xmlStrEqual(chosen->name, BAD_CAST "dim") || !below(m, 3)) {
+        change_shapes(m);
+        return;
+    }
     xmlChar *old = xmlNodeGetContent(chosen);
     const char *number = pick_number(m);
     for (int i = 0; i < m->count; i++) {
@@ -115,12 +159,46 @@ static void mutate(fuzz_input *m) {
     }
 }
 
+/* Finds what looks like a size, an axis or an index among the weights, and gives it an edge case. */
+static void change_integer(uint8_t *weights, size_t size, unsigned seed) {
+    static const int64_t numbers[] = {0,
+                                      1,
+                                      2,
+                                      3,
+                                      5,
+                                      17,
+                                      -1,
+                                      -2,
+                                      -5,
+                                      65536,
+                                      1 << 28,
+                                      INT32_MAX,
+                                      INT32_MIN,
+                                      INT64_C(1) << 32,
+                                      INT64_C(1) << 62,
+                                      INT64_MAX,
+                                      INT64_MIN};
+    for (int tries = 0; tries < 200; tries++) {
+        uint8_t *place = weights + (size_t)rand_r(&seed) % (size - sizeof(int64_t) + 1) / 4 * 4;
+        int64_t old;
+        memcpy(&old, place, sizeof old);
+        if (old > -100 && old < 1000) {
+            memcpy(place, &numbers[rand_r(&seed) % IRR_LENGTH(numbers)], sizeof old);
+            return;
+        }
+    }
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
     static fuzz_input input;
     const size_t xml_size = strnlen((const char *)data, size), tail = size - xml_size;
     const unsigned kind = seed % 32;
     if (kind == 0 && tail)
         return xml_size;
+    if (kind < 5 && tail > sizeof(int64_t)) {
+        change_integer(data + xml_size + 1, tail - 1, seed);
+        return size;
+    }
     if (kind < 8 && tail > 1) { /* the weights keep their size */
         LLVMFuzzerMutate(data + xml_size + 1, tail - 1, tail - 1);
         return size;

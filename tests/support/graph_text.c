@@ -37,13 +37,16 @@ static irr_status read_source(builder *b, const char *name, irr_id *id) {
     irr_status status;
     if (operand.constant) {
         status = irr_network_add_constant(b->graph->network, name, &operand.tensor, id);
-        test_tensor_free(&operand.tensor);
     } else {
         test_tensors_add(&b->graph->inputs, operand.tensor);
         status = irr_network_add_input(b->graph->network, name, &operand.declared, id);
     }
-    if (status == IRR_OK)
+    if (status == IRR_OK) {
         add_symbol(b, name, *id);
+        test_seed_source(operand.constant ? &operand.tensor : &operand.declared, operand.constant, *id);
+    }
+    if (operand.constant)
+        test_tensor_free(&operand.tensor);
     return status;
 }
 
@@ -94,6 +97,7 @@ static irr_status read_layer(builder *b, const test_word *names, int name_count)
     const int result_count = name_count ? name_count : 1;
     TEST_TRY(irr_network_add_layer(b->graph->network, type.text, results[0].text, attributes, input_count,
                                    inputs, result_count, outputs));
+    test_seed_layer(type.text, attributes, input_count, inputs, result_count, outputs);
     for (int i = 0; i < result_count; i++)
         add_symbol(b, results[i].text, outputs[i])->computed = true;
     return IRR_OK;
@@ -123,14 +127,17 @@ static irr_status read_statement(builder *b) {
 static irr_status build_from_statements(const char *text, const irr_options *options, test_graph *graph) {
     builder b = {.graph = graph, .text = text};
     TEST_TRY(irr_network_create(options, &graph->network));
+    test_seed_begin();
     while (!test_at_end(&b.text)) {
         TEST_TRY(read_statement(&b));
         if (!test_at_end(&b.text))
             test_expect(&b.text, ";");
     }
     for (int i = 0; i < b.symbol_count; i++)
-        if (b.symbols[i].output || (b.symbols[i].computed && !b.symbols[i].read))
+        if (b.symbols[i].output || (b.symbols[i].computed && !b.symbols[i].read)) {
             TEST_TRY(irr_network_add_output(graph->network, b.symbols[i].id));
+            test_seed_layer("Result", NULL, 1, &b.symbols[i].id, 0, NULL);
+        }
     return IRR_OK;
 }
 
@@ -159,7 +166,7 @@ static size_t read_weights(const char *text, void **weights) {
 
 static irr_status build_from_xml(const test_case *row, const irr_options *options, test_graph *graph) {
     const size_t size = read_weights(row->weights, &graph->weights);
-    test_keep_seed(row->graph, graph->weights, size, NULL);
+    test_seed_keep(row->graph, graph->weights, size);
     TEST_TRY(irr_network_read_memory(row->graph, strlen(row->graph), graph->weights, size, options,
                                      &graph->network));
     read_tensors(row->inputs, 1, &graph->inputs);
@@ -184,8 +191,7 @@ irr_status test_graph_build(const test_case *row, test_graph *graph) {
     irr_options *options = test_options(row);
     const irr_status status = row->graph[0] == '<' ? build_from_xml(row, options, graph)
                                                    : build_from_statements(row->graph, options, graph);
-    if (status == IRR_OK && row->graph[0] != '<')
-        test_keep_seed(NULL, NULL, 0, graph->network);
+    test_seed_end();
     irr_options_free(options);
     return status;
 }

@@ -51,7 +51,12 @@ void test_force(irr_options *options, const char *claims);
 /* The defaults, as the row's `configure` changes them. */
 irr_options *test_options(const test_case *row);
 
-/* Keeps IR text and its weights, or a network that was `built`, if the fuzzer has asked for seeds. */
-void test_keep_seed(const char *text, const void *weights, size_t weights_size, const irr_network *built);
+/* If the fuzzer has asked for seeds, these keep IR text and its weights, or a graph as it is built. */
+void test_seed_keep(const char *text, const void *weights, size_t weights_size);
+void test_seed_begin(void);
+void test_seed_source(const irr_tensor *tensor, bool constant, irr_id id);
+void test_seed_layer(const char *type, const char *const *attributes, int input_count, const irr_id *inputs,
+                     int output_count, const irr_id *outputs);
+void test_seed_end(void);
 
 #endif
