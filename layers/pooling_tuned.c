@@ -152,11 +152,14 @@ static const irr_impl pool_by_rows = {.name = "pool",
                                       .rows = run_rows,
                                       .rows_needed = rows_needed};
 
-static bool has_empty_window(const irr_pooling *pooling) {
-    for (int k = 0; k < IRR_POOLING_AXES; k++)
-        for (int64_t position = 0; position < pooling->axes[k].out; position++)
-            if (!irr_pooling_window(pooling, k, position).taps)
-                return true;
+/* If any window misses the input, the first or the last does, unless its taps can step over the input. */
+static bool may_have_empty_window(const irr_pooling *pooling) {
+    for (int k = 0; k < IRR_POOLING_AXES; k++) {
+        const irr_pooling_axis *axis = &pooling->axes[k];
+        if (!irr_pooling_window(pooling, k, 0).taps || !irr_pooling_window(pooling, k, axis->out - 1).taps ||
+            (axis->kernel > 1 && axis->dilation > axis->in))
+            return true;
+    }
     return false;
 }
 
@@ -177,7 +180,7 @@ static double cost(const irr_node *node, irr_layout layout) {
 
 void irr_pooling_offer(const irr_node *node, irr_offers *offers) {
     const irr_pooling *pooling = node->params;
-    if (node->in[0]->type != IRR_F32 || node->output_count > 1 || has_empty_window(pooling))
+    if (node->in[0]->type != IRR_F32 || node->output_count > 1 || may_have_empty_window(pooling))
         return;
     /* A dilated window can start above that of the row before it. */
     const bool banded =

@@ -70,18 +70,14 @@ static int32_t fill_column(const irr_sampling *sampling, const irr_resize_table 
 
 static irr_status build_table(const irr_node *node, const irr_sampling *sampling, int64_t in, int64_t out,
                               irr_resize_table *table) {
-    *table = (irr_resize_table){.in = in,
-                                .out = out,
-                                .taps = count_taps(sampling, in, out),
-                                .stride = irr_round_up(out, IRR_RESIZE_PADDING)};
-    const int64_t entries = irr_size_mul(table->taps, table->stride);
-
-    float *weights = IRR_NEW(node->graph->region, float, entries);
-    IRR_ALLOCATED(weights);
-    int32_t *first = IRR_NEW(node->graph->region, int32_t, table->stride);
+    const int64_t stride = irr_round_up(out, IRR_RESIZE_PADDING);
+    int32_t *first = IRR_NEW(node->graph->region, int32_t, stride);
     IRR_ALLOCATED(first);
-    table->first = first;
-    table->weights = weights;
+    const int64_t taps = count_taps(sampling, in, out);
+    float *weights = IRR_NEW(node->graph->region, float, irr_size_mul(taps, stride));
+    IRR_ALLOCATED(weights);
+    *table = (irr_resize_table){
+        .in = in, .out = out, .taps = taps, .stride = stride, .first = first, .weights = weights};
     table->copies = table->taps == 1;
     for (int64_t o = 0; o < table->stride; o++) {
         first[o] = o < out ? fill_column(sampling, table, o, weights + o) : first[out - 1];

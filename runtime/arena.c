@@ -85,7 +85,7 @@ static void touch(const irr_compiled *compiled, event *events, int storage, int 
     last->stage = (int)irr_max(last->stage, stage);
 }
 
-static int list_events(irr_compiled *compiled, event *events) {
+static int list_events(irr_compiled *compiled, bool with_work, event *events) {
     for (int s = 0; s < compiled->step_count; s++) {
         irr_step *step = &compiled->steps[s];
         const irr_node *node = step->node;
@@ -94,7 +94,7 @@ static int list_events(irr_compiled *compiled, event *events) {
         if (node->op == &irr_op_output) {
             touch(compiled, events, step->target.storage, step->stage);
             touch(compiled, events, step->target.storage, compiled->stage_count);
-        } else if (node->work_bytes) {
+        } else if (with_work && node->work_bytes) {
             step->target.storage = compiled->storage_count++;
             compiled->storages[step->target.storage] =
                 (irr_storage){.kind = IRR_IN_ARENA, .bytes = node->work_bytes};
@@ -110,10 +110,11 @@ static int list_events(irr_compiled *compiled, event *events) {
     return count;
 }
 
-static irr_status lay_out(irr_compiled *compiled, event *events) {
+static irr_status lay_out(irr_compiled *compiled, bool with_work, event *events) {
 
     heap free_space = {{{0, INT64_MAX}}, 1};
-    const int count = list_events(compiled, events);
+    const int count = list_events(compiled, with_work, events);
+    compiled->arena_bytes = 0;
     for (const event *next = events; next < events + count; next++) {
         irr_storage *storage = next->storage;
         if (next->gives_back) {
@@ -127,11 +128,11 @@ static irr_status lay_out(irr_compiled *compiled, event *events) {
     return IRR_OK;
 }
 
-irr_status irr_plan_arena(irr_compiled *compiled) {
+irr_status irr_plan_arena(irr_compiled *compiled, bool with_work) {
     const int64_t most = compiled->storage_count + compiled->step_count;
     event *events = irr_alloc_zeroed(2 * most * (int64_t)sizeof(event));
     IRR_ALLOCATED(events);
-    const irr_status status = lay_out(compiled, events);
+    const irr_status status = lay_out(compiled, with_work, events);
     irr_free(events);
     return status;
 }

@@ -88,11 +88,15 @@ static void trace_back(const irr_chain *chain, int first, int last, rows range, 
 
 /* ---- Choosing ---- */
 
+/* Planning a chain walks through its rows. */
+enum { MOST_ROWS = 1 << 16 };
+
 static bool can_stream(const irr_step *step) {
     const irr_node *node = step->node;
     return step->runs && node->choice->impl->rows && node->input_count <= MAX_INPUTS &&
            node->output_count == 1 && node->out[0]->rank == 4 && node->in[0]->rank == 4 &&
-           node->out[0]->layout == IRR_CHANNELS_LAST;
+           node->out[0]->layout == IRR_CHANNELS_LAST &&
+           irr_max(node->in[0]->dims[2], height_of(node)) <= MOST_ROWS;
 }
 
 /* The last step that reads this one's output, if all of them can do so band by band; else INT32_MAX. Inputs

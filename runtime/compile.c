@@ -40,6 +40,14 @@ static irr_status check_constants_fit(const irr_compiled *compiled, bool packed)
     return irr_budget_check(&compiled->budget, least);
 }
 
+/* Preparing nodes takes time and memory, so tensors that may not fit get a trial arena before. */
+static irr_status check_tensors_fit(irr_compiled *compiled) {
+    int64_t most = 0;
+    for (int i = 0; i < compiled->storage_count; i++)
+        most = irr_size_add(most, compiled->storages[i].bytes);
+    return irr_budget_check(&compiled->budget, most) == IRR_OK ? IRR_OK : irr_plan_arena(compiled, false);
+}
+
 /* Computes the constants that runs read, and releases the rest. */
 static irr_status settle_constants(irr_compiled *compiled) {
     IRR_EACH_NODE (node, compiled->graph)
@@ -69,8 +77,9 @@ irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_j
     IRR_TRY(irr_schedule(compiled));
     IRR_TRY(irr_share_storage(compiled));
     IRR_TRY(check_constants_fit(compiled, false));
+    IRR_TRY(check_tensors_fit(compiled));
     IRR_TRY(prepare_stages(compiled));
-    IRR_TRY(irr_plan_arena(compiled));
+    IRR_TRY(irr_plan_arena(compiled, true));
     const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
     compiled->budget.expected =
         irr_size_add(compiled->budget.expected, irr_size_add(compiled->arena_bytes, scratch));

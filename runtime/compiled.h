@@ -119,9 +119,10 @@ irr_status irr_select_layouts(irr_compiled *compiled);
 /* Orders the nodes into steps and stages. */
 irr_status irr_schedule(irr_compiled *compiled);
 
-/* Decides which tensors share storage, which settles their pitches; and then where each storage lies. */
+/* Decides which tensors share storage, which settles their pitches; and then where each storage lies. Without
+ * the nodes' work memory, that can be repeated. */
 irr_status irr_share_storage(irr_compiled *compiled);
-irr_status irr_plan_arena(irr_compiled *compiled);
+irr_status irr_plan_arena(irr_compiled *compiled, bool with_work);
 
 /* ---- Shared by the passes ---- */
 

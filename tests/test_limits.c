@@ -40,6 +40,8 @@ static const test_case refusals[] = {
     {"a = Add([40000,1], [1,40000]); Sin(a); Cos(a); Tanh(a)", REFUSED(MEMORY)},
     {FILLED("a", 1, GIGABYTES_6) FILLED("b", 2, GIGABYTES_6) FILLED("c", 3, GIGABYTES_6), REFUSED(MEMORY)},
     {FILLED("a", 1, GIGABYTES_6) "b = Multiply([1], a); Sin(b); Cos(b)", REFUSED(MEMORY)},
+    {"x = Broadcast([1], const i64[3]{1,9,268435456}); a = MaxPool-1(x) kernel=2 strides=1; Sin(x)",
+     REFUSED(MEMORY)},
     {"Broadcast([1], i64[2]{100000,100000})", REFUSED(MEMORY)},
     {"Broadcast([1], const i64[4]{268435456})", REFUSED(MEMORY)},
     {"Broadcast([1], const i64[1]{268435457})", REFUSED(DIMENSION)},
