@@ -23,6 +23,20 @@ static const char *const graphs[] = {
     "x = [1,8,170,110]; " EXPAND("a", "x") DEPTHWISE("b", "a") " pads_begin=9,1 pads_end=9,1",
 };
 
+/* These fit in the cache. They seed the fuzzer, which imitates caches that they do not fit in. */
+#define SMALL "x = [1,8,60,20]; a = Convolution(x, const [8,8,1,1]); "
+static const test_case small[] = {
+    {SMALL "b = GroupConvolution(a, const [8,1,1,3,3])" SAME
+           "c = Convolution(b, const [8,8,1,1]); Add(c, a)"},
+    {SMALL "b = Convolution(a, const [8,8,3,3])" SAME "c = Convolution(b, const [3,8,3,3])" SAME "ReLU(c)"},
+    {SMALL "p = MaxPool-1(a) kernel=2,2 strides=1,1; m = Multiply(p, const [1,8,1,1]); t = Tanh(m); "
+           "Convolution(t, const [8,8,1,1])"},
+    {SMALL "r = Interpolate(a, const i64[2]{70,21}, const i64[2]{2,3}) mode=linear_onnx "
+           "shape_calculation_mode=sizes;"
+           "GroupConvolution(r, const [8,1,1,3,3]) strides=2,2"},
+    {SMALL "d = ConvolutionBackpropData(a, const [8,8,2,2]) strides=2,1; Convolution(d, const [8,8,1,1])"},
+};
+
 static void run(const test_graph *graph, irr_option option, int64_t value, test_tensors *outputs,
                 irr_report **report) {
     irr_options *options;
@@ -61,5 +75,5 @@ static void chains_match_the_reference(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(chains_match_the_reference)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return TEST_RUN_CASES(small) + cmocka_run_group_tests(tests, NULL, NULL);
 }

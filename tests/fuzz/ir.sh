@@ -18,7 +18,7 @@ cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang \
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086
 clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c \
-    -Wl,--wrap=posix_memalign,--wrap=irr_cpu_cache_bytes,--wrap=irr_node_threads,--wrap=irr_parallel \
+    -Wl,--wrap=posix_memalign,--wrap=irr_cpu_cache_bytes,--wrap=irr_pool_threads,--wrap=irr_parallel \
     build-fuzz/libirrun.a $(pkg-config --cflags --libs libxml-2.0) -lm -o build-fuzz/fuzz_ir
 
 if [ ! -d build-fuzz/seeds ]; then

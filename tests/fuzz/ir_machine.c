@@ -1,5 +1,5 @@
 #include "tests/fuzz/ir_machine.h"
-#include "runtime/op.h"
+#include "runtime/team.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -18,15 +18,19 @@ int64_t __wrap_irr_cpu_cache_bytes(void) {
     return imitated.cache_bytes;
 }
 
-int __wrap_irr_node_threads(const irr_node *node) {
-    (void)node;
+int __wrap_irr_pool_threads(const irr_pool *pool) {
+    (void)pool;
     return imitated.threads;
 }
 
+/* The threads take ranges in turn, from the end. */
 void __wrap_irr_parallel(const irr_call *call, int64_t count, double cycles, irr_range_fn *fn,
                          void *argument) {
     (void)cycles;
-    for (int64_t end = count, share = irr_ceil_div(count, imitated.threads); end > 0; end -= share)
-        fn(argument, irr_max(end - share, 0), end, call->scratch);
+    const int threads = call->team ? imitated.threads : 1;
+    const int64_t share = irr_ceil_div(count, 2 * threads - 1),
+                  stride = call->team ? call->team->scratch_stride : 0;
+    for (int64_t end = count, turn = 0; end > 0; end -= share, turn++)
+        fn(argument, irr_max(end - share, 0), end, (char *)call->scratch + turn % threads * stride);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
