@@ -149,7 +149,7 @@ static int longest_chain(const irr_step *steps, int count, int first) {
 void irr_chain_mark(irr_step *steps, int count) {
     for (int first = 0; first < count; first++)
         for (const int last = longest_chain(steps, count, first); first < last; first++)
-            steps[first].streamed = steps[first].node->out[0]->streamed = true;
+            steps[first].node->out[0]->streamed = true;
 }
 
 /* ---- Preparing ---- */

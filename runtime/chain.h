@@ -7,7 +7,7 @@
 
 #define IRR_MAX_CHAIN 16
 
-/* Sets `streamed` on the steps, in graph order, whose output goes band by band to the next one. */
+/* Sets `streamed` on the outputs that go band by band to the next step. The steps are in graph order. */
 void irr_chain_mark(irr_step *steps, int count);
 
 /* After its nodes are prepared: lays out a chain stage's bands, and gives the scratch that a thread needs. */

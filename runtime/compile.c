@@ -19,7 +19,7 @@ static irr_status prepare_stages(irr_compiled *compiled) {
             IRR_TRY(irr_node_blame(node, prepare_node(node)));
             scratch = irr_max(scratch, node->scratch_bytes);
         }
-        if (stage->running_count && stage->running[0]->streamed)
+        if (stage->running_count && irr_step_streams(stage->running[0]))
             IRR_TRY(irr_chain_prepare(&compiled->region, stage, &scratch));
         /* Whole pages, so that one thread's prefetching does not take another's lines. */
         compiled->scratch_bytes = irr_max(compiled->scratch_bytes, irr_round_up(scratch, 4096));

@@ -38,11 +38,16 @@ typedef struct irr_location {
 typedef struct irr_step {
     irr_node *node; /* node->index is this step's position */
     int stage;
-    bool runs;           /* false for inputs, views, and nodes whose outputs are empty */
-    bool streamed;       /* inside a chain: its output goes to the next step, band by band */
+    bool runs; /* false for inputs, views, and nodes whose outputs are empty */
+
     int first_pointer;   /* of its inputs, then its outputs, in the table of pointers */
     irr_location target; /* where an Output's result belongs, or another node's work memory */
 } irr_step;
+
+/* Inside a chain: its output goes to the next step, band by band. */
+static inline bool irr_step_streams(const irr_step *step) {
+    return step->node->output_count && step->node->out[0]->streamed;
+}
 
 /* Steps that run together. A stage starts when all the tiles of the one before are done. */
 typedef struct irr_stage {

@@ -151,8 +151,8 @@ static irr_status show(irr_runner *runner, const irr_run *run, const irr_value *
 static irr_status observe(irr_runner *runner, const irr_run *run, const irr_stage *stage) {
     for (int s = stage->first_step; s < stage->first_step + stage->step_count; s++) {
         const irr_step *step = &runner->compiled->steps[s];
-        for (int i = 0; !step->streamed && step->node->op != &irr_op_input && i < step->node->output_count;
-             i++)
+        for (int i = 0;
+             !irr_step_streams(step) && step->node->op != &irr_op_input && i < step->node->output_count; i++)
             if (step->node->out[i]->id >= 0)
                 IRR_TRY(show(runner, run, step->node->out[i]));
     }

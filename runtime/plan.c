@@ -8,11 +8,11 @@ static irr_status check_supported(const irr_network *network) {
         return IRR_OK;
     irr_error_set("unsupported layer types:");
     for (int i = 0; i < network->missing_count; i++) {
-        const irr_node *example = network->graph->first;
+        const irr_node *example = network->missing_count <= 16 ? network->graph->first : NULL;
         while (example && (example->op || strcmp(example->type, network->missing[i]) != 0))
             example = example->next;
         irr_error_set("%s%s %.100s", irr_last_error(), i ? "," : "", network->missing[i]);
-        if (example && network->missing_count <= 16)
+        if (example)
             irr_error_set("%s (layer '%.60s')", irr_last_error(), example->name);
     }
     return IRR_ERROR_UNSUPPORTED;

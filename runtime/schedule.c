@@ -44,9 +44,9 @@ static int assign_stages(irr_step *steps, int count, int *small_stages) {
                 ready = (int)irr_max(ready, steps[node->in[k]->producer->index].stage);
         if (!steps[i].runs) {
             steps[i].stage = ready;
-        } else if (i > 0 && steps[i - 1].streamed) {
+        } else if (i > 0 && irr_step_streams(&steps[i - 1])) {
             steps[i].stage = steps[i - 1].stage;
-        } else if (steps[i].streamed || !is_small(node)) {
+        } else if (irr_step_streams(&steps[i]) || !is_small(node)) {
             steps[i].stage = stage_count++;
         } else if ((steps[i].stage = first_after(small_stages, small_count, ready)) < 0) {
             steps[i].stage = small_stages[small_count++] = stage_count++;

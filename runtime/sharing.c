@@ -38,10 +38,10 @@ static void classify(const irr_compiled *compiled, member *members) {
             irr_value *value = node->out[i];
             member *tensor = &members[value->serial];
             tensor->value = value;
-            tensor->kind = value->constant                         ? IRR_IN_CONSTANT
-                           : value->sized_at_run_time              ? IRR_IN_GROWING
-                           : compiled->steps[node->index].streamed ? IRR_IN_NOTHING
-                                                                   : IRR_IN_ARENA;
+            tensor->kind = value->constant            ? IRR_IN_CONSTANT
+                           : value->sized_at_run_time ? IRR_IN_GROWING
+                           : value->streamed          ? IRR_IN_NOTHING
+                                                      : IRR_IN_ARENA;
         }
     for (int i = 0; i < graph->input_count; i++) {
         members[graph->inputs[i]->out[0]->serial].kind = IRR_IN_INPUT;

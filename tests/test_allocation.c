@@ -17,7 +17,6 @@
 static atomic_long calls, failing_call = -1, live_bytes, live_threads;
 static atomic_bool watching; /* the test itself frees nothing meanwhile */
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __typeof__(posix_memalign) __real_posix_memalign;
 __typeof__(free) __real_free;
 __typeof__(pthread_create) __real_pthread_create;
@@ -48,7 +47,6 @@ int __wrap_pthread_join(pthread_t thread, void **result) {
     live_threads--;
     return __real_pthread_join(thread, result);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 /* libxml2 is linked dynamically, so it is given these instead. What it keeps for the whole process is
  * allocated before the watch starts. */

@@ -5,7 +5,6 @@
 
 machine imitated;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __typeof__(posix_memalign) __real_posix_memalign;
 
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
@@ -33,4 +32,3 @@ void __wrap_irr_parallel(const irr_call *call, int64_t count, double cycles, irr
     for (int64_t end = count, turn = 0; end > 0; end -= share, turn++)
         fn(argument, irr_max(end - share, 0), end, (char *)call->scratch + turn % threads * stride);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
