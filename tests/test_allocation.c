@@ -278,8 +278,11 @@ static void shapes_share_their_packed_weights(void **state) {
 
 static void memory_levels_off_over_thousands_of_shapes(void **state) {
     enum { SHAPES = 2000 };
-    test_fixture fixture = test_fixture_open("a = Convolution([1,1,?2000], const [4,1,1]); SoftMax(a) axis=1",
-                                             test_options_with(IRR_OPTION_THREADS, 1));
+    irr_options *options = test_options_with(IRR_OPTION_THREADS, 1);
+    assert_ok(irr_options_set(options, IRR_OPTION_MAX_MEMORY,
+                              1 << 20)); /* the library's own count must level off too */
+    test_fixture fixture =
+        test_fixture_open("a = Convolution([1,1,?2000], const [4,1,1]); SoftMax(a) axis=1", options);
     start_watching(state);
     long early = 0;
     for (int width = SHAPES; width > 0; width--) {

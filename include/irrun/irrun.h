@@ -136,7 +136,7 @@ typedef enum irr_option {
     IRR_OPTION_MAX_RANK,
     IRR_OPTION_MAX_DIMENSION,
     IRR_OPTION_MAX_LOOP_TRIPS, /* of all loops in one run */
-    IRR_OPTION_MAX_MEMORY      /* bytes of tensors and packed weights for one set of input shapes */
+    IRR_OPTION_MAX_MEMORY      /* bytes that a plan and one of its requests hold together */
 } irr_option;
 
 IRR_API irr_status irr_options_create(irr_options **options);
