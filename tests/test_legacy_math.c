@@ -137,6 +137,8 @@ static const legacy_case windows[] = {
     /* The weights are 1, 0, 0 from the low bit on, and 0 stands for -1. */
     {"BinaryConvolution kernel='1,1' mode='xnor-popcount'", "[1,3,1,1]{1,-1,-1}", "[1,1,1,1]{3}",
      "weights u8[1]{1}"},
+    {"DeformableConvolution kernel='1,2' output='1'", "[1,1,1,3]{2,4,8}; [1,4,1,2]{0,0, .5,0, 0,0, 0,.5}",
+     "[1,1,1,2]{43,84}", "weights [2]{1,10}"},
     {"Deconvolution kernel='1,3' strides='1,2'", "[1,1,1,3]{1,2,3}", "[1,1,1,7]{1,10,102,20,203,30,300}",
      TAPS},
     {"Deconvolution kernel='1,3' strides='1,2' pads_begin='0,1'", "[1,1,1,3]{1,2,3}",

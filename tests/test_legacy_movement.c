@@ -132,6 +132,9 @@ static const legacy_case detection[] = {
      "[2,1,1,2]{5,7,0,0}"},
     {"PSROIPooling output_dim='1' group_size='1' spatial_scale='1'", "[1,1,2,2]~iota; [1,5]{0,0,0,1,1}",
      "[1,1,1,1]{1.5}"},
+    {"PSROIPooling mode='bilinear_deformable' output_dim='1' spatial_scale='1' spatial_bins_x='2' "
+     "trans_std='0.5'",
+     "[1,1,4,4]~iota; [1,5]{0,1,1,2,2}; [1,2,1,1]{1,0}", "[1,1,1,1]{4}"},
     {"RegionYolo coords='4' classes='2' num='1' axis='1' end_axis='3'", "[1,7,1,1]{0,0,3,4,0,1,1}",
      "[1,7]{0.5,0.5,3,4,0.5,0.5,0.5}"},
     {"RegionYolo coords='4' classes='1' num='9' mask='0' do_softmax='0'", "[1,6,1,1]{0,0,3,4,0,0}",
