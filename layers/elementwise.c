@@ -95,11 +95,33 @@ void irr_elementwise_offer(const irr_node *node, irr_offers *offers, const irr_i
         irr_offer_in(offers, offer, blocked);
 }
 
-irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn *fn, const void *argument) {
+/* The usual case, where each operand lies as the output does or is one number. For a small tensor, making and
+ * simplifying whole views would cost many times the arithmetic. */
+static bool view_as_runs(const irr_call *call, int count, irr_view *views) {
+    const irr_value *y = call->node->out[0];
+    const int64_t length = irr_count(y);
+    if (y->layout >= IRR_BLOCKED_4)
+        return false;
+    for (int k = 0; k < count; k++) {
+        const irr_value *value = k ? call->node->in[k - 1] : y;
+        const int64_t own = irr_count(value);
+        if (value->pitch || (own != 1 && (own != length || value->layout != y->layout)))
+            return false;
+        irr_view *view = &views[k];
+        view->data = k ? (void *)call->in[k - 1] : call->out[0];
+        view->type = value->type;
+        view->rank = 2;
+        view->offset = 0;
+        view->dims[0] = view->strides[0] = 1;
+        view->dims[1] = length;
+        view->strides[1] = own == length;
+    }
+    return true;
+}
+
+static void view_in_full(const irr_call *call, int count, irr_view *views) {
     const irr_node *node = call->node;
     const irr_elementwise *operands = node->params;
-    const int count = operands->count + 1;
-    irr_view views[IRR_WALK_VIEWS];
     views[0] = irr_output_view(call, 0);
     for (int k = 0; k < operands->count; k++)
         views[k + 1] = irr_view_broadcast(node->in[k], call->in[k], node->out[0], operands->first_axis[k]);
@@ -111,7 +133,13 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
         strided |= views[k].strides[views[k].rank - 1] > 1;
     for (int k = 0; k < count && strided; k++)
         irr_view_insert(&views[k], views[k].rank, 1, 1);
+}
 
+irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn *fn, const void *argument) {
+    const int count = ((const irr_elementwise *)call->node->params)->count + 1;
+    irr_view views[IRR_WALK_VIEWS];
+    if (!view_as_runs(call, count, views))
+        view_in_full(call, count, views);
     cycles += irr_cost_of_bytes(count * irr_type_size(views->type));
     irr_walk_run(
         call, &(irr_walk){.views = views, .count = count, .cycles = cycles, .fn = fn, .argument = argument});
