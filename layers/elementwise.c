@@ -140,7 +140,7 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
     irr_view views[IRR_WALK_VIEWS];
     if (!view_as_runs(call, count, views))
         view_in_full(call, count, views);
-    cycles += irr_cost_of_bytes(count * irr_type_size(views->type));
+    cycles += irr_cost_of_bytes(count * irr_type_size(call->node->out[0]->type));
     irr_walk_run(
         call, &(irr_walk){.views = views, .count = count, .cycles = cycles, .fn = fn, .argument = argument});
     irr_clear_tail(call);
