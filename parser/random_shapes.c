@@ -183,7 +183,7 @@ static void recover_gather_axis(recovery *r) {
     int count = (int)irr_max(indices->rank, 0);
     int axis = (int)irr_min(first_change(r->from, r->to), irr_max(r->to->rank - count, 0));
     /* The axis can keep its size, so it may lie before the first that changes. */
-    for (int i = axis; i >= 0; i--)
+    for (int i = (int)irr_min(axis, r->from->rank - 1); i >= 0; i--)
         if (r->to->rank == r->from->rank - 1 + count &&
             !memcmp(r->to->dims + i, indices->dims, (size_t)count * sizeof(int64_t)) &&
             !memcmp(r->to->dims + i + count, r->from->dims + i + 1,

@@ -1,6 +1,7 @@
 /* IRR_OPTION_RANDOM_WEIGHTS. Each graph is written as IR and read back without its weights: it must give
  * finite outputs of the same shapes, twice the same. */
-#include "tests/support/harness.h"
+#include "tests/support/fixture.h"
+#include "tests/support/ir_text.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,8 +109,62 @@ static void deep_products_keep_their_size(void **state) {
     }
 }
 
+enum { EMPTY = 3 }; /* in place of a constant's rank: the second input is empty, and the rest are scalars */
+
+/* A layer over x and constants. A rank of -1 stands for no output port. */
+static irr_status plan_with_ranks(const char *type, int input_count, int from, int constant, int to) {
+    static const char *const shapes[] = {"", "2", "2,2", [EMPTY] = "0"};
+    static const char *const ports[] = {"", "<port id='9'/>", "<port id='9'><dim>2</dim></port>",
+                                        "<port id='9'><dim>2</dim><dim>2</dim><dim>2</dim></port>"};
+    char *xml;
+    size_t size;
+    FILE *stream = open_memstream(&xml, &size);
+    fprintf(stream,
+            "<net version='11'><layers>" IR_PARAMETER(0, "x", "f32", "%s") IR_LAYER(
+                1, "c", "Const", "<data element_type='i64' shape='%s' offset='0' size='%d'/>" IR_OUTPUT(""))
+                IR_RESULT(3)
+                    IR_CONST(4, "i64", "", 0, 8) "<layer id='2' name='y' type='%s' version='opset11'><input>",
+            shapes[from], shapes[constant], 8 << constant, type);
+    for (int i = 0; i < input_count; i++)
+        fprintf(stream, "<port id='%d'/>", i);
+    fprintf(stream, "</input><output>%s</output></layer></layers><edges>" IR_EDGE(0, 2, 0) "%s",
+            ports[to + 1], to < 0 ? IR_EDGE(0, 3, 0) : IR_EDGE(2, 3, 0));
+    for (int i = 1; i < input_count; i++)
+        fprintf(stream, "<edge from-layer='%d' from-port='9' to-layer='2' to-port='%d'/>",
+                constant == EMPTY && i > 1 ? 4 : 1, i);
+    fputs("</edges></net>", stream);
+    assert_int_equal(fclose(stream), 0);
+    irr_options *options = test_options_with(IRR_OPTION_RANDOM_WEIGHTS, 1);
+    assert_ok(irr_options_set(options, IRR_OPTION_THREADS, 1));
+    irr_network *network;
+    irr_plan *plan = NULL;
+    irr_status status = irr_network_read_memory(xml, size, NULL, 0, options, &network);
+    if (status == IRR_OK)
+        status = irr_plan_create(network, options, &plan);
+    irr_plan_free(plan);
+    irr_network_free(network);
+    irr_options_free(options);
+    free(xml);
+    return status;
+}
+
+/* Constants are recovered from the declared shapes before any shape rule has checked those. */
+static void declared_ranks_need_not_make_sense(void **state) {
+    (void)state;
+    assert_ok(plan_with_ranks("Gather", 3, 1, 1, 1));
+    assert_fails(plan_with_ranks("Gather", 3, 0, EMPTY, 0), "layer 'y' (Gather)");
+    for (int type = 0; irr_builtin_type(type); type++)
+        for (int i = 0; i < 4 * 3 * 4 * 4; i++) {
+            const irr_status status =
+                plan_with_ranks(irr_builtin_type(type), 2 + i % 4, i / 4 % 3, i / 12 % 4, i / 48 - 1);
+            if (status != IRR_OK)
+                assert_fails(status, "layer '");
+        }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(shapes_are_recovered),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(declared_ranks_need_not_make_sense),
+                                       cmocka_unit_test(shapes_are_recovered),
                                        cmocka_unit_test(deep_products_keep_their_size)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
