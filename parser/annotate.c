@@ -54,7 +54,6 @@ irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, boo
         .dialect = network->dialect, .options = network->options, .network = (irr_network *)network};
     irr_graph scratch = {.region = &region, .context = &context, .budget = &budget};
     irr_status status = irr_pool_create(1, &context.pool);
-
     if (status == IRR_OK)
         status = irr_budget_explain(&budget, annotate(graph, &scratch, stale));
     irr_region_free(&region);

@@ -111,7 +111,6 @@ static int list_events(irr_compiled *compiled, bool with_work, event *events) {
 }
 
 static irr_status lay_out(irr_compiled *compiled, bool with_work, event *events) {
-
     heap free_space = {{{0, INT64_MAX}}, 1};
     const int count = list_events(compiled, with_work, events);
     compiled->arena_bytes = 0;

@@ -5,6 +5,10 @@ static int64_t total_with(const irr_budget *budget, int64_t bytes) {
     return irr_size_add(irr_size_add(*budget->plan_bytes + budget->held, budget->expected), bytes);
 }
 
+bool irr_budget_has_room(const irr_budget *budget, int64_t bytes) {
+    return total_with(budget, bytes) <= irr_options_get(budget->options, IRR_OPTION_MAX_MEMORY);
+}
+
 irr_status irr_budget_check(const irr_budget *budget, int64_t bytes) {
     return irr_check_limit(budget->options, IRR_OPTION_MAX_MEMORY, total_with(budget, bytes),
                            "bytes of memory in all");

@@ -13,7 +13,10 @@ struct irr_budget {
     int64_t refused;             /* the latest sum that irr_budget_admits() turned down, or 0 */
 };
 
-/* Fails unless this many more bytes are within the limit. */
+/* Whether this many more bytes are within the limit. */
+bool irr_budget_has_room(const irr_budget *budget, int64_t bytes);
+
+/* Fails unless they are. */
 irr_status irr_budget_check(const irr_budget *budget, int64_t bytes);
 
 /* Checks, and adds them to what is held. */

@@ -45,7 +45,7 @@ static irr_status check_tensors_fit(irr_compiled *compiled) {
     int64_t most = 0;
     for (int i = 0; i < compiled->storage_count; i++)
         most = irr_size_add(most, compiled->storages[i].bytes);
-    return irr_budget_check(&compiled->budget, most) == IRR_OK ? IRR_OK : irr_plan_arena(compiled, false);
+    return irr_budget_has_room(&compiled->budget, most) ? IRR_OK : irr_plan_arena(compiled, false);
 }
 
 /* Computes the constants that runs read, and releases the rest. */

@@ -38,8 +38,7 @@ typedef struct irr_location {
 typedef struct irr_step {
     irr_node *node; /* node->index is this step's position */
     int stage;
-    bool runs; /* false for inputs, views, and nodes whose outputs are empty */
-
+    bool runs;           /* false for inputs, views, and nodes whose outputs are empty */
     int first_pointer;   /* of its inputs, then its outputs, in the table of pointers */
     irr_location target; /* where an Output's result belongs, or another node's work memory */
 } irr_step;

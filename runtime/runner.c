@@ -42,7 +42,7 @@ static irr_status equip(irr_runner *runner) {
     irr_region *region = &runner->region;
     const int64_t threads = irr_pool_threads(runner->program->context->pool);
     const int64_t tensors = irr_round_up(compiled->arena_bytes, IRR_ALIGNMENT);
-    if (irr_budget_check(runner->budget, 0) != IRR_OK) /* it may be large from other shapes */
+    if (!irr_budget_has_room(runner->budget, 0)) /* it may be large from other shapes */
         irr_buffer_free(&runner->arena);
     IRR_TRY(
         irr_buffer_reserve(&runner->arena, runner->budget, tensors + threads * compiled->scratch_bytes, 0));
