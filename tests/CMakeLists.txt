@@ -34,6 +34,8 @@ add_dependencies(test_custom_layers soft_threshold)
 target_compile_definitions(test_custom_layers PRIVATE EXTENSION="$<TARGET_FILE:soft_threshold>"
   NOT_AN_EXTENSION="$<TARGET_FILE:irrun_shared>")
 
+target_link_options(test_random_graphs PRIVATE LINKER:--wrap=irr_cpu_cache_bytes)
+
 target_link_libraries(test_allocation PRIVATE LibXml2::LibXml2)
 target_link_options(test_allocation PRIVATE
   LINKER:--wrap=posix_memalign,--wrap=free,--wrap=pthread_create,--wrap=pthread_join)

@@ -1,13 +1,21 @@
 /* Seeded random convolutional graphs: tuned against reference, on every instruction set and thread count.
  *
  * usage: test_random_graphs [FIRST_SEED COUNT] */
+#include "runtime/cpu.h"
 #include "tests/support/harness.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { N, C, H, W, MAX_TENSORS = 96, DEFAULT_SEEDS = 120, LARGE_EVERY = 40, FORCED_EVERY = 8 };
+enum { N, C, H, W, MAX_TENSORS = 96, DEFAULT_SEEDS = 150, LARGE_EVERY = 5, FORCED_EVERY = 8 };
+
+/* The linker sends the library's question here, so that a seed gives the same plan on every CPU. */
+static int64_t cache_bytes;
+
+int64_t __wrap_irr_cpu_cache_bytes(void) {
+    return cache_bytes;
+}
 
 typedef struct tensor {
     int id, dims[4];
@@ -33,7 +41,7 @@ static bool one_in(maker *m, int count) {
     ((const char *[]){__VA_ARGS__}[pick(m, 0, TEST_LENGTH(((const char *[]){__VA_ARGS__})) - 1)])
 
 static int pick_channels(maker *m) {
-    return m->large ? pick(m, 20, 36) : one_in(m, 3) ? 8 * pick(m, 1, 4) : pick(m, 1, 35);
+    return m->large ? pick(m, 7, 24) : one_in(m, 3) ? 8 * pick(m, 1, 4) : pick(m, 1, 35);
 }
 
 static tensor enlist(maker *m, tensor made) {
@@ -65,7 +73,7 @@ static int span_of(const window *w, int axis) {
 
 /* Half are the usual square ones, which have kernels of their own; `same` keeps the tensor's size. */
 static window pick_window(maker *m, tensor *x, bool same, bool dilated) {
-    const bool usual = one_in(m, 2) || m->large;
+    const bool usual = !one_in(m, m->large ? 4 : 2);
     const int size = one_in(m, 8) ? 5 : one_in(m, 3) ? 1 : 3, stride = one_in(m, m->large ? 8 : 3) ? 2 : 1;
     window w;
     for (int axis = 0; axis < 2; axis++) {
@@ -117,7 +125,7 @@ static tensor convolution(maker *m, tensor x) {
 }
 
 static tensor backward_data(maker *m, tensor x) {
-    if (x.dims[H] * x.dims[W] > 150)
+    if (x.dims[H] * x.dims[W] > (m->large ? 1200 : 150))
         return x;
     const int groups = pick_groups(m, x), channels = groups ? 1 + (groups < 9) : pick_channels(m);
     const int inputs = x.dims[C] / (groups ? groups : 1);
@@ -167,6 +175,12 @@ static tensor resize_to(maker *m, tensor x, int height, int width) {
 }
 
 static tensor resizing(maker *m, tensor x) {
+    if (m->large && x.dims[H] <= 60 && x.dims[W] <= 20 && one_in(m, 2))
+        return resize_to(m, x, 2 * x.dims[H], 2 * x.dims[W]);
+    if (m->large) {
+        const int height = pick(m, 30, 120);
+        return resize_to(m, x, height, pick(m, 12, 30));
+    }
     const int height = x.dims[H] < 12 && one_in(m, 2) ? 2 * x.dims[H] : pick(m, 2, 20);
     return resize_to(m, x, height, x.dims[W] < 12 ? 2 * x.dims[W] : pick(m, 2, 20));
 }
@@ -299,13 +313,13 @@ static tensor concatenation(maker *m, tensor x) {
 
 /* ---- Graphs ---- */
 
-enum { FOR_LARGE = 10 };
+enum { FOR_LARGE = 12 };
 
 static tensor (*const layers[])(maker *, tensor) = {
-    convolution, convolution, convolution,   convolution,     activation,    activation,
-    per_channel, residual,    pooling,       concatenation,   concatenation, residual,
-    split,       split,       backward_data, resizing,        padding,       movement,
-    softmax,     excitation,  normalization, channel_shuffle, pixel_product,
+    convolution,   convolution, convolution,   convolution,     activation,    activation,
+    per_channel,   residual,    pooling,       concatenation,   backward_data, resizing,
+    concatenation, residual,    split,         split,           padding,       movement,
+    softmax,       excitation,  normalization, channel_shuffle, pixel_product,
 };
 
 static char *make_graph(uint64_t seed) {
@@ -316,8 +330,10 @@ static char *make_graph(uint64_t seed) {
     tensor x = {0};
     x.dims[N] = 1 + one_in(&m, 4);
     x.dims[C] = m.large || one_in(&m, 2) ? pick_channels(&m) : 3;
-    x.dims[H] = m.large ? pick(&m, 120, 150) : pick(&m, 1, 18);
-    x.dims[W] = m.large ? pick(&m, 50, 70) : pick(&m, 1, 22);
+    const bool wide = m.large && one_in(&m, 2); /* Winograd goes band by band only over long rows */
+    x.dims[H] = wide ? pick(&m, 12, 30) : m.large ? pick(&m, 40, 90) : pick(&m, 1, 18);
+    x.dims[W] = wide ? pick(&m, 145, 170) : m.large ? pick(&m, 12, 30) : pick(&m, 1, 22);
+    cache_bytes = (int64_t)(m.large ? pick(&m, 12, 48) << 2 * wide : 512) << 10;
     x = emit(&m, x, "[%d,%d,%d,%d]@%s", x.dims[N], x.dims[C], x.dims[H], x.dims[W],
              ONE_OF(&m, "plain", "plain", "channels-last", "blocked8"));
     for (const int count = m.large ? pick(&m, 4, 9) : pick(&m, 4, 18); m.count < count;) {
