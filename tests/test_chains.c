@@ -33,7 +33,9 @@ static const test_case small[] = {
            "Convolution(t, const [8,8,1,1])"},
     {SMALL "r = Interpolate(a, const i64[2]{70,21}, const i64[2]{2,3}) mode=linear_onnx "
            "shape_calculation_mode=sizes;"
-           "GroupConvolution(r, const [8,1,1,3,3]) strides=2,2"},
+           "GroupConvolution(r, const [8,1,1,3,3]) strides=1,2"},
+    {"x = [1,16,12,150]; a = Convolution(x, const f16[16,16,3,3])" SAME
+     "b = Convolution(a, const f16[16,16,3,3])" SAME "Add(b, a)"},
     {SMALL "d = ConvolutionBackpropData(a, const [8,8,2,2]) strides=2,1; Convolution(d, const [8,8,1,1])"},
 };
 

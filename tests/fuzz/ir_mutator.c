@@ -127,6 +127,14 @@ static void change_dimension(fuzz_input *m, bool everywhere) {
     xmlFree(old);
 }
 
+/* Declares any rank for one port, so that it disagrees with the layer's other ports. */
+static void change_rank(fuzz_input *m) {
+    xmlNodePtr port = pick_element(m, "port");
+    xmlNodeSetContent(port, NULL);
+    for (int rank = below(m, 2) ? below(m, IRR_MAX_RANK + 1) : 0; rank > 0; rank--)
+        xmlNewChild(port, NULL, BAD_CAST "dim", BAD_CAST pick_number(m));
+}
+
 static void change_type(fuzz_input *m) {
     int count = 0;
     while (irr_op_at(count))
@@ -141,7 +149,7 @@ static void change_type(fuzz_input *m) {
 
 static void mutate(fuzz_input *m) {
     static const char *const parts[] = {"dim", "dim", "port", "edge", "layer", "input", "output"};
-    const int kind = below(m, 16);
+    const int kind = below(m, 17);
     xmlNodePtr part = pick_element(m, PICK(m, parts));
     if (kind < 8)
         change_attribute(m, pick_element(m, "data"));
@@ -151,6 +159,8 @@ static void mutate(fuzz_input *m) {
         change_dimension(m, kind > 10);
     else if (kind == 13)
         change_type(m);
+    else if (kind == 16)
+        change_rank(m);
     else if (part != m->elements[0] && kind == 14)
         xmlAddNextSibling(part, xmlCopyNode(part, 1));
     else if (part != m->elements[0]) {
