@@ -57,6 +57,8 @@ static const test_case functions[] = {
      .expect = "[3]{0,0.666667,1}; [3]{0,0.666667,4}; [3]{0,0.75,1}"},
     {"x = []{1}; a = Gelu(x); b = Gelu(x) approximation_mode=TANH", .expect = "[]{0.841345}; []{0.841192}",
      .tolerance = 1e-5},
+    {"e = Elu([2]{-1e-6,-3e-6}) alpha=2; Multiply(e, [1]{1e6})", .expect = "[2]{-2,-6}"},
+    {"Elu([4]{-1e30,-30,0,1e30}) alpha=2", .expect = "[4]{-2,-2,0,1e30}", .tolerance = TEST_EXACT},
     {"Selu([2]{-1,1}, [1]{2}, [1]{3})", .expect = "[2]{-3.792723,3}"},
     {"x = [4]{-2.5,-0.5,1.5,3e9}; a = Floor(x); b = Ceiling(x); c = Round(x); d = Round(x) "
      "mode=half_away_from_zero",

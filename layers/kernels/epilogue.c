@@ -17,6 +17,15 @@ IRR_INLINE vec gelu(vec y) {
     return vec_fma(-t, vec_exp2(vec_fma(t, series, vec_splat(-1))), vec_max(vec_zero(), y));
 }
 
+/* Cheaper than vec_expm1(), since it may compute junk above 0. */
+IRR_INLINE vec elu(vec y, float alpha) {
+    const vec magic = vec_splat(0x1.8p23F + 127), log2e = vec_splat(1.44269504F),
+              x = vec_max(vec_splat(-87), y);
+    const vec shifted = vec_fma(x, log2e, magic), r = vec_fma(x, log2e, magic - shifted);
+    const vec scale = alpha * vec_from_exponent(shifted);
+    return vec_select(y < 0, vec_fma(r * scale, vec_exp2_series(r), scale - alpha), y);
+}
+
 /* y / (1 + 2^exponent); the divisor is infinite from an exponent of 128. */
 IRR_INLINE vec gated(vec y, vec exponent) {
     return y / (1.0F + vec_exp2(vec_min(vec_splat(128), exponent)));
@@ -33,7 +42,7 @@ IRR_INLINE vec activate(irr_activation_kind kind, vec y, float alpha, float beta
     case IRR_ACT_TANH:
         return vec_tanh(y);
     case IRR_ACT_ELU:
-        return vec_select(y < 0, alpha * vec_expm1(vec_min(y, vec_zero())), y);
+        return elu(y, alpha);
     case IRR_ACT_SWISH:
         return gated(y, y * (alpha * -1.44269504F));
     case IRR_ACT_HARD_SIGMOID:
@@ -114,11 +123,47 @@ IRR_INLINE void finish_any(const irr_epilogue *epilogue, const irr_epilogue_rows
     }
 }
 
+/* With nothing that depends on the channel, the loop has no branches and dense rows are one. This is all that
+ * register-tiled kernels usually leave to do. */
+IRR_INLINE void activate_rows(irr_activation_kind kind, irr_activation function, irr_epilogue_rows rows) {
+    if (rows.src_stride == rows.length && rows.dst_stride == rows.length) {
+        rows.length *= rows.rows;
+        rows.rows = 1;
+    }
+    finish_rows(kind, &(irr_epilogue){.activation = function}, &rows, false);
+}
+
+static bool only_activates(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
+    if (epilogue->bias || epilogue->scale || epilogue->residual)
+        return false;
+    switch (epilogue->activation.kind) {
+#define CASE(kind)                                                                                           \
+    case kind:                                                                                               \
+        activate_rows(kind, epilogue->activation, *rows);                                                    \
+        return true
+        CASE(IRR_ACT_CLAMP);
+        CASE(IRR_ACT_SIGMOID);
+        CASE(IRR_ACT_TANH);
+        CASE(IRR_ACT_ELU);
+        CASE(IRR_ACT_SWISH);
+        CASE(IRR_ACT_HARD_SIGMOID);
+        CASE(IRR_ACT_HSWISH);
+        CASE(IRR_ACT_MISH);
+        CASE(IRR_ACT_GELU_ERF);
+        CASE(IRR_ACT_GELU_TANH);
+#undef CASE
+    default:
+        return false;
+    }
+}
+
 static void pixels(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
-    finish_any(epilogue, rows, false);
+    if (!only_activates(epilogue, rows))
+        finish_any(epilogue, rows, false);
 }
 static void planes(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
-    finish_any(epilogue, rows, true);
+    if (!only_activates(epilogue, rows))
+        finish_any(epilogue, rows, true);
 }
 
 const irr_epilogue_kernels IRR_KERNELS(irr_epilogue_kernels) = {pixels, planes};

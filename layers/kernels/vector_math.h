@@ -19,13 +19,18 @@ IRR_INLINE vec vec_copy_sign(vec magnitude, vec sign) {
     return (vec)((ivec)magnitude | ((ivec)sign & INT32_MIN));
 }
 
+/* 2^(e - 127) from the sum of 0x1.8p23 and a whole number e in 0..255. */
+IRR_INLINE vec vec_from_exponent(vec sum) {
+    return (vec)((uvec)sum << 23);
+}
+
 /* Splits x into n ln 2 + r, and returns e^r - 1 with 2^(n-1) in *half_scale; n is in -126..128. */
 IRR_INLINE vec vec_exp_parts(vec x, vec *half_scale) {
     const vec magic = vec_splat(0x1.8p23F + 126);
     x = vec_clamp(x, -87.6F, 89.0F);
     const vec shifted = vec_fma(x, vec_splat(1.44269504F), magic), n = shifted - magic;
     const vec r = vec_fma(n, vec_splat(2.12194440e-4F), vec_fma(n, vec_splat(-0.693359375F), x));
-    *half_scale = (vec)(((ivec)shifted & 0xff) << 23);
+    *half_scale = vec_from_exponent(shifted);
     vec series = vec_fma(r, vec_splat(1.0F / 720), vec_splat(8.36915e-3F));
     series = vec_fma(r, series, vec_splat(4.166683e-2F));
     series = vec_fma(r, series, vec_splat(0.16666524F));
@@ -40,16 +45,20 @@ IRR_INLINE vec vec_exp(vec x) {
     return vec_fma(excess, vec_splat(2), vec_splat(2)) * half_scale;
 }
 
+/* (2^r - 1) / r for |r| <= 0.5. */
+IRR_INLINE vec vec_exp2_series(vec r) {
+    vec series = vec_fma(r, vec_splat(1.32647425e-3F), vec_splat(9.671518e-3F));
+    series = vec_fma(r, series, vec_splat(5.55073376e-2F));
+    series = vec_fma(r, series, vec_splat(0.24022242F));
+    return vec_fma(r, series, vec_splat(0.693146978F));
+}
+
 /* 2^x for x <= 127, and exactly 0 below -126.5. Cheaper than vec_exp(). */
 IRR_INLINE vec vec_exp2(vec x) {
     const vec magic = vec_splat(0x1.8p23F + 127);
     x = vec_max(vec_splat(-127), x);
     const vec shifted = x + magic, r = x - (shifted - magic);
-    vec series = vec_fma(r, vec_splat(1.32647425e-3F), vec_splat(9.671518e-3F));
-    series = vec_fma(r, series, vec_splat(5.55073376e-2F));
-    series = vec_fma(r, series, vec_splat(0.24022242F));
-    series = vec_fma(r, series, vec_splat(0.693146978F));
-    return vec_fma(r, series, vec_splat(1)) * (vec)(((ivec)shifted & 0xff) << 23);
+    return vec_fma(r, vec_exp2_series(r), vec_splat(1)) * vec_from_exponent(shifted);
 }
 
 /* e^x - 1 for x <= 88, accurate near 0. */
