@@ -14,8 +14,8 @@ typedef struct irr_split_epilogue {
 } irr_split_epilogue;
 
 IRR_INLINE irr_split_epilogue irr_split(const irr_epilogue *epilogue) {
-    if (!epilogue)
-        return (irr_split_epilogue){0};
+    static const irr_epilogue none; /* cheaper than clearing the result, for which gcc uses `rep stos` */
+    epilogue = epilogue ? epilogue : &none;
     const irr_activation *activation = &epilogue->activation;
     irr_split_epilogue split = {.bias = epilogue->bias,
                                 .slope = activation->kind == IRR_ACT_PRELU ? epilogue->slope : NULL,

@@ -117,12 +117,13 @@ IRR_INLINE void finish(int rows, int vectors, vec *sums, strip *self) {
         IRR_UNROLL
         for (int m = 0; m < rows; m++, residual += self->residual_stride) {
             IRR_UNROLL
-            for (int v = 0; v < vectors; v++) {
+            for (int v = 0; v < vectors; v++)
                 sums[m * vectors + v] += vec_load_if_free(residual + v * self->residual_vector,
                                                           v + 1 < vectors ? VEC_LANES : last);
-                if (v * VEC_LANES % LINE_FLOATS == 0)
-                    __builtin_prefetch(residual + v * self->residual_vector + self->residual_ahead, 0, 2);
-            }
+            /* Apart, because a branch in the loop above makes gcc keep the sums in memory. */
+            IRR_UNROLL
+            for (int v = 0; v < vectors; v += LINE_FLOATS / VEC_LANES)
+                __builtin_prefetch(residual + v * self->residual_vector + self->residual_ahead, 0, 2);
         }
         self->residual = residual;
     }
@@ -197,6 +198,24 @@ static tiles_fn *const tile_functions[HALF + 1][MAX_VECTORS][MAX_ROWS] = {ALL_TI
 
 static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
+}
+
+/* Field by field, since gcc would clear a whole strip with an instruction that costs as much as a small tile.
+ */
+IRR_INLINE void start_product(strip *self, const irr_gemm *product, const irr_split_epilogue *epilogue) {
+    self->product = product;
+    self->epilogue = epilogue;
+    self->a = self->residual = NULL;
+    self->table = NULL;
+    self->a_stride = product->a_stride;
+    self->taps = product->taps;
+    self->depth = product->depth;
+    self->c_stride = product->c_stride;
+    self->c_vector = product->c_vector ? product->c_vector : VEC_LANES;
+    self->residual_stride = product->residual_stride;
+    self->residual_vector = product->residual_vector ? product->residual_vector : VEC_LANES;
+    self->ahead = NULL;
+    self->ahead_step = self->c_ahead = self->residual_ahead = 0;
 }
 
 static void start_panel(strip *self, int64_t row) {
@@ -278,15 +297,8 @@ static void multiply(const irr_gemm *product) {
     const reading mode = product->b_is_f16 ? HALF : product->offsets ? GATHERED : DENSE;
     const int64_t column_bytes = product->taps * product->depth * (mode == HALF ? 2 : 4);
     const int64_t b_bytes = column_bytes * product->columns, block = block_rows(product, b_bytes);
-    strip self = {.product = product,
-                  .epilogue = &epilogue,
-                  .a_stride = product->a_stride,
-                  .taps = product->taps,
-                  .depth = product->depth,
-                  .c_stride = product->c_stride,
-                  .residual_stride = product->residual_stride,
-                  .c_vector = product->c_vector ? product->c_vector : VEC_LANES,
-                  .residual_vector = product->residual_vector ? product->residual_vector : VEC_LANES};
+    strip self;
+    start_product(&self, product, &epilogue);
     if (product->upcoming) {
         const float steps = (float)(product->rows * product->columns * product->taps * product->depth) /
                             (TILE_ROWS * PANEL * STEPS_PER_PREFETCH);
