@@ -52,8 +52,19 @@ static inline int64_t irr_position_stride(int64_t floats) {
     return (irr_ceil_div(floats, line) | 1) * line;
 }
 
+static inline irr_winograd_tile irr_winograd_locate(const irr_winograd *self, int64_t index) {
+    const int64_t row = index / self->axes[1].tiles,
+                  image = row < self->axes[0].tiles ? 0 : row / self->axes[0].tiles;
+    irr_winograd_tile found = {image, {row - image * self->axes[0].tiles, index - row * self->axes[1].tiles}};
+    for (int i = 0; i < 2; i++) {
+        const int64_t dilation = self->conv.dilation[i + 1], t = found.at[i];
+        found.at[i] =
+            dilation == 1 ? t * self->axes[i].m : t / dilation * self->axes[i].m * dilation + t % dilation;
+    }
+    return found;
+}
+
 /* winograd_tiles.c */
-irr_winograd_tile irr_winograd_locate(const irr_winograd *self, int64_t index);
 void irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile, int part,
                        irr_winograd_span span);
 void irr_winograd_write(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,

@@ -129,7 +129,6 @@ static void multiply_positions(void *argument, int64_t begin, int64_t end, void 
         product.a = work->inputs + position * work->stride;
         product.b = self->weights + position * floats;
         product.c = work->products + position * work->stride;
-
         self->gemm->multiply(&product);
     }
 }

@@ -1,17 +1,6 @@
 /* Takes one tile into the transformed domain, and out of it. */
 #include "layers/winograd_engine.h"
 
-irr_winograd_tile irr_winograd_locate(const irr_winograd *self, int64_t index) {
-    const int64_t row = index / self->axes[1].tiles, image = row / self->axes[0].tiles;
-    irr_winograd_tile found = {image, {row - image * self->axes[0].tiles, index - row * self->axes[1].tiles}};
-    for (int i = 0; i < 2; i++) {
-        const int64_t dilation = self->conv.dilation[i + 1], t = found.at[i];
-        found.at[i] =
-            dilation == 1 ? t * self->axes[i].m : t / dilation * self->axes[i].m * dilation + t % dilation;
-    }
-    return found;
-}
-
 void irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile, int part,
                        irr_winograd_span span) {
     const irr_conv *conv = &self->conv;
