@@ -95,9 +95,9 @@ static const char *other_precision(const irr_weights *weights) {
 }
 
 static irr_status check_file(const irr_weights *weights) {
-    IRR_REQUIRE(!irr_file_is_xml(weights->file), "is XML, not weights; are the two files swapped?");
-    if ((int64_t)weights->file.size == weights->end)
+    if ((int64_t)weights->file.size == weights->end) /* then a signature is only a constant's contents */
         return IRR_OK;
+    IRR_REQUIRE(!irr_file_is_xml(weights->file), "is XML, not weights; are the two files swapped?");
     const char *kind = irr_file_foreign_kind(weights->file), *precision = other_precision(weights);
     IRR_REQUIRE(!kind, "is %s, but the network needs %" PRId64 " bytes of weights", kind, weights->end);
     IRR_REQUIRE(!precision || weights->first_layer_outside,

@@ -93,6 +93,23 @@ static void wrong_files_are_named(void **state) {
     assert_refused("other", NULL, "it is not XML");
 }
 
+static void weights_of_the_right_size_may_hold_anything(void **state) {
+    (void)state;
+    static const char *const contents[] = {"<net ver", "<?xml ve", "\xef\xbb\xbf<net ", "GGUF1234",
+                                           "1234TFL3"};
+    put_text("net.xml", IR_NET(11, IR_CONST(0, "u8", "8", 0, 8) IR_RESULT(1), IR_EDGE(0, 1, 0)));
+    for (int i = 0; i < TEST_LENGTH(contents); i++) {
+        test_graph graph = {0};
+        test_tensors outputs;
+        put_text("net.bin", contents[i]);
+        assert_ok(irr_network_read("net.xml", NULL, NULL, &graph.network));
+        assert_ok(test_graph_run(&graph, NULL, &outputs, NULL));
+        assert_memory_equal(outputs.at[0].data, contents[i], 8);
+        test_tensors_free(&outputs);
+        test_graph_free(&graph);
+    }
+}
+
 static void writing_spares_the_source(void **state) {
     (void)state;
     irr_network *network;
@@ -154,6 +171,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(ordinary_spellings_read_the_same, put_network),
         cmocka_unit_test_setup(wrong_files_are_named, put_network),
+        cmocka_unit_test_setup(weights_of_the_right_size_may_hold_anything, put_network),
         cmocka_unit_test_setup(writing_spares_the_source, put_network),
         cmocka_unit_test_setup(what_xml_cannot_hold_is_not_written, put_network),
         cmocka_unit_test_setup(a_full_disk_leaves_earlier_files_whole, put_network),
