@@ -5,7 +5,7 @@ find_library(JANSSON_LIBRARY jansson REQUIRED)
 
 # The library's objects are linked in, so the program starts sooner and works wherever it is copied. It exports
 # the API for the extensions that it loads.
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.c)
 add_executable(irrun_cli ${cli_sources} ${library_objects})
 set_target_properties(irrun_cli PROPERTIES
   OUTPUT_NAME irrun RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ENABLE_EXPORTS ON)

@@ -1,9 +1,9 @@
 /* irrun bench: latency and throughput, in the words of OpenVINO's benchmark_app. */
-#include "cli/feed.h"
-#include "cli/flags.h"
-#include "cli/model.h"
-#include "cli/nodes.h"
-#include "cli/timing.h"
+#include "cli/input/feed.h"
+#include "cli/input/model.h"
+#include "cli/options/flags.h"
+#include "cli/output/nodes.h"
+#include "cli/output/timing.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* irrun info: describes a network, even one that cannot run, and its plan. */
-#include "cli/dot.h"
-#include "cli/flags.h"
-#include "cli/model.h"
-#include "cli/nodes.h"
+#include "cli/input/model.h"
+#include "cli/options/flags.h"
+#include "cli/output/dot.h"
+#include "cli/output/nodes.h"
 
 typedef struct description {
     irr_network *network;

@@ -1,7 +1,7 @@
 /* irrun run: feeds files to a network, and saves or describes what comes out. */
-#include "cli/flags.h"
-#include "cli/model.h"
-#include "cli/results.h"
+#include "cli/input/model.h"
+#include "cli/options/flags.h"
+#include "cli/output/results.h"
 
 #include <unistd.h>
 

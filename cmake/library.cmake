@@ -1,8 +1,8 @@
 # libirrun, shared and static, from one set of objects.
 
-file(GLOB library_sources CONFIGURE_DEPENDS
-  runtime/*.c layers/*.c layers/rewrites/*.c parser/*.c parser/legacy/*.c)
-file(GLOB kernel_sources CONFIGURE_DEPENDS layers/kernels/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c layers/*.c parser/*.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS layers/kernels/*.c)
+list(REMOVE_ITEM library_sources ${kernel_sources})
 
 add_library(irrun_core OBJECT ${library_sources})
 target_include_directories(irrun_core PRIVATE . include)
@@ -26,7 +26,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   irrun_add_kernels(avx2 ${avx2_flags})
   if(IRRUN_EMULATE_AVX512)
     irrun_add_kernels(avx512 ${avx2_flags} -DIRR_EMULATE_AVX512 -Wno-psabi -O1)
-    set_source_files_properties(runtime/cpu.c PROPERTIES COMPILE_DEFINITIONS IRR_EMULATE_AVX512)
+    set_source_files_properties(runtime/base/cpu.c PROPERTIES COMPILE_DEFINITIONS IRR_EMULATE_AVX512)
   else()
     irrun_add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl ${IRRUN_AVX512_FLAGS})
   endif()

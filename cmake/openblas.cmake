@@ -6,7 +6,7 @@ find_file(IRRUN_OPENBLAS
   NO_DEFAULT_PATH
   DOC "A serial build of OpenBLAS, for matrix products on the portable path")
 if(IRRUN_OPENBLAS)
-  set_source_files_properties(layers/blas.c PROPERTIES
+  set_source_files_properties(layers/product/blas.c PROPERTIES
     COMPILE_DEFINITIONS "IRR_OPENBLAS_PATH=\"${IRRUN_OPENBLAS}\"")
 else()
   message(STATUS "No serial OpenBLAS: the portable path will multiply matrices by itself")

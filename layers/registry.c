@@ -1,8 +1,8 @@
 #include "layers/registry.h"
-#include "layers/kernels/peak.h"
+#include "layers/kernels/product/peak.h"
 #include "layers/rewrites/rewrites.h"
-#include "runtime/cpu.h"
-#include "runtime/network.h"
+#include "runtime/base/cpu.h"
+#include "runtime/graph/network.h"
 #include <string.h>
 
 extern const irr_op irr_op_convert, irr_op_reorder;

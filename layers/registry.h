@@ -2,7 +2,7 @@
 #ifndef IRR_LAYERS_REGISTRY_H
 #define IRR_LAYERS_REGISTRY_H
 
-#include "runtime/op.h"
+#include "runtime/graph/op.h"
 
 /* A family is an array `const irr_op irr_NAME_ops[]` that ends with an entry whose type is NULL. */
 #define IRR_FAMILY(name) extern const irr_op irr_##name##_ops[];

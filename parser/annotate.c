@@ -1,7 +1,7 @@
 /* Shapes for the ports of a written file. Lowering and a change of input shape both leave some unknown. */
 #include "parser/export.h"
-#include "runtime/network.h"
-#include "runtime/pool.h"
+#include "runtime/base/pool.h"
+#include "runtime/graph/network.h"
 
 static bool is_static(const irr_value *value) {
     for (int i = 0; i < value->rank; i++)

@@ -3,7 +3,7 @@
 #ifndef IRR_PARSER_EMIT_H
 #define IRR_PARSER_EMIT_H
 
-#include "runtime/network.h"
+#include "runtime/graph/network.h"
 
 typedef struct irr_emitter {
     const irr_network *network; /* knows the layer types */

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_FILE_H
 #define IRR_PARSER_FILE_H
 
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 
 typedef struct irr_file {
     const char *data;

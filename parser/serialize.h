@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_SERIALIZE_H
 #define IRR_PARSER_SERIALIZE_H
 
-#include "runtime/graph.h"
+#include "runtime/graph/graph.h"
 
 #include <stdio.h>
 

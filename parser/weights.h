@@ -4,7 +4,7 @@
 
 #include "parser/file.h"
 #include "parser/xml.h"
-#include "runtime/network.h"
+#include "runtime/graph/network.h"
 
 typedef struct irr_weights {
     irr_network *network;

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_XML_H
 #define IRR_PARSER_XML_H
 
-#include "runtime/op.h"
+#include "runtime/graph/op.h"
 
 /* Ends each <dim> in irr_xml.dims. XML cannot contain this character. */
 #define IRR_DIM_END '\x1f'
@@ -31,7 +31,7 @@ const char *irr_xml_text(const irr_xml *element, const char *key);
     for (const irr_xml *(child) = irr_xml_child(element, name); (child);                                     \
          (child) = irr_xml_find((child)->next, name))
 
-/* A stand-in node, through which runtime/attribute.h reads the attributes of an element or of NULL. */
+/* A stand-in node, through which runtime/graph/attribute.h reads the attributes of an element or of NULL. */
 irr_node irr_xml_as_node(const irr_xml *element);
 
 /* An integer attribute that must be present, and one that leaves *value as it is when absent. */

@@ -1,5 +1,5 @@
 #include "layers/kernels/arithmetic.h"
-#include "layers/kernels/vector_math.h"
+#include "layers/kernels/vector/vector_math.h"
 
 IRR_INLINE vec round_down(vec x) {
     const vec whole = vec_from_int(vec_truncate(x));

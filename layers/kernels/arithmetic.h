@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_ARITHMETIC_H
 #define IRR_KERNELS_ARITHMETIC_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 typedef enum irr_arithmetic {
     IRR_ARITHMETIC_NONE,

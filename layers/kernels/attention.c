@@ -1,5 +1,5 @@
 #include "layers/kernels/attention.h"
-#include "layers/kernels/vector_math.h"
+#include "layers/kernels/vector/vector_math.h"
 #include <math.h>
 
 IRR_INLINE float scale_scores(float *scores, int64_t count, float scale, const float *bias, float sink) {

@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_ATTENTION_H
 #define IRR_KERNELS_ATTENTION_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 typedef struct irr_attention_kernels {
     /* Turns scores into e^(scale * score + bias - the largest of those and the sink), and returns their sum

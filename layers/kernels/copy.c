@@ -1,5 +1,5 @@
 #include "layers/kernels/copy.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 enum { FEW = 4 }; /* up to this many channels are shuffled rather than transposed */
 

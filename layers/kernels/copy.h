@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_COPY_H
 #define IRR_KERNELS_COPY_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 /* `dst` has `rows` rows of `length` contiguous elements. */

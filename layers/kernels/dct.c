@@ -1,5 +1,5 @@
 #include "layers/kernels/dct.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 enum { MAX = IRR_DCT_MAX_BLOCK, VECTORS = IRR_DCT_STRIP / VEC_LANES };
 

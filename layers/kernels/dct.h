@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_DCT_H
 #define IRR_KERNELS_DCT_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 #define IRR_DCT_MAX_BLOCK 8
 #define IRR_DCT_STRIP 64 /* tiles */

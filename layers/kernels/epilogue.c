@@ -1,5 +1,5 @@
 #include "layers/kernels/epilogue.h"
-#include "layers/kernels/vector_math.h"
+#include "layers/kernels/vector/vector_math.h"
 
 IRR_INLINE vec mish(vec y) {
     const vec e = vec_exp(vec_min(vec_splat(20), y)), n = e * (e + 2.0F);

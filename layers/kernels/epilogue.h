@@ -5,7 +5,7 @@
 #ifndef IRR_KERNELS_EPILOGUE_H
 #define IRR_KERNELS_EPILOGUE_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 typedef enum irr_activation_kind {

@@ -4,7 +4,7 @@
 #define IRR_KERNELS_EPILOGUE_TILE_H
 
 #include "layers/kernels/epilogue.h"
-#include "layers/kernels/vector_math.h"
+#include "layers/kernels/vector/vector_math.h"
 
 typedef struct irr_split_epilogue {
     const float *bias, *slope; /* or NULL */

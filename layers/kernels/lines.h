@@ -4,7 +4,7 @@
 #ifndef IRR_KERNELS_LINES_H
 #define IRR_KERNELS_LINES_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 /* Element i of line k is at k * line + i * step. Neither count nor length is 0. */

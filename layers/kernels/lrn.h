@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_LRN_H
 #define IRR_KERNELS_LRN_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 /* x / (bias + gain * the sum of squares within `reach` places) ^ beta */
 typedef struct irr_lrn {

@@ -1,5 +1,5 @@
 #include "layers/kernels/mesh.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 typedef uint8_t vec8 __attribute__((vector_size(sizeof(vec))));
 typedef uint16_t vec16 __attribute__((vector_size(sizeof(vec))));

@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_MESH_H
 #define IRR_KERNELS_MESH_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 typedef enum irr_mesh_action {
     IRR_MESH_READ,

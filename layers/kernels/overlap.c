@@ -1,5 +1,5 @@
 #include "layers/kernels/overlap.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 /* Vectors between two looks at the result, which cost more than a vector does. */
 enum { BATCH = 4 };

@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_OVERLAP_H
 #define IRR_KERNELS_OVERLAP_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 typedef struct irr_box {

@@ -1,5 +1,5 @@
 #include "layers/kernels/pooling.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 enum { WIDEST_TILE = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_POOLING_H
 #define IRR_KERNELS_POOLING_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 /* The part of one window that lies inside the input, along one axis. */
 typedef struct irr_window {

@@ -1,5 +1,5 @@
 #include "layers/kernels/quantize.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 typedef struct grid {
     vec low, high, scale, shift;

@@ -3,7 +3,7 @@
 #ifndef IRR_KERNELS_QUANTIZE_H
 #define IRR_KERNELS_QUANTIZE_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 enum {
     IRR_QUANTIZE_DATA,

@@ -1,5 +1,5 @@
 #include "layers/kernels/lines.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 #include <math.h>
 

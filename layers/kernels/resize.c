@@ -1,5 +1,5 @@
 #include "layers/kernels/resize.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 enum { TILE = 4 };
 

@@ -3,7 +3,7 @@
 #ifndef IRR_KERNELS_RESIZE_H
 #define IRR_KERNELS_RESIZE_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 /* Tables are padded to a multiple of this, and lines are followed by as many readable floats. */

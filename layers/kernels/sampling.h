@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_SAMPLING_H
 #define IRR_KERNELS_SAMPLING_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
 typedef struct irr_taps {

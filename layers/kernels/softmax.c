@@ -1,5 +1,5 @@
 #include "layers/kernels/lines.h"
-#include "layers/kernels/vector_math.h"
+#include "layers/kernels/vector/vector_math.h"
 
 #include <math.h>
 

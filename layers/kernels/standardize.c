@@ -1,5 +1,5 @@
 #include "layers/kernels/standardize.h"
-#include "layers/kernels/vector.h"
+#include "layers/kernels/vector/vector.h"
 
 enum { WAYS = 4, STRIDE = WAYS * VEC_LANES, RUN = 4096 };
 

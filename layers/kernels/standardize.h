@@ -2,7 +2,7 @@
 #ifndef IRR_KERNELS_STANDARDIZE_H
 #define IRR_KERNELS_STANDARDIZE_H
 
-#include "layers/kernels/isa.h"
+#include "layers/kernels/vector/isa.h"
 
 /* Of a set of floats: its mean, and the sum of squared distances from that. */
 typedef struct irr_moments {

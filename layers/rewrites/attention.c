@@ -1,7 +1,7 @@
 /* MatMul, an optional scale, an optional mask, Softmax and MatMul become ScaledDotProductAttention. Reshapes
  * of the batch axes may stand between them. */
-#include "layers/attention.h"
-#include "layers/operands.h"
+#include "layers/sequence/attention.h"
+#include "layers/common/operands.h"
 #include "layers/rewrites/patterns.h"
 #include <math.h>
 #include <string.h>

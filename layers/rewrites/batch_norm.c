@@ -1,6 +1,6 @@
 /* Batch normalisation with constant statistics becomes a Multiply and an Add, which a producer can take in.
  */
-#include "layers/batch_norm.h"
+#include "layers/statistics/batch_norm.h"
 #include "layers/rewrites/patterns.h"
 
 irr_status irr_rewrite_batch_norm(irr_node *node) {

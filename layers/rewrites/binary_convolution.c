@@ -1,5 +1,5 @@
 /* A binary convolution is an ordinary one of signs, and runs on those kernels. */
-#include "layers/convolution.h"
+#include "layers/convolution/convolution.h"
 #include "layers/rewrites/patterns.h"
 
 /* 1 where the input is positive and -1 elsewhere, less `offset`. */

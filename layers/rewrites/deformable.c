@@ -1,5 +1,5 @@
 /* A DeformableConvolution becomes the gathering of its windows, and an ordinary convolution over those. */
-#include "layers/deformable.h"
+#include "layers/convolution/deformable.h"
 #include "layers/rewrites/patterns.h"
 
 irr_status irr_rewrite_deformable(irr_node *node) {

@@ -1,6 +1,6 @@
 /* An Einsum of several floats becomes a chain of MatMul, from left to right. Axes of size 1 are left out
  * throughout, which is also how they broadcast. */
-#include "layers/einsum.h"
+#include "layers/product/einsum.h"
 #include "layers/rewrites/patterns.h"
 #include <string.h>
 

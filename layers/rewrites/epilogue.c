@@ -1,6 +1,6 @@
 /* Fuses per-channel arithmetic, activations and residual sums into the node that produces their input. */
-#include "layers/activation.h"
-#include "layers/affine.h"
+#include "layers/elementwise/activation.h"
+#include "layers/elementwise/affine.h"
 #include "layers/rewrites/patterns.h"
 #include <math.h>
 #include <string.h>

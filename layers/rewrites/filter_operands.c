@@ -1,6 +1,6 @@
 /* Gives backward-data the operands that the tuned engines read: data on port 0, and plain weights on port 1.
  */
-#include "layers/deconvolution.h"
+#include "layers/convolution/deconvolution.h"
 #include "layers/rewrites/rewrites.h"
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* A convolution does the padding of a Pad in front of it, as it reads. */
-#include "layers/convolution.h"
+#include "layers/convolution/convolution.h"
 #include "layers/rewrites/rewrites.h"
 
 enum { CONSTANT, REFLECT, EDGE, SYMMETRIC };

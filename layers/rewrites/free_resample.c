@@ -1,7 +1,7 @@
 /* Resample keeps to the layouts of the Inference Engine's layer, which convolutions do not use. Next to one
  * it becomes the general resize, which spares the reorders. */
-#include "layers/resize.h"
 #include "layers/rewrites/rewrites.h"
+#include "layers/spatial/resize.h"
 #include <string.h>
 
 /* How many layers, such as activations and padding, may lie in between. */

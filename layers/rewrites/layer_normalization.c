@@ -1,6 +1,6 @@
 /* Layer normalisation in one node: an MVN, found also where it is spelt out, with its gain and bias. */
-#include "layers/mvn.h"
 #include "layers/rewrites/patterns.h"
+#include "layers/statistics/mvn.h"
 #include <math.h>
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* A classifier on a transformer reads one token of the last block. The layers before that Gather which treat
  * every token by itself then need to compute only that one. */
-#include "layers/activation.h"
-#include "layers/mvn.h"
-#include "layers/operands.h"
-#include "layers/product.h"
+#include "layers/common/operands.h"
+#include "layers/elementwise/activation.h"
+#include "layers/product/product.h"
 #include "layers/rewrites/patterns.h"
+#include "layers/statistics/mvn.h"
 
 enum { MOST_LAYERS = 32, FURTHEST = 256 /* nodes back from the Gather */ };
 

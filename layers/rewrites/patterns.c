@@ -1,5 +1,5 @@
 #include "layers/rewrites/patterns.h"
-#include "runtime/text.h"
+#include "runtime/base/text.h"
 #include <math.h>
 #include <string.h>
 

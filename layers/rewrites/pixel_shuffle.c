@@ -1,6 +1,6 @@
 /* Around a DepthToSpace: the convolution before it writes its channels in the order that makes it a copy of
  * whole pixels, and the activation after it moves in front, where that convolution can take it in. */
-#include "layers/activation.h"
+#include "layers/elementwise/activation.h"
 #include "layers/rewrites/patterns.h"
 
 enum { MOST_STEPS = 4, FEWEST_CHANNELS = 8, MOST_INPUTS = 3 };

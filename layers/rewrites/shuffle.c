@@ -1,7 +1,7 @@
 /* Pixel and channel shuffles that are spelt Reshape, Transpose, Reshape become one layer, which can work on
  * channels-last tensors. */
+#include "layers/common/view.h"
 #include "layers/rewrites/patterns.h"
-#include "layers/view.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Removes layers that change nothing, and joins neighbours that only move elements. */
+#include "layers/common/view.h"
 #include "layers/rewrites/patterns.h"
-#include "layers/view.h"
 
 static bool is_identity(const irr_node *node) {
     static const char *const by_shape[] = {"Broadcast", "Concat", "Convert", "ConvertLike", "Identity",

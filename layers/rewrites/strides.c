@@ -1,8 +1,8 @@
 /* MatMul and attention address their operands through strides, so the Transposes around them, with any
  * reshapes in between, need not move anything. */
-#include "layers/attention.h"
+#include "layers/common/view.h"
 #include "layers/rewrites/patterns.h"
-#include "layers/view.h"
+#include "layers/sequence/attention.h"
 #include <string.h>
 
 enum { LONGEST_CHAIN = 6 };

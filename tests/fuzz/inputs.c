@@ -1,6 +1,6 @@
 /* libFuzzer target: the parsers of input files that are our own, .npy and a JPEG's Exif segment. */
-#include "cli/npy.h"
-#include "cli/orientation.h"
+#include "cli/formats/npy.h"
+#include "cli/formats/orientation.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const file_bytes file = {(uint8_t *)data, size};

@@ -9,7 +9,7 @@ corpus=build-fuzz/inputs
 mkdir -p $corpus
 
 clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I. -Iinclude \
-    tests/fuzz/inputs.c cli/npy.c cli/orientation.c cli/files.c cli/support.c \
+    tests/fuzz/inputs.c cli/formats/npy.c cli/formats/orientation.c cli/base/files.c cli/base/support.c \
     -Lbuild -Wl,-rpath,"$PWD/build" -lirrun -o build-fuzz/fuzz_inputs
 
 printf '\223NUMPY\1\0\74\0%-59s\nabcd' "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }" >$corpus/plain

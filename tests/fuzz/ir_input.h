@@ -2,7 +2,7 @@
 #ifndef IRR_TESTS_FUZZ_IR_INPUT_H
 #define IRR_TESTS_FUZZ_IR_INPUT_H
 
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 #include <libxml/parser.h>
 
 enum { MAX_ELEMENTS = 4096 };

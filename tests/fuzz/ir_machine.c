@@ -1,5 +1,5 @@
 #include "tests/fuzz/ir_machine.h"
-#include "runtime/team.h"
+#include "runtime/graph/team.h"
 #include <errno.h>
 #include <stdlib.h>
 

@@ -1,0 +1,29 @@
+/* The input tensors of one run: from files where there are any, else made up. */
+#ifndef CLI_FEED_H
+#define CLI_FEED_H
+
+#include "cli/formats/picture.h"
+#include "cli/input/sources.h"
+
+typedef struct feed {
+    int count;
+    irr_tensor *tensors;
+    picture original; /* the first picture read, in its own size; without pixels if there is none */
+} feed;
+
+/* An input without a file gets a shape, but no data. Free the result after a failure too. */
+bool feed_load(const arguments *args, const irr_network *network, const sources *files, int job,
+               feed *result);
+
+/* For a command that needs one set of inputs: loads the first, and makes the network's shapes static. */
+bool feed_load_first(const arguments *args, irr_network *network, feed *result);
+
+/* Gives data to the inputs that have none. It follows planning, so that a network past a limit is refused
+ * before they are filled.
+ */
+bool feed_make_up(const arguments *args, const irr_network *network, const feed *self);
+
+bool feed_bind(const feed *self, irr_request *request);
+void feed_free(feed *self);
+
+#endif

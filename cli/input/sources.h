@@ -1,0 +1,21 @@
+/* Which files feed which inputs. A job is one run, with one file per input. */
+#ifndef CLI_SOURCES_H
+#define CLI_SOURCES_H
+
+#include "cli/options/arguments.h"
+
+typedef struct sources {
+    int input_count, job_count;
+    text_list *files; /* per input: none, one for all jobs, or one per job */
+    int leading;      /* the first input with the most files, after which jobs are named */
+    bool many;        /* a folder or several files were given, even if that makes one job */
+} sources;
+
+/* Free the result after a failure too. */
+bool sources_find(const arguments *args, const irr_network *network, sources *result);
+void sources_free(sources *self);
+
+/* NULL if the input has no file. */
+const char *sources_file(const sources *self, int job, int input);
+
+#endif

@@ -1,0 +1,47 @@
+/* The command line, parsed. Wrong usage ends the program with status 2. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include "cli/base/support.h"
+
+typedef enum command_id { RUN, BENCH, INFO, CHECK, UPGRADE, COMMAND_COUNT } command_id;
+
+/* Each follows the order of its option's choices; the first is the default. */
+enum { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC };
+enum { HINT_LATENCY, HINT_THROUGHPUT, HINT_CUMULATIVE_THROUGHPUT, HINT_NONE };
+enum { API_ASYNC, API_SYNC };
+
+typedef struct channel_values {
+    int count; /* 0 if not given, 1 for all channels, or 3 */
+    float values[3];
+} channel_values;
+
+typedef struct named_shape {
+    char *name; /* NULL if not given */
+    irr_tensor tensor;
+} named_shape;
+
+typedef struct shape_list {
+    named_shape *items;
+    int count;
+} shape_list;
+
+/* Numbers that are not given are zero. */
+typedef struct arguments {
+    command_id command;
+    const char *network, *weights, *output, *labels, *trace, *select;
+    text_list inputs, dumps, extensions;
+    shape_list shapes;
+    channel_values mean, scale;
+    irr_options *options; /* holds the limits */
+    int64_t max_pixels;
+    int batch, threads, iterations, requests;
+    int layout, hint, api, fixed_choice;
+    double seconds, output_scale, threshold, tolerance;
+    bool json, rgb, plan, dot, counters, random_weights, no_winograd, reference, help, version;
+} arguments;
+
+void arguments_parse(int argc, char **argv, arguments *args);
+void arguments_free(arguments *args);
+
+#endif

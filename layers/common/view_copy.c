@@ -1,0 +1,139 @@
+/* The strided copy behind every layer that only moves elements. */
+#include "layers/common/view.h"
+#include "layers/kernels/copy.h"
+
+#include <string.h>
+
+enum { DST, SRC };
+enum { TRANSPOSE_ROWS = 64, SHORT_ROW_BYTES = 8, LONG_ROW_FLOATS = 512 };
+
+static irr_copy_rows rows_of(const irr_block *block, int64_t src_stride) {
+    return (irr_copy_rows){block->data[SRC],       block->data[DST], src_stride,
+                           block->row_stride[DST], block->rows,      block->length};
+}
+
+static void transpose_block(const void *kernels, const irr_block *block) {
+    const irr_copy_rows rows = rows_of(block, block->step[SRC]);
+    ((const irr_copy_kernels *)kernels)->transpose(&rows);
+}
+
+static void short_rows_block(const void *kernels, const irr_block *block) {
+    const irr_copy_rows rows = rows_of(block, block->row_stride[SRC]);
+    ((const irr_copy_kernels *)kernels)->copy(&rows);
+}
+
+static void fill_block(const void *kernels, const irr_block *block) {
+    const irr_copy_rows rows = rows_of(block, block->row_stride[SRC]);
+    ((const irr_copy_kernels *)kernels)->fill(&rows);
+}
+
+static void long_rows_block(const void *element_size, const irr_block *block) {
+    const int64_t size = *(const int64_t *)element_size;
+    for (int64_t row = 0; row < block->rows; row++)
+        memcpy((char *)block->data[DST] + row * block->row_stride[DST] * size,
+               (const char *)block->data[SRC] + row * block->row_stride[SRC] * size, block->length * size);
+}
+
+static inline __attribute__((always_inline)) void copy_elements(irr_block block, int64_t size) {
+    for (int64_t row = 0; row < block.rows; row++) {
+        char *dst = (char *)block.data[DST] + row * block.row_stride[DST] * size;
+        const char *src = (const char *)block.data[SRC] + row * block.row_stride[SRC] * size;
+        for (int64_t i = 0; i < block.length; i++)
+            memcpy(dst + i * block.step[DST] * size, src + i * block.step[SRC] * size, size);
+    }
+}
+
+static void elements_block(const void *element_size, const irr_block *block) {
+    switch (*(const int64_t *)element_size) {
+    case 1:
+        copy_elements(*block, 1);
+        break;
+    case 2:
+        copy_elements(*block, 2);
+        break;
+    case 4:
+        copy_elements(*block, 4);
+        break;
+    default:
+        copy_elements(*block, 8);
+    }
+}
+
+/* Makes the axis along which the source is contiguous the last but one, if there is such an axis. */
+static bool expose_transpose(irr_view *views) {
+    const int rows = views->rank - 2;
+    int found = rows, order[IRR_VIEW_AXES];
+    while (found >= 0 && (views[SRC].strides[found] != 1 || views[SRC].dims[found] == 1))
+        found--;
+    if (found < 0)
+        return false;
+    for (int axis = 0; axis < views->rank; axis++)
+        order[axis] = axis == rows ? found : axis + (axis >= found && axis < rows);
+    irr_view_permute(&views[DST], order);
+    irr_view_permute(&views[SRC], order);
+    return true;
+}
+
+void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *src) {
+    const int64_t size = irr_type_size(dst->type);
+    if (irr_view_count(dst) == 0 || dst->data + dst->offset * size == src->data + src->offset * size)
+        return;
+    irr_view views[] = {*dst, *src};
+    irr_views_simplify(views, 2);
+    const int last = views->rank - 1;
+    const int64_t length = views->dims[last], src_step = views[SRC].strides[last];
+    const bool dense = views[DST].strides[last] == 1, vectors = dense && size == sizeof(float);
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_isa(call->node));
+
+    irr_walk walk = {.views = views, .count = 2, .cycles = irr_cost_of_bytes(2 * size), .argument = kernels};
+    if (vectors && src_step == 1 && length < LONG_ROW_FLOATS) {
+        walk.fn = short_rows_block;
+    } else if (vectors && src_step == 0) {
+        walk.fn = fill_block;
+    } else if (dense && src_step == 1 && length * size > SHORT_ROW_BYTES) {
+        walk.fn = long_rows_block;
+        walk.argument = &size;
+    } else {
+        const bool transposes = src_step != 1 && expose_transpose(views);
+        walk.min_rows = transposes ? TRANSPOSE_ROWS : 0;
+        walk.cycles = 1;
+        walk.fn = transposes && vectors ? transpose_block : elements_block;
+        walk.argument = transposes && vectors ? (const void *)kernels : &size;
+    }
+    irr_walk_run(call, &walk);
+}
+
+double irr_view_copy_cost(const irr_view *dst, const irr_view *src) {
+    irr_view views[] = {*dst, *src};
+    irr_views_simplify(views, 2);
+    const int last = views->rank - 1;
+    const bool transposes = views[SRC].strides[last] > 1 && expose_transpose(views);
+    const double count = (double)irr_view_count(dst), length = (double)views->dims[last];
+    const double per_block = 60 / (length * (double)views->dims[last - 1]);
+    return count *
+           (irr_cost_of_bytes(2 * irr_type_size(dst->type)) + per_block + (transposes ? 0.2 : 3 / length));
+}
+
+void irr_view_fill(const irr_call *call, const irr_view *dst, const void *element) {
+    static const int64_t zero = 0;
+    const irr_view src = irr_view_repeat(dst, element ? element : &zero);
+    irr_view_copy(call, dst, &src);
+}
+
+irr_status irr_copy_input(const irr_call *call) {
+    const irr_view dst = irr_output_view(call, 0), src = irr_view_of(call->node->out[0], call->in[0]);
+    irr_view_copy(call, &dst, &src);
+    return IRR_OK;
+}
+
+void irr_clear_tail(const irr_call *call) {
+    const irr_value *value = call->node->out[0];
+    const int block = irr_layout_block(value->layout);
+    if (block == 1 || value->dims[1] % block == 0)
+        return;
+    const int64_t used = value->dims[1] % block;
+    irr_view tail = irr_output_view(call, 0);
+    irr_view_slice(&tail, 1, tail.dims[1] - 1, 1, 1);
+    irr_view_slice(&tail, value->rank, used, block - used, 1);
+    irr_view_fill(call, &tail, NULL);
+}

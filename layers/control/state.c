@@ -1,0 +1,98 @@
+/* ReadValue and Assign: tensors that a request keeps from one run to the next. */
+#include "layers/control/body.h"
+#include "layers/registry.h"
+#include "runtime/run/variables.h"
+#include <string.h>
+
+typedef struct variable {
+    const char *name;
+    irr_tensor initial; /* without data */
+} variable;
+
+static irr_status read_name(irr_node *node) {
+    IRR_TRY(irr_attr_require(node, "variable_id"));
+    ((variable *)node->params)->name = irr_attr_text(node, "variable_id");
+    return IRR_OK;
+}
+
+/* Reads a shape such as "1,?,2..8". A dimension that can vary takes its least size. */
+static irr_status parse_shape(const char *text, irr_tensor *tensor, bool *varies) {
+    const char *next = text + strspn(text, "[ ");
+    if (strncmp(next, "...", 3) == 0) {
+        tensor->rank = 1;
+        *varies = true;
+        return IRR_OK;
+    }
+    while (*next && *next != ']') {
+        IRR_REQUIRE(tensor->rank < IRR_MAX_RANK, "variable_shape \"%s\" has too many axes", text);
+        int64_t size = -1;
+        const char *end = strchr("?.", *next) ? next : irr_parse_int(next, &size);
+        IRR_REQUIRE(end && size >= -1, "variable_shape \"%s\" is not a shape", text);
+        const size_t range = strspn(end, "?.0123456789");
+        *varies |= size < 0 || range;
+        tensor->dims[tensor->rank++] = irr_max(size, 0);
+        next = end + range + strspn(end + range, ", ");
+    }
+    return IRR_OK;
+}
+
+static irr_status infer_read(irr_node *node) {
+    irr_tensor *initial = &((variable *)node->params)->initial;
+    const char *shape = irr_attr_text(node, "variable_shape");
+    bool varies = false;
+    IRR_TRY(read_name(node));
+    if (shape)
+        IRR_TRY(parse_shape(shape, initial, &varies));
+    if (node->input_count) {
+        *initial = irr_value_tensor(node->in[0]);
+    } else {
+        IRR_TRY(irr_attr_require(node, "variable_shape"));
+        IRR_TRY(irr_attr_type(node, "variable_type", &initial->type));
+        initial->type = irr_type_computed(initial->type);
+    }
+    return irr_declare_output(node->out[0], initial, varies);
+}
+
+static irr_status run_read(const irr_call *call) {
+    const variable *self = call->node->params;
+    const irr_tensor *stored = irr_variable_read(call->run, self->name);
+    if (stored) {
+        const irr_status status = irr_deliver_output(call, 0, stored);
+        if (status != IRR_OK)
+            irr_error_prepend("variable '%s'", self->name);
+        return status;
+    }
+    irr_tensor initial = self->initial;
+    initial.data = call->node->input_count ? (void *)call->in[0] : NULL;
+    return irr_deliver_output(call, 0, &initial);
+}
+
+static irr_status infer_assign(irr_node *node) {
+    const irr_value *value = node->in[0];
+    IRR_TRY(read_name(node));
+    return node->output_count ? irr_value_set(node->out[0], value->type, value->rank, value->dims) : IRR_OK;
+}
+
+static irr_status run_assign(const irr_call *call) {
+    const irr_tensor value = irr_input_tensor(call, 0);
+    IRR_TRY(irr_variable_write(call->run, ((const variable *)call->node->params)->name, &value));
+    return call->node->output_count ? irr_deliver_output(call, 0, &value) : IRR_OK;
+}
+
+const irr_op irr_state_ops[] = {
+    {.type = "ReadValue",
+     .max_inputs = 1,
+     .params_size = sizeof(variable),
+     .flags = IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME,
+     .infer = infer_read,
+     .reference = run_read},
+    {.type = "Assign",
+     .min_inputs = 1,
+     .max_inputs = 1,
+     .min_outputs = -1, /* older files give it none */
+     .params_size = sizeof(variable),
+     .flags = IRR_OP_STATEFUL,
+     .infer = infer_assign,
+     .reference = run_assign},
+    {0},
+};

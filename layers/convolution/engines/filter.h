@@ -1,0 +1,73 @@
+/* What backward-data and region-restricted convolution share: each pixel of `dst` gathers pixels of `src`,
+ * one for each tap of the kernel that has one. Their params start with an irr_filter. */
+#ifndef IRR_LAYERS_FILTER_H
+#define IRR_LAYERS_FILTER_H
+
+#include "runtime/graph/op.h"
+
+#define IRR_FILTER_AXES 3
+
+/* Attributes and sizes stay below this, so that a sum of a few of their products cannot overflow. */
+#define IRR_FILTER_LIMIT (INT64_C(1) << 30)
+
+typedef struct irr_filter_axis {
+    int64_t src, dst, kernel, stride, dilation, pad;
+} irr_filter_axis;
+
+typedef struct irr_filter {
+    int64_t batch, groups;
+    int64_t src_channels, dst_channels;    /* per group */
+    irr_filter_axis axes[IRR_FILTER_AXES]; /* depth, height, width; absent ones have size 1 */
+    int64_t src_pixels, dst_pixels, taps;
+    bool transposed;    /* backward-data: weights are [G, src, dst, taps], not [G, dst, src, taps] */
+    bool flipped;       /* the weights have the taps in reverse order */
+    bool weights_first; /* on port 0, with the data on port 1 */
+    int src_labels_port,
+        dst_labels_port; /* of labels [N, pixels], or 0; a product counts where they are equal */
+} irr_filter;
+
+/* Sets batch, channels, kernel and source sizes from the shapes of data [N, C, spatial...] and of weights,
+ * which have the data's rank or, with groups, one more. `transposed` must be set. */
+irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weights_rank,
+                            const int64_t *weights_dims);
+
+/* Reads "strides", "dilations" and the begin pads, if `pad_key` is given, for the last `count` axes. */
+irr_status irr_filter_read_steps(irr_filter *filter, const irr_node *node, int count, const char *pad_key);
+
+/* Once the axes have their `dst`: counts pixels and operations. */
+void irr_filter_finish(irr_filter *filter, irr_node *node);
+
+/* Gives the node's output the shape of `dst`. */
+irr_status irr_filter_set_output(const irr_filter *filter, irr_node *node, irr_type type, int rank);
+
+static inline int64_t irr_filter_extent(const irr_filter_axis *axis) {
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+/* The pixel of `src` that a pixel of `dst` reads through a tap, or -1 if there is none or its label differs.
+ * All are row-major indices. */
+int64_t irr_filter_matching_source(const irr_call *call, int64_t image, int64_t pixel, int64_t tap);
+
+/* Where a weight lies in plain weights. */
+static inline int64_t irr_filter_weight(const irr_filter *f, int64_t group, int64_t src_channel,
+                                        int64_t dst_channel, int64_t tap) {
+    const int64_t pair = f->transposed ? src_channel * f->dst_channels + dst_channel
+                                       : dst_channel * f->src_channels + src_channel;
+    return (group * f->src_channels * f->dst_channels + pair) * f->taps +
+           (f->flipped ? f->taps - 1 - tap : tap);
+}
+
+/* The plain loop on plain weights, in f32 or from i16 to i32. It needs irr_filter_reference_scratch() bytes.
+ */
+void irr_filter_reference(const irr_call *call, const void *weights);
+
+static inline int64_t irr_filter_reference_scratch(const irr_filter *filter) {
+    return irr_size_mul(irr_size_mul(filter->groups, filter->dst_channels), sizeof(double));
+}
+
+/* For the shape rule, once the output is set: promises a fused epilogue if irr_filter_offer() has one. */
+irr_status irr_filter_allow_fusion(irr_node *node);
+
+void irr_filter_offer(const irr_node *node, irr_offers *offers);
+
+#endif

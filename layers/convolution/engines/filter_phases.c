@@ -1,0 +1,220 @@
+#include "layers/convolution/engines/filter_phases.h"
+#include <math.h>
+
+/* Beyond these, plans would be slow to make, or positions would not fit in the kernels' 32 bits. */
+enum { MOST_PHASES = 1024, LONGEST_REACH = 1 << 24 };
+
+int64_t irr_filter_phase_count(const irr_filter *filter) {
+    return irr_size_mul(irr_axis_phases(filter, 0) * irr_axis_phases(filter, 1), irr_axis_phases(filter, 2));
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Which of the kernel's taps a phase has. */
+typedef struct tap_walk {
+    int64_t first, step;
+} tap_walk;
+
+static tap_walk forward_axis(const irr_filter_axis *a, int k, irr_conv *conv) {
+    conv->output[k] = a->dst;
+    conv->kernel[k] = a->kernel;
+    conv->stride[k] = a->stride;
+    conv->dilation[k] = a->dilation;
+    conv->pad[k] = a->pad;
+    return (tap_walk){0, 1};
+}
+
+/* The last tap reads the lowest position, so the taps are walked backwards. */
+static tap_walk backward_axis(const irr_filter_axis *a, int k, int64_t remainder, irr_conv *conv) {
+    const int64_t divisor = common_divisor(a->stride, a->dilation), step = a->stride / divisor;
+    int64_t last = a->kernel - 1;
+    while (last >= 0 && (remainder + a->pad - last * a->dilation) % a->stride)
+        last--;
+    conv->output[k] = irr_ceil_div(a->dst - remainder, a->stride);
+    conv->stride[k] = 1;
+    conv->dilation[k] = a->dilation / divisor;
+    if (last < 0)
+        return (tap_walk){0, 0};
+    conv->kernel[k] = last / step + 1;
+    conv->pad[k] = (last * a->dilation - a->pad - remainder) / a->stride;
+    return (tap_walk){last, -step};
+}
+
+irr_conv irr_filter_phase(const irr_filter *f, int64_t index) {
+    const int64_t origin = irr_filter_weight(f, 0, 0, 0, 0);
+    irr_conv conv = {.batch = f->batch,
+                     .groups = f->groups,
+                     .in_channels = f->src_channels,
+                     .out_channels = f->dst_channels,
+                     .weights = {.origin = origin,
+                                 .group = irr_filter_weight(f, 1, 0, 0, 0) - origin,
+                                 .in = irr_filter_weight(f, 0, 1, 0, 0) - origin,
+                                 .out = irr_filter_weight(f, 0, 0, 1, 0) - origin},
+                     .labels = {f->src_labels_port, f->dst_labels_port}};
+    int64_t tap_stride = f->flipped ? -1 : 1, pixel_stride = 1;
+    for (int k = IRR_FILTER_AXES - 1; k >= 0; index /= irr_axis_phases(f, k--)) {
+        const irr_filter_axis *a = &f->axes[k];
+        const int64_t remainder = index % irr_axis_phases(f, k);
+        const tap_walk taps =
+            f->transposed ? backward_axis(a, k, remainder, &conv) : forward_axis(a, k, &conv);
+        conv.input[k] = a->src;
+        conv.weights.origin += taps.first * tap_stride;
+        conv.weights.tap[k] = taps.step * tap_stride;
+        conv.place.origin += remainder * pixel_stride;
+        conv.place.step[k] = irr_axis_phases(f, k) * pixel_stride;
+        tap_stride *= a->kernel;
+        pixel_stride *= a->dst;
+    }
+    return conv;
+}
+
+irr_filter irr_filter_of(const irr_node *node) {
+    if (node->op->offer == irr_filter_offer)
+        return *(const irr_filter *)node->params;
+    const irr_conv *conv = node->params;
+    irr_filter filter = {.batch = conv->batch,
+                         .groups = conv->groups,
+                         .src_channels = conv->in_channels,
+                         .dst_channels = conv->out_channels,
+                         .src_pixels = irr_dims_product(conv->input, 0, IRR_CONV_AXES),
+                         .dst_pixels = irr_conv_pixels(conv),
+                         .taps = irr_conv_taps(conv)};
+    for (int k = 0; k < IRR_FILTER_AXES; k++)
+        filter.axes[k] = (irr_filter_axis){conv->input[k],  conv->output[k],   conv->kernel[k],
+                                           conv->stride[k], conv->dilation[k], conv->pad[k]};
+    return filter;
+}
+
+irr_conv *irr_filter_phases(const irr_node *node) {
+    const irr_filter filter = irr_filter_of(node);
+    const int64_t count = irr_filter_phase_count(&filter);
+    irr_conv *phases = IRR_NEW(node->graph->region, irr_conv, count);
+    for (int64_t i = 0; phases && i < count; i++)
+        phases[i] = irr_filter_phase(&filter, i);
+    return phases;
+}
+
+static bool is_tunable(const irr_node *node) {
+    const irr_filter *filter = node->params;
+    bool tunable = filter->batch && filter->src_pixels && filter->dst_pixels &&
+                   irr_filter_phase_count(filter) <= MOST_PHASES;
+    for (int k = 0; k < IRR_FILTER_AXES; k++) {
+        const irr_filter_axis *a = &filter->axes[k];
+        tunable &= a->src + a->dst + a->stride + a->pad + irr_filter_extent(a) < LONGEST_REACH;
+    }
+    return tunable;
+}
+
+void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
+    const irr_filter filter = irr_filter_of(node);
+    const irr_filter_axis *a = &filter.axes[1];
+    end = irr_round_up(end, irr_max(node->choice->granule, 1));
+    if (filter.transposed) {
+        *first = irr_ceil_div(irr_max(begin + a->pad - irr_filter_extent(a) + 1, 0), a->stride);
+        *past = (end - 1 + a->pad) / a->stride + 1;
+    } else {
+        *first = begin * a->stride - a->pad;
+        *past = (end - 1) * a->stride - a->pad + irr_filter_extent(a);
+    }
+}
+
+typedef struct band_task {
+    const irr_call *call;
+    irr_slice_rows_fn *rows;
+    const irr_filter_axis *axes;
+    int64_t height, bands; /* per slice */
+} band_task;
+
+static void run_bands(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const band_task *task = argument;
+    const irr_filter_axis *axes = task->axes;
+    irr_call call = *task->call;
+    call.scratch = scratch;
+    for (int64_t item = begin; item < end; item++) {
+        const int64_t slice = item / task->bands, y = item % task->bands * task->height;
+        task->rows(&call, slice / axes[0].dst, slice % axes[0].dst, y,
+                   irr_min(y + task->height, axes[1].dst));
+    }
+}
+
+void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn *rows) {
+    const irr_filter f = irr_filter_of(call->node);
+    const int64_t slices = f.batch * f.axes[0].dst, threads = irr_node_threads(call->node);
+    height = irr_min(height, irr_ceil_div(f.axes[1].dst, irr_ceil_div(threads, slices)));
+    band_task task = {call, rows, f.axes, height, irr_ceil_div(f.axes[1].dst, height)};
+    const int64_t items = slices * task.bands;
+    irr_parallel(call, items, call->node->choice->cost / (double)items, run_bands, &task);
+}
+
+/* ---- Weights ---- */
+
+irr_status irr_filter_weights_prepare(irr_node *node, irr_filter_weights *weights) {
+    const irr_filter filter = irr_filter_of(node);
+    for (int64_t i = 0; i < irr_filter_phase_count(&filter); i++) {
+        const irr_conv phase = irr_filter_phase(&filter, i);
+        weights->packing.format = irr_conv_format(node, &phase, weights->packing.format);
+    }
+    if (node->in[1]->constant)
+        return irr_constant_pack(node, node->in[1], &weights->packing, &weights->packed);
+    node->work_bytes = irr_round_up(weights->packing.bytes, IRR_ALIGNMENT);
+    return IRR_OK;
+}
+
+typedef struct packing_task {
+    const irr_call *call;
+    const irr_packing *packing;
+} packing_task;
+
+static void pack_parts(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const packing_task *task = argument;
+    const irr_call *call = task->call;
+    task->packing->fill(task->packing->argument, call->in[1], call->node->in[1]->type, call->work, begin,
+                        end);
+}
+
+void irr_filter_weights_refresh(const irr_call *call, const irr_filter_weights *weights) {
+    const irr_packing *packing = &weights->packing;
+    if (call->node->in[1]->constant)
+        return;
+    irr_parallel(call, packing->parts, (double)packing->bytes / (double)packing->parts, pack_parts,
+                 &(packing_task){call, packing});
+}
+
+/* ---- Offers ---- */
+
+void irr_filter_add_offer(const irr_node *node, irr_offers *offers, irr_offer offer,
+                          bool overwrites_residual) {
+    offer.laid_out_inputs = 1;
+    offer = irr_fusion_offer(node, offer);
+    if (!overwrites_residual)
+        offer.in_place_inputs = 0;
+    if (isfinite(offer.cost))
+        irr_offer_add(offers, offer);
+}
+
+irr_status irr_filter_allow_fusion(irr_node *node) {
+    return is_tunable(node) && node->out[0]->type == IRR_F32 ? irr_fusion_allow(node, 1) : IRR_OK;
+}
+
+void irr_filter_offer(const irr_node *node, irr_offers *offers) {
+    const irr_filter *filter = node->params;
+    const bool depthwise = filter->groups > 1 && filter->src_channels == 1 && filter->dst_channels == 1;
+    if (!is_tunable(node))
+        return;
+    if (filter->src_labels_port && depthwise && filter->src_pixels + filter->taps < LONGEST_REACH / 2) {
+        irr_filter_offer_masked(node, offers);
+        return;
+    }
+    if (node->out[0]->type == IRR_F32)
+        irr_filter_offer_engines(node, offers);
+    if (!filter->src_labels_port)
+        irr_offer_planar(node, offers);
+}

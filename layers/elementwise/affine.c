@@ -1,0 +1,92 @@
+#include "layers/elementwise/affine.h"
+
+/* Each tensor as rows: pixels of contiguous channels, or planes of one channel. */
+typedef struct pass {
+    const irr_call *call;
+    bool planes;
+    int64_t length, pieces; /* of a row; a plane is cut into pieces */
+} pass;
+
+enum { PIECE = 4096 };
+
+static int64_t row_stride(const irr_value *value, int64_t length) {
+    return value && value->pitch ? value->pitch : length;
+}
+
+static void apply(const pass *self, int64_t row, int64_t rows, int64_t first, int64_t length) {
+    const irr_call *call = self->call;
+    const irr_node *node = call->node;
+    const irr_fusion *fusion = irr_fusion_of(node);
+    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(node));
+    irr_epilogue_rows span = {.src_stride = row_stride(node->in[0], self->length),
+                              .dst_stride = row_stride(node->out[0], self->length),
+                              .residual_stride = row_stride(irr_residual_value(node), self->length),
+                              .rows = rows,
+                              .length = length,
+                              .channel = self->planes ? row % fusion->channels : 0};
+    span.src = (const float *)call->in[0] + row * span.src_stride + first;
+    span.dst = (float *)call->out[0] + row * span.dst_stride + first;
+    if (fusion->residual_port)
+        span.residual = irr_residual_data(call) + row * span.residual_stride + first;
+    (self->planes ? kernels->planes : kernels->pixels)(&fusion->steps, &span);
+}
+
+static void run_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const pass *self = argument;
+    if (!self->planes)
+        apply(self, begin, end - begin, 0, self->length);
+    for (int64_t item = begin; self->planes && item < end; item++) {
+        const int64_t first = item % self->pieces * PIECE;
+        apply(self, item / self->pieces, 1, first, irr_min(PIECE, self->length - first));
+    }
+}
+
+static pass describe(const irr_node *node, irr_layout layout) {
+    const irr_value *out = node->out[0];
+    const irr_fusion *fusion = irr_fusion_of(node);
+    const int64_t inner = layout == IRR_PLAIN ? irr_dims_product(out->dims, fusion->axis + 1, out->rank) : 1;
+    return inner > 1 ? (pass){NULL, true, inner, irr_ceil_div(inner, PIECE)}
+                     : (pass){NULL, false, fusion->channels, 1};
+}
+
+static irr_status run(const irr_call *call) {
+    pass self = describe(call->node, call->node->out[0]->layout);
+    self.call = call;
+    const int64_t items = irr_count(call->node->out[0]) / self.length * self.pieces;
+    irr_parallel(call, items, call->node->choice->cost / (double)items, run_range, &self);
+    return IRR_OK;
+}
+
+static void rows(const irr_call *call, int64_t image, int64_t begin, int64_t end) {
+    const int64_t *dims = call->node->out[0]->dims;
+    const pass self = {call, false, dims[1], 1};
+    apply(&self, (image * dims[2] + begin) * dims[3], (end - begin) * dims[3], 0, dims[1]);
+}
+
+static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
+    (void)node;
+    *first = begin;
+    *past = end;
+}
+
+static const irr_impl affine = {
+    .name = "affine", .run = run, .pitched = true, .rows = rows, .rows_needed = rows_needed};
+
+static void offer(const irr_node *node, irr_offers *offers) {
+    const irr_value *out = node->out[0];
+    const irr_layout last = out->rank >= 3 && irr_fusion_of(node)->axis == 1 ? IRR_CHANNELS_LAST : IRR_PLAIN;
+    for (irr_layout layout = IRR_PLAIN; layout <= last; layout++) {
+        const pass rows_of = describe(node, layout);
+        const double cost = node->input_count * irr_cost_of_bytes(irr_bytes(out)) +
+                            8.0 * (double)irr_count(out) / (double)rows_of.length;
+        irr_offer_add(offers, irr_fusion_offer(node, (irr_offer){.impl = &affine,
+                                                                 .input_layout = layout,
+                                                                 .output_layout = layout,
+                                                                 .laid_out_inputs = 1,
+                                                                 .in_place_inputs = 3,
+                                                                 .cost = 100 + cost}));
+    }
+}
+
+const irr_op irr_op_affine = {.type = "Elementwise", .min_inputs = 1, .max_inputs = 2, .offer = offer};

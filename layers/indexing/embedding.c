@@ -1,0 +1,143 @@
+/* Weighted sums and means of bags of rows of a table. The layers differ in how they say which bag an index is
+ * in. */
+#include "layers/common/indices.h"
+#include "layers/common/operands.h"
+
+enum { TABLE, INDICES, GROUPING, BAG_COUNT };
+enum { PACKED, BY_OFFSETS, BY_SEGMENTS };
+
+typedef struct embedding_params {
+    int fallback_port, weight_port; /* 0 if absent */
+    int averages;
+} embedding_params;
+
+static irr_status count_bags(irr_node *node, int64_t *bags) {
+    const irr_value *indices = node->in[INDICES];
+    const int kind = node->op->code, rank = kind == PACKED ? 2 : 1;
+    IRR_TRY(irr_expect_integer(node, INDICES));
+    IRR_TRY(irr_expect_rank(node, INDICES, rank, rank));
+    *bags = indices->dims[0];
+    if (kind == PACKED)
+        return IRR_OK;
+    IRR_TRY(irr_expect_integer(node, GROUPING));
+    IRR_TRY(irr_expect_rank(node, GROUPING, 1, 1));
+    *bags = node->in[GROUPING]->dims[0];
+    if (kind == BY_OFFSETS)
+        return IRR_OK;
+    IRR_TRY(irr_expect_shape(node, GROUPING, 1, indices->dims));
+    return irr_constant_int(node->in[BAG_COUNT], bags);
+}
+
+static irr_status infer_embedding(irr_node *node) {
+    embedding_params *params = node->params;
+    const irr_value *table = node->in[TABLE];
+    const int last = node->op->max_inputs - 1;
+    int64_t dims[IRR_MAX_RANK];
+    IRR_TRY(irr_expect_rank(node, TABLE, 1, IRR_MAX_RANK));
+    IRR_TRY(irr_attr_choice(node, "reduction", "sum|mean", &params->averages));
+    if (node->op->code != PACKED && node->input_count >= last) {
+        params->fallback_port = last - 1;
+        IRR_TRY(irr_expect_one_element(node, params->fallback_port));
+    }
+    if (node->input_count > last) {
+        params->weight_port = last;
+        IRR_TRY(irr_expect_shape(node, last, node->in[INDICES]->rank, node->in[INDICES]->dims));
+    }
+    memcpy(dims, table->dims, sizeof dims);
+    IRR_TRY(count_bags(node, &dims[0]));
+    return irr_value_set(node->out[0], table->type, table->rank, dims);
+}
+
+/* The position of a bag's first index; for the bag after the last, the number of indices. */
+static int64_t bag_start(const irr_call *call, int64_t bag) {
+    const irr_node *node = call->node;
+    int64_t low = 0, high = irr_count(node->in[INDICES]);
+    if (node->op->code == PACKED)
+        return bag * node->in[INDICES]->dims[1];
+    if (node->op->code == BY_OFFSETS)
+        return bag < node->out[0]->dims[0] ? irr_index_at(call, GROUPING, bag, 0) : high;
+    while (low < high) {
+        const int64_t middle = (low + high) / 2;
+        if (irr_index_at(call, GROUPING, middle, 0) < bag)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_row(const irr_call *call, int64_t bag, int64_t row, double weight) {
+    const irr_value *y = call->node->out[0];
+    const int64_t length = irr_dims_product(y->dims, 1, y->rank);
+    for (int64_t to = bag * length, from = row * length; to < (bag + 1) * length; to++, from++)
+        if (y->type == IRR_F32)
+            ((float *)call->out[0])[to] += (float)weight * ((const float *)call->in[TABLE])[from];
+        else
+            irr_store_real(y->type, call->out[0], to,
+                           irr_load_real(y->type, call->out[0], to) +
+                               weight * irr_load_real(y->type, call->in[TABLE], from));
+}
+
+/* The row that stands for an empty bag; -1 for zeros. */
+static int64_t fallback_row(const irr_call *call) {
+    const int port = ((const embedding_params *)call->node->params)->fallback_port;
+    return port ? irr_index_at(call, port, 0, 0) : -1;
+}
+
+static void sum_bags(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const embedding_params *params = call->node->params;
+    const irr_value *y = call->node->out[0];
+    const int64_t length = irr_dims_product(y->dims, 1, y->rank), bytes = length * irr_type_size(y->type);
+    const int port = params->weight_port;
+    memset((char *)call->out[0] + begin * bytes, 0, (end - begin) * bytes);
+    for (int64_t bag = begin; bag < end; bag++) {
+        const int64_t first = bag_start(call, bag), past = bag_start(call, bag + 1);
+        if (first == past && fallback_row(call) >= 0)
+            add_row(call, bag, fallback_row(call), 1);
+        for (int64_t at = first; at < past; at++)
+            add_row(call, bag, irr_index_at(call, INDICES, at, call->node->in[TABLE]->dims[0]),
+                    port ? irr_load_real(call->node->in[port]->type, call->in[port], at) : 1);
+        for (int64_t at = bag * length; params->averages && past > first && at < (bag + 1) * length; at++)
+            irr_store_real(y->type, call->out[0], at,
+                           irr_load_real(y->type, call->out[0], at) / (double)(past - first));
+    }
+}
+
+static irr_status check_grouping(const irr_call *call) {
+    const irr_node *node = call->node;
+    const int64_t most = node->op->code == BY_OFFSETS ? irr_count(node->in[INDICES]) : INT64_MAX;
+    for (int64_t at = 0, previous = 0; node->op->code != PACKED && at < node->in[GROUPING]->dims[0]; at++) {
+        const int64_t next = irr_index_at(call, GROUPING, at, 0);
+        IRR_REQUIRE(next >= previous && next <= most,
+                    "the offsets or segments are not in order, or out of range");
+        previous = next;
+    }
+    return IRR_OK;
+}
+
+static irr_status run_embedding(const irr_call *call) {
+    const irr_value *table = call->node->in[TABLE], *y = call->node->out[0];
+    IRR_TRY(irr_check_indices(call, INDICES, table->dims, 1));
+    IRR_TRY(check_grouping(call));
+    IRR_REQUIRE(fallback_row(call) >= -1 && fallback_row(call) < table->dims[0],
+                "the default index is out of range");
+    const double rows_per_bag = 1 + (double)irr_count(call->node->in[INDICES]) / (double)y->dims[0];
+    irr_parallel(call, y->dims[0], rows_per_bag * (double)irr_dims_product(y->dims, 1, y->rank), sum_bags,
+                 (void *)call);
+    return IRR_OK;
+}
+
+#define EMBEDDING(name, fewest, most, kind)                                                                  \
+    {                                                                                                        \
+        .type = (name), .min_inputs = (fewest), .max_inputs = (most),                                        \
+        .params_size = sizeof(embedding_params), .code = (kind), .infer = infer_embedding,                   \
+        .reference = run_embedding                                                                           \
+    }
+
+const irr_op irr_embedding_ops[] = {
+    EMBEDDING("EmbeddingBagPackedSum", 2, 3, PACKED),      EMBEDDING("EmbeddingBagPacked", 2, 3, PACKED),
+    EMBEDDING("EmbeddingBagOffsetsSum", 3, 5, BY_OFFSETS), EMBEDDING("EmbeddingBagOffsets", 3, 5, BY_OFFSETS),
+    EMBEDDING("EmbeddingSegmentsSum", 4, 6, BY_SEGMENTS),  {0},
+};

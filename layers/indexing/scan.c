@@ -1,0 +1,148 @@
+/* Layers that step along a sequence: CumSum, ReverseSequence and GatherTree. */
+#include "layers/common/indices.h"
+#include "layers/common/lines.h"
+#include "layers/common/operands.h"
+
+#include <inttypes.h>
+
+typedef struct sum_params {
+    int axis;
+    bool exclusive, reverse;
+} sum_params;
+
+static irr_status infer_cumulative_sum(irr_node *node) {
+    sum_params *params = node->params;
+    IRR_TRY(irr_expect_rank(node, 0, 1, IRR_MAX_RANK));
+    IRR_TRY(irr_attr_bool(node, "exclusive", &params->exclusive));
+    IRR_TRY(irr_attr_bool(node, "reverse", &params->reverse));
+    if (node->input_count > 1)
+        IRR_TRY(irr_input_axis(node, 1, node->in[0]->rank, &params->axis));
+    return irr_output_like_input(node);
+}
+
+static void sum_line(const irr_node *node, const irr_block *block, int64_t start) {
+    const sum_params *params = node->params;
+    const irr_value *x = node->in[0];
+    const int64_t length = x->dims[params->axis], step = irr_dims_product(x->dims, params->axis + 1, x->rank);
+    float real = 0;
+    uint64_t whole = 0;
+    for (int64_t i = 0; i < length; i++) {
+        const int64_t at = start + (params->reverse ? length - 1 - i : i) * step;
+        if (x->type == IRR_F32) {
+            const float before = real;
+            real += ((const float *)block->data[0])[at];
+            ((float *)block->data[1])[at] = params->exclusive ? before : real;
+        } else {
+            const uint64_t before = whole;
+            whole += irr_load_integer(x->type, block->data[0], at);
+            irr_store_integer(x->type, block->data[1], at, (int64_t)(params->exclusive ? before : whole));
+        }
+    }
+}
+
+static void sum_block(const void *node, const irr_block *block) {
+    for (int64_t row = 0; row < block->rows; row++)
+        for (int64_t line = 0; line < block->length; line++)
+            sum_line(node, block, row * block->row_stride[0] + line * block->step[0]);
+}
+
+static irr_status run_cumulative_sum(const irr_call *call) {
+    const int axis = ((const sum_params *)call->node->params)->axis;
+    const irr_view x = irr_input_view(call, 0), y = irr_output_view(call, 0);
+    irr_view starts[] = {irr_view_select(&x, ~(1U << axis)), irr_view_select(&y, ~(1U << axis))};
+    irr_walk_lines(call, starts, 2, x.dims[axis], x.strides[axis], 4, sum_block, call->node);
+    return IRR_OK;
+}
+
+typedef struct reverse_params {
+    int batch_axis, time_axis;
+} reverse_params;
+
+static irr_status infer_reverse_sequence(irr_node *node) {
+    reverse_params *params = node->params;
+    const irr_value *x = node->in[0];
+    IRR_TRY(irr_attr_axis(node, "batch_axis", 0, x->rank, &params->batch_axis));
+    IRR_TRY(irr_attr_axis(node, "seq_axis", 1, x->rank, &params->time_axis));
+    IRR_REQUIRE(params->batch_axis != params->time_axis, "batch_axis and seq_axis are the same");
+    IRR_TRY(irr_expect_shape(node, 1, 1, &x->dims[params->batch_axis]));
+    return irr_output_like_input(node);
+}
+
+static irr_status run_reverse_sequence(const irr_call *call) {
+    const reverse_params *params = call->node->params;
+    const irr_value *x = call->node->in[0];
+    IRR_TRY(irr_copy_input(call));
+    for (int64_t item = 0; item < x->dims[params->batch_axis]; item++) {
+        const int64_t length = irr_index_at(call, 1, item, 0);
+        IRR_REQUIRE(length >= 0 && length <= x->dims[params->time_axis],
+                    "sequence length %" PRId64 " is out of range", length);
+        irr_view src = irr_input_view(call, 0), dst = irr_output_view(call, 0);
+        irr_view_slice(&src, params->batch_axis, item, 1, 1);
+        irr_view_slice(&dst, params->batch_axis, item, 1, 1);
+        irr_view_slice(&src, params->time_axis, length - 1, length, -1);
+        irr_view_slice(&dst, params->time_axis, 0, length, 1);
+        irr_view_copy(call, &dst, &src);
+    }
+    return IRR_OK;
+}
+
+enum { TOKENS, PARENTS, LENGTHS, END_TOKEN };
+
+/* Tokens and parents are [time, batch, beam]. */
+static irr_status infer_gather_tree(irr_node *node) {
+    const irr_value *tokens = node->in[TOKENS];
+    IRR_TRY(irr_expect_rank(node, TOKENS, 3, 3));
+    IRR_TRY(irr_expect_shape(node, PARENTS, 3, tokens->dims));
+    IRR_TRY(irr_expect_shape(node, LENGTHS, 1, &tokens->dims[1]));
+    IRR_TRY(irr_expect_one_element(node, END_TOKEN));
+    IRR_TRY(irr_expect_same_type(node, END_TOKEN, TOKENS));
+    return irr_output_like_input(node);
+}
+
+static irr_status trace_beam(const irr_call *call, int64_t item, int64_t beam) {
+    const irr_value *y = call->node->out[0];
+    const int64_t width = y->dims[2], step = y->dims[1] * width, bytes = irr_type_size(y->type);
+    const int64_t length = irr_clamp(irr_index_at(call, LENGTHS, item, 0), 0, y->dims[0]);
+    char *dst = (char *)call->out[0] + (item * width + beam) * bytes;
+    for (int64_t time = length - 1; time >= 0; time--) {
+        IRR_REQUIRE(beam >= 0 && beam < width, "parent %" PRId64 " is not a beam", beam);
+        const int64_t at = time * step + item * width + beam;
+        irr_copy_item(dst + time * step * bytes, (const char *)call->in[TOKENS] + at * bytes, bytes);
+        beam = irr_index_at(call, PARENTS, at, 0);
+    }
+    int64_t time = 0;
+    while (time < length && memcmp(dst + time * step * bytes, call->in[END_TOKEN], bytes) != 0)
+        time++;
+    for (; time < y->dims[0]; time++)
+        irr_copy_item(dst + time * step * bytes, call->in[END_TOKEN], bytes);
+    return IRR_OK;
+}
+
+static irr_status run_gather_tree(const irr_call *call) {
+    const irr_value *y = call->node->out[0];
+    for (int64_t item = 0; item < y->dims[1]; item++)
+        for (int64_t beam = 0; beam < y->dims[2]; beam++)
+            IRR_TRY(trace_beam(call, item, beam));
+    return IRR_OK;
+}
+
+const irr_op irr_scan_ops[] = {
+    {.type = "CumSum",
+     .min_inputs = 1,
+     .max_inputs = 2,
+     .params_size = sizeof(sum_params),
+     .infer = infer_cumulative_sum,
+     .reference = run_cumulative_sum},
+    {.type = "ReverseSequence",
+     .min_inputs = 2,
+     .max_inputs = 2,
+     .params_size = sizeof(reverse_params),
+     .infer = infer_reverse_sequence,
+     .reference = run_reverse_sequence},
+    {.type = "GatherTree",
+     .min_inputs = 4,
+     .max_inputs = 4,
+     .infer = infer_gather_tree,
+     .reference = run_gather_tree},
+    {0},
+};

@@ -1,0 +1,12 @@
+/* MatMul. node->params is an irr_product, whose strides a rewrite may change to fold a transposition in. */
+#ifndef IRR_LAYERS_MATMUL_H
+#define IRR_LAYERS_MATMUL_H
+
+#include "layers/product/product.h"
+
+/* The plain loop for rows [begin, end), counted through the batch. */
+void irr_matmul_rows(const irr_call *call, int64_t begin, int64_t end);
+
+void irr_matmul_offer(const irr_node *node, irr_offers *offers);
+
+#endif

@@ -1,0 +1,112 @@
+/* LRN: division by a power of the squares in a window around each element. */
+#include "layers/kernels/lrn.h"
+#include "layers/common/lines.h"
+#include "layers/common/operands.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHANNELS = 1U << 1 };
+
+typedef struct lrn_params {
+    unsigned axes;
+    irr_lrn lrn;
+} lrn_params;
+
+static irr_status infer_lrn(irr_node *node) {
+    lrn_params *params = node->params;
+    const irr_value *x = node->in[0];
+    int64_t size = 0;
+    *params = (lrn_params){CHANNELS, {.bias = 1}};
+    IRR_TRY(irr_expect_float(node, 0));
+    IRR_TRY(irr_attr_float(node, "alpha", &params->lrn.gain));
+    IRR_TRY(irr_attr_float(node, "beta", &params->lrn.beta));
+    IRR_TRY(irr_attr_float(node, "bias", &params->lrn.bias));
+    IRR_TRY(irr_attr_int(node, "size", &size));
+    IRR_REQUIRE(size > 0, "size must be positive");
+    IRR_TRY(irr_input_axes(node, 1, x->rank, &params->axes));
+    for (int axis = 0; axis < x->rank; axis++)
+        if (params->axes >> axis & 1) {
+            params->lrn.gain /= (float)size;
+            params->lrn.reach = irr_max(params->lrn.reach, irr_min((size - 1) / 2, x->dims[axis]));
+        }
+    return irr_output_like_input(node);
+}
+
+static void reference_elements(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const lrn_params *params = call->node->params;
+    const irr_lrn lrn = params->lrn;
+    const irr_view x = irr_input_view(call, 0);
+    const float *src = call->in[0];
+    irr_view window = irr_view_select(&x, params->axes);
+    for (int64_t at = begin; at < end; at++) {
+        window.offset = at;
+        for (int axis = 0, k = 0; axis < x.rank; axis++)
+            if (params->axes >> axis & 1) {
+                const int64_t position = at / x.strides[axis] % x.dims[axis],
+                              before = irr_min(position, lrn.reach);
+                irr_view_slice(&window, k++, -before,
+                               before + irr_min(x.dims[axis] - position, lrn.reach + 1), 1);
+            }
+        double squares = 0;
+        for (int64_t i = irr_view_count(&window) - 1; i >= 0; i--) {
+            const double element = src[irr_view_locate(&window, i)];
+            squares += element * element;
+        }
+        ((float *)call->out[0])[at] = src[at] / powf((float)(lrn.bias + lrn.gain * squares), lrn.beta);
+    }
+}
+
+static irr_status run_reference(const irr_call *call) {
+    irr_parallel(call, irr_count(call->node->in[0]), 150, reference_elements, (void *)call);
+    return IRR_OK;
+}
+
+static irr_status prepare_pixels(irr_node *node) {
+    const int64_t reach = ((const lrn_params *)node->params)->lrn.reach;
+    node->scratch_bytes = (node->in[0]->dims[1] + 2 * reach + IRR_LRN_SLACK) * (int64_t)sizeof(float);
+    return IRR_OK;
+}
+
+static void pixel_block(const void *argument, const irr_block *block) {
+    const irr_node *node = argument;
+    const irr_lrn_kernels *kernels = IRR_KERNELS_FOR(irr_lrn_kernels, irr_node_isa(node));
+    memset(block->scratch, 0, node->scratch_bytes);
+    for (int64_t row = 0; row < block->rows; row++) {
+        const irr_lines l = irr_block_lines(block, row, (irr_lines){.length = node->in[0]->dims[1]});
+        for (int64_t k = 0; k < l.count; k++)
+            kernels->pixel(&((const lrn_params *)node->params)->lrn, l.src + k * l.src_line,
+                           l.dst + k * l.dst_line, l.length, block->scratch);
+    }
+}
+
+static irr_status run_pixels(const irr_call *call) {
+    const irr_view x = irr_input_view(call, 0), y = irr_output_view(call, 0);
+    irr_view starts[] = {irr_view_select(&x, ~CHANNELS), irr_view_select(&y, ~CHANNELS)};
+    irr_walk_lines(call, starts, 2, x.dims[1], 1, 2, pixel_block, call->node);
+    return IRR_OK;
+}
+
+static void offer_lrn(const irr_node *node, irr_offers *offers) {
+    static const irr_impl impl = {
+        .name = "lrn", .prepare = prepare_pixels, .run = run_pixels, .pitched = true};
+    const irr_offer offer = {.impl = &impl,
+                             .laid_out_inputs = 1,
+                             .in_place_inputs = 1,
+                             .cost = 2 * (double)irr_count(node->in[0])};
+    if (((const lrn_params *)node->params)->axes == CHANNELS)
+        irr_offer_in(offers, offer, node->in[0]->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN);
+}
+
+const irr_op irr_lrn_ops[] = {
+    {.type = "LRN",
+     .min_inputs = 2,
+     .max_inputs = 2,
+     .params_size = sizeof(lrn_params),
+     .infer = infer_lrn,
+     .reference = run_reference,
+     .offer = offer_lrn},
+    {0},
+};

@@ -1,0 +1,73 @@
+/* How many threads this process can keep busy. */
+#include "runtime/base/cpu.h"
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The first numbers in a small system file, or 0 in their place. */
+static void read_numbers(const char *folder, const char *file, long long numbers[2]) {
+    char path[1024], text[64] = "", *next = text;
+    snprintf(path, sizeof path, "%s/%s", folder, file);
+    FILE *stream = fopen(path, "re");
+    if (stream) {
+        if (!fgets(text, sizeof text, stream))
+            text[0] = 0;
+        fclose(stream);
+    }
+    numbers[0] = strtoll(next, &next, 10);
+    numbers[1] = strtoll(next, NULL, 10);
+}
+
+static int count_cores(void) {
+    cpu_set_t allowed, cores;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return (int)irr_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    CPU_ZERO(&cores);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &allowed))
+            continue;
+        char folder[64];
+        long long siblings[2];
+        snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/topology", cpu);
+        read_numbers(folder, "thread_siblings_list", siblings);
+        CPU_SET(access(folder, F_OK) ? (size_t)cpu : (size_t)siblings[0], &cores);
+    }
+    return (int)irr_max(CPU_COUNT(&cores), 1);
+}
+
+/* The quota of one cgroup, of version 2 or 1, in whole CPUs. */
+static int64_t quota_of(const char *folder) {
+    long long quota[2], period[2];
+    read_numbers(folder, "cpu.max", quota);
+    if (quota[0] > 0 && quota[1] > 0)
+        return irr_max(quota[0] / quota[1], 1);
+    read_numbers(folder, "cpu.cfs_quota_us", quota);
+    read_numbers(folder, "cpu.cfs_period_us", period);
+    return quota[0] > 0 && period[0] > 0 ? irr_max(quota[0] / period[0], 1) : INT32_MAX;
+}
+
+int64_t irr_cgroup_quota(const char *membership, const char *mount) {
+    int64_t least = INT32_MAX;
+    FILE *stream = fopen(membership, "re");
+    if (!stream)
+        return least;
+    char line[512], folder[900];
+    while (fgets(line, sizeof line, stream)) {
+        line[strcspn(line, "\n")] = 0;
+        const bool unified = !strncmp(line, "0::", 3);
+        if (!strchr(line, '/') ||
+            !(unified || strstr(line, ":cpu,") || strstr(line, ":cpu:") || strstr(line, ",cpu:")))
+            continue;
+        snprintf(folder, sizeof folder, "%s%s%s", mount, unified ? "" : "/cpu", strchr(line, '/'));
+        for (; strlen(folder) >= strlen(mount); *strrchr(folder, '/') = 0)
+            least = irr_min(least, quota_of(folder));
+    }
+    fclose(stream);
+    return least;
+}
+
+int irr_default_threads(void) {
+    return (int)irr_min(count_cores(), irr_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+}

@@ -1,0 +1,186 @@
+/* Reading, writing and converting elements of any type, in plain loops. */
+#include "runtime/base/tensor.h"
+#include <math.h>
+#include <string.h>
+
+static uint32_t bits_of(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static float float_of(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+float irr_f16_to_f32(uint16_t half) {
+    const uint32_t magnitude = half & 0x7fffU, sign = (uint32_t)(half >> 15) << 31;
+    if (magnitude < 0x400)
+        return float_of(sign | bits_of((float)magnitude * 0x1p-24F));
+    return float_of(sign | ((magnitude << 13) + (magnitude >= 0x7c00 ? 224U << 23 : 112U << 23)));
+}
+
+/* Drops the low bits, rounding halves to even. */
+static uint32_t shift_rounding(uint32_t bits, int shift) {
+    return (bits + (1U << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
+}
+
+uint16_t irr_f32_to_f16(float value) {
+    const uint32_t magnitude = bits_of(value) & 0x7fffffffU, sign = bits_of(value) >> 31 << 15;
+    if (isnan(value))
+        return (uint16_t)(sign | 0x7e00);
+    if (fabsf(value) >= 65520.0F)
+        return (uint16_t)(sign | 0x7c00);
+    if (fabsf(value) < 0x1p-14F)
+        return (uint16_t)(sign | (uint32_t)lrintf(fabsf(value) * 0x1p24F));
+    return (uint16_t)(sign | shift_rounding(magnitude - (112U << 23), 13));
+}
+
+static uint16_t f32_to_bf16(float value) {
+    return (uint16_t)(isnan(value) ? bits_of(value) >> 16 | 0x40 : shift_rounding(bits_of(value), 16));
+}
+
+static int64_t saturate(irr_type type, double value) {
+    const bool is_signed = type <= IRR_I8;
+    const int bits = irr_type_bits(type) - is_signed;
+    const uint64_t largest = UINT64_MAX >> (64 - bits);
+    const double bound = ldexp(1, bits);
+    if (isnan(value) || (!is_signed && value <= 0))
+        return 0;
+    if (value >= bound)
+        return (int64_t)largest;
+    if (value <= -bound)
+        return -(int64_t)largest - 1;
+    return is_signed ? (int64_t)value : (int64_t)(uint64_t)value;
+}
+
+double irr_load_real(irr_type type, const void *data, int64_t index) {
+    switch (type) {
+    case IRR_F32:
+        return ((const float *)data)[index];
+    case IRR_F16:
+        return irr_f16_to_f32(((const uint16_t *)data)[index]);
+    case IRR_BF16:
+        return float_of((uint32_t)((const uint16_t *)data)[index] << 16);
+    case IRR_F64:
+        return ((const double *)data)[index];
+    case IRR_U64:
+        return (double)((const uint64_t *)data)[index];
+    default:
+        return (double)irr_load_integer(type, data, index);
+    }
+}
+
+int64_t irr_load_integer(irr_type type, const void *data, int64_t index) {
+    const uint8_t *bytes = data;
+    switch (type) {
+    case IRR_I64:
+    case IRR_U64:
+        return ((const int64_t *)data)[index];
+    case IRR_I32:
+        return ((const int32_t *)data)[index];
+    case IRR_I16:
+        return ((const int16_t *)data)[index];
+    case IRR_I8:
+        return ((const int8_t *)data)[index];
+    case IRR_U32:
+        return ((const uint32_t *)data)[index];
+    case IRR_U16:
+        return ((const uint16_t *)data)[index];
+    case IRR_U8:
+        return bytes[index];
+    case IRR_BOOL:
+        return bytes[index] != 0;
+    case IRR_I4:
+        return ((bytes[index / 2] >> index % 2 * 4 & 15) ^ 8) - 8;
+    case IRR_U4:
+        return bytes[index / 2] >> index % 2 * 4 & 15;
+    case IRR_U1:
+        return bytes[index / 8] >> (7 - index % 8) & 1;
+    default:
+        return saturate(IRR_I64, irr_load_real(type, data, index));
+    }
+}
+
+void irr_store_real(irr_type type, void *data, int64_t index, double value) {
+    if (type == IRR_F32)
+        ((float *)data)[index] = (float)value;
+    else if (type == IRR_F16)
+        ((uint16_t *)data)[index] = irr_f32_to_f16((float)value);
+    else if (type == IRR_BF16)
+        ((uint16_t *)data)[index] = f32_to_bf16((float)value);
+    else if (type == IRR_F64)
+        ((double *)data)[index] = value;
+    else
+        irr_store_integer(type, data, index, type == IRR_BOOL ? value != 0 : saturate(type, value));
+}
+
+void irr_store_integer(irr_type type, void *data, int64_t index, int64_t value) {
+    if (irr_type_is_float(type))
+        irr_store_real(type, data, index, (double)value);
+    else if (irr_type_bits(type) == 64)
+        ((int64_t *)data)[index] = value;
+    else if (irr_type_bits(type) == 32)
+        ((uint32_t *)data)[index] = (uint32_t)value;
+    else if (irr_type_bits(type) == 16)
+        ((uint16_t *)data)[index] = (uint16_t)value;
+    else
+        ((uint8_t *)data)[index] = type == IRR_BOOL ? value != 0 : (uint8_t)value;
+}
+
+static void convert_one(irr_type src_type, const void *src, int64_t from, irr_type dst_type, void *dst,
+                        int64_t to) {
+    if (src_type == IRR_F32 && dst_type == IRR_F32)
+        ((float *)dst)[to] = ((const float *)src)[from];
+    else if (irr_type_is_float(src_type) || irr_type_is_float(dst_type))
+        irr_store_real(dst_type, dst, to, irr_load_real(src_type, src, from));
+    else
+        irr_store_integer(dst_type, dst, to, irr_load_integer(src_type, src, from));
+}
+
+void irr_convert(irr_type src_type, const void *src, irr_type dst_type, void *dst, int64_t count) {
+    if (src_type == dst_type && count > 0)
+        memmove(dst, src, (size_t)(count * irr_type_size(dst_type)));
+    else
+        for (int64_t i = 0; i < count; i++)
+            convert_one(src_type, src, i, dst_type, dst, i);
+}
+
+void irr_copy_elements(const irr_tensor *src, int64_t src_pitch, const irr_tensor *dst) {
+    if (!irr_tensor_count(src))
+        return;
+    if (!src_pitch && irr_layout_block(dst->layout) == 1 &&
+        irr_layouts_coincide(src->layout, dst->layout, src->rank, src->dims) &&
+        irr_layout_block(src->layout) == 1) {
+        irr_convert(src->type, src->data, dst->type, dst->data, irr_tensor_count(src));
+        return;
+    }
+    if (src->dims[1] % irr_layout_block(dst->layout))
+        memset(dst->data, 0, (size_t)irr_tensor_bytes(dst));
+    const irr_strides from = irr_layout_strides(src->layout, src->rank, src->dims, src_pitch);
+    const irr_strides to = irr_layout_strides(dst->layout, dst->rank, dst->dims, 0);
+    const int64_t pixels = irr_dims_product(src->dims, 2, src->rank), strip = 64;
+    for (int64_t n = 0; n < src->dims[0]; n++)
+        for (int64_t first = 0; first < pixels; first += strip)
+            for (int64_t c = 0; c < src->dims[1]; c++) {
+                const int64_t read = n * from.image + irr_channel_offset(&from, c);
+                const int64_t write = n * to.image + irr_channel_offset(&to, c);
+                for (int64_t p = first; p < irr_min(first + strip, pixels); p++)
+                    convert_one(src->type, src->data, read + p * from.pixel, dst->type, dst->data,
+                                write + p * to.pixel);
+            }
+}
+
+irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst) {
+    IRR_TRY(irr_tensor_check(src));
+    IRR_TRY(irr_tensor_check(dst));
+    if (!irr_same_dims(src, dst))
+        return irr_fail(IRR_ERROR_ARGUMENT, "cannot copy shape %s into shape %s",
+                        irr_dims_text(src->rank, src->dims).text, irr_dims_text(dst->rank, dst->dims).text);
+    if (irr_type_bits(dst->type) < 8)
+        return irr_fail(IRR_ERROR_ARGUMENT, "cannot convert to %s", irr_type_name(dst->type));
+    irr_copy_elements(src, 0, dst);
+    return IRR_OK;
+}

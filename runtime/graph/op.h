@@ -1,0 +1,229 @@
+/* What a layer type gives the runtime, and what the runtime gives a layer.
+ *
+ * Planning calls, in this order: op->infer; op->offer; then, once layouts and places in memory are settled,
+ * the chosen implementation's prepare. Each run calls that implementation's run. */
+#ifndef IRR_RUNTIME_OP_H
+#define IRR_RUNTIME_OP_H
+
+#include "runtime/base/budget.h"
+#include "runtime/graph/attribute.h"
+
+/* ---- Running ---- */
+
+/* One execution of one node. Shapes, types and layouts are those of node->in[] and node->out[]. */
+typedef struct irr_call {
+    const irr_node *node;
+    const void *const *in; /* NULL for an input that the implementation packed */
+    void *const *out;      /* arrive holding junk, the zero tail included */
+    void *work;            /* node->work_bytes of junk, aligned to IRR_ALIGNMENT; never NULL */
+    void *scratch;         /* the calling thread's node->scratch_bytes of junk, aligned likewise */
+    struct irr_team *team; /* for irr_parallel(); NULL runs on the calling thread */
+    struct irr_run *run;   /* for runtime/run/runner.h; NULL while a constant is folded */
+    void **memory;         /* a slot, first NULL, for state of this node in this request; see op->forget */
+} irr_call;
+
+typedef void irr_range_fn(void *argument, int64_t begin, int64_t end, void *scratch);
+
+/* Calls fn on disjoint ranges that cover [0, count), on the pool, and returns when all are done. `cycles`
+ * estimates the cost of one item, so that cheap work stays on one thread. Results must not depend on where
+ * ranges are cut. `scratch` is the running thread's own. fn cannot fail and must not call irr_parallel(). */
+void irr_parallel(const irr_call *call, int64_t count, double cycles, irr_range_fn *fn, void *argument);
+
+/* For IRR_OP_SIZED_AT_RUN_TIME: gives an output its shape, and memory that keeps its first `keep` bytes. */
+irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64_t *dims, int64_t keep,
+                           void **data);
+
+/* ---- Implementations ---- */
+
+/* Where one tensor could lie inside another: `offset` elements in, with channels-last pixels `pitch` apart
+ * (0 for a dense run of memory). */
+typedef struct irr_placement {
+    int64_t offset, pitch;
+} irr_placement;
+
+typedef struct irr_impl {
+    const char *name; /* for reports and irr_options_force_kernel() */
+
+    /* Optional. Packs weights, fills node->state, and sets node->scratch_bytes and node->work_bytes. */
+    irr_status (*prepare)(irr_node *node);
+
+    /* Allocates nothing. Not called when all the outputs are empty. */
+    irr_status (*run)(const irr_call *call);
+
+    /* Bit k: input k is constant and read by prepare only, so the run needs no memory for it. */
+    unsigned packed_inputs;
+
+    /* Channels-last inputs and outputs may have any pitch. */
+    bool pitched;
+
+    /* Optional, for concatenation: where input `port` belongs in output 0, or false. The planner may have its
+     * producer write it there; run must skip an input whose pointer is already that place. */
+    bool (*place_input)(const irr_node *node, int port, irr_placement *placement);
+
+    /* Optional, for splitting and cropping: where output `port` lies in input 0, or false. Likewise. */
+    bool (*place_output)(const irr_node *node, int port, irr_placement *placement);
+
+    /* Optional, both or neither, for nodes whose input 0 and only output are channels-last [N,C,H,W]: lets a
+     * chain of nodes run band by band inside the cache. `rows` computes output rows [begin, end) of one image
+     * on the calling thread, with call->scratch. Of a later input of the output's shape it reads the same
+     * rows. It reads only those rows of input 0 that `rows_needed` names, which never move up as the range
+     * moves down. Other rows of input 0 and of the output may not exist. */
+    void (*rows)(const irr_call *call, int64_t image, int64_t begin, int64_t end);
+    void (*rows_needed)(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past);
+} irr_impl;
+
+/* A `run` that calls op->reference, for a layer whose one function serves its offers too. */
+irr_status irr_run_reference(const irr_call *call);
+
+/* Output 0 is the memory of input 0, and nothing runs. */
+extern const irr_impl irr_impl_view;
+
+#define IRR_ALL_INPUTS (~0U)
+
+/* One way to run a node. */
+typedef struct irr_offer {
+    const irr_impl *impl;
+    irr_layout input_layout, output_layout; /* all outputs have output_layout; only plain below rank 3 */
+    unsigned
+        laid_out_inputs; /* bit k: input k comes in input_layout (bit 31: all from 31 on); others plain */
+    unsigned matching_inputs; /* bit k: input k comes in output_layout instead */
+    unsigned in_place_inputs; /* bit k: output 0 may be the memory of input k, if of equal shape and layout */
+    double cost;              /* estimated cycles on one core */
+    int granule;              /* for impl->rows: ranges must start at multiples of this, if it is above 1 */
+    int variant;              /* for the implementation, which finds it in node->choice */
+} irr_offer;
+
+typedef struct irr_offers irr_offers;
+
+/* Offers come in order of preference, which breaks ties in cost. The planner adds the reference loop as the
+ * last resort unless an offer is plain throughout. */
+void irr_offer_add(irr_offers *offers, irr_offer offer);
+
+/* The cost of streaming this many bytes through one core. */
+static inline double irr_cost_of_bytes(int64_t bytes) {
+    return (double)bytes / 16;
+}
+
+/* ---- Layer types ---- */
+
+enum {
+    IRR_OP_READS_SHAPES = 1,      /* reads only the shapes of its inputs, so its outputs are constant */
+    IRR_OP_STATEFUL = 2,          /* never folded or removed; runs on the calling thread, in graph order */
+    IRR_OP_SIZED_AT_RUN_TIME = 4, /* infer may set out[k]->sized_at_run_time, with a type but no dims; run
+                                     then calls irr_call_resize(), and what follows is planned once it has.
+                                     Never folded; runs on the calling thread */
+    IRR_OP_FOLLOWS_LAYOUT = 8,    /* takes its producer's layout if it offers that, whatever the cost */
+    IRR_OP_READS_STORAGE = 16, /* accepts f16, bf16, f64 and packed types; others get irr_type_computed() */
+    IRR_OP_ONLY_OFFERS = 32    /* if it makes offers, the reference loop is not added to them */
+};
+
+#define IRR_MANY 0x7fffffff
+
+struct irr_op {
+    const char *type;
+    int min_inputs, max_inputs;   /* checked before infer */
+    int min_outputs, max_outputs; /* likewise; 0 stands for 1, and a least of -1 for none */
+    size_t params_size;
+    unsigned flags;
+    int code; /* tells apart types that share their functions */
+
+    /* The shape rule. Validates attributes and inputs, fills node->params, and calls irr_value_set() on each
+     * output. Inputs are static, within the limits, and possibly empty; outputs are checked against the
+     * limits afterwards. Sets the scratch and work that `reference` needs. May be called again after
+     * IRR_DEFERRED, on a fresh node. */
+    irr_status (*infer)(irr_node *node);
+
+    /* The plain loop: every tensor in plain layout, no aliasing, every type that infer accepts. It also folds
+     * constants. */
+    irr_status (*reference)(const irr_call *call);
+
+    /* Optional: tuned candidates. Not called for a reference plan, nor if an input or output is empty. */
+    void (*offer)(const irr_node *node, irr_offers *offers);
+
+    /* Optional: releases what a run left in *call->memory. */
+    void (*forget)(void *memory);
+};
+
+/* The layers as the runtime knows them. */
+typedef struct irr_dialect {
+    const irr_op *(*find)(const char *type);
+    irr_status (*rewrite)(irr_graph *graph); /* folding and fusion, after shape inference */
+    const irr_op *convert;                   /* attribute "destination_type"; "exact" keeps a storage type */
+    const irr_op *reorder;                   /* its first offer copies between the layouts of its values */
+    double (*measure_peak)(irr_isa isa);
+} irr_dialect;
+
+/* ---- Planning ---- */
+
+/* What all the graphs of one plan share: node->graph->context. */
+typedef struct irr_context {
+    const irr_dialect *dialect;
+    const irr_options *options;
+    irr_isa isa;
+    irr_pool *pool;
+    struct irr_weight_store *weights;
+    struct irr_network *network;
+    _Atomic int64_t *held_bytes; /* see irr_budget */
+} irr_context;
+
+static inline irr_isa irr_node_isa(const irr_node *node) {
+    return node->graph->context->isa;
+}
+
+static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
+    return irr_options_get(node->graph->context->options, option);
+}
+
+/* For cutting work into pieces. Results must not depend on it. */
+int irr_node_threads(const irr_node *node);
+
+/* Floats per vector. */
+static inline int irr_isa_lanes(irr_isa isa) {
+    return isa == IRR_ISA_AVX512 ? 16 : isa == IRR_ISA_AVX2 ? 8 : 4;
+}
+
+/* Runs the shape rule of a node that a rewrite has added or changed, and marks constant outputs. */
+irr_status irr_node_infer(irr_node *node);
+
+/* Adds and infers a Convert to exactly this type. */
+irr_status irr_insert_convert(irr_node *before, irr_value *value, irr_type type, irr_value **converted);
+
+/* The contents of a constant, computed if need be. They are valid until the callback or rewrite in hand
+ * returns; copy what a run needs, or read it from call->in. If the value is not constant, returns
+ * IRR_DEFERRED: pass that up from infer, and the node is planned at run time, once for each content that
+ * turns up. Use it only for what the output shape or the choice of kernel depends on. */
+irr_status irr_constant_data(irr_value *value, const void **data);
+
+/* The same, converted into an array. Fails if there are more than `capacity` elements. */
+irr_status irr_constant_ints(irr_value *value, int capacity, int64_t *values, int *count);
+irr_status irr_constant_floats(irr_value *value, int capacity, float *values, int *count);
+
+/* The same for exactly one element. */
+irr_status irr_constant_int(irr_value *value, int64_t *result);
+irr_status irr_constant_float(irr_value *value, float *result);
+
+/* Turns an axis in [-rank, rank) into one in [0, rank), or fails. */
+irr_status irr_normalize_axis(int64_t axis, int rank, int *result);
+
+/* How a constant is packed for a kernel. */
+typedef struct irr_packing {
+    uint64_t format; /* a hash of all that decides the packed bytes, besides the constant */
+    int64_t bytes;
+    int64_t parts; /* `fill` is spread over the pool on ranges of [0, parts) */
+    /* Writes every byte of those parts. `source` has the constant's elements in `type`: its own type, or f16
+     * if `accepts_f16` and that is how the file stores it. */
+    void (*fill)(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                 int64_t end);
+    const void *argument;
+    bool accepts_f16;
+} irr_packing;
+
+/* For prepare: the packed form of a constant, shared with every plan that asks for the same. It lives as long
+ * as the node. */
+irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing *packing,
+                             const void **packed);
+
+/* Whether the constant is f16 in the file, so that keeping it in f16 loses nothing. */
+bool irr_constant_is_f16(const irr_value *value);
+
+#endif

@@ -1,0 +1,177 @@
+/* Packed weights, counted by reference, and found by the constant that they come from and their format. */
+#include "runtime/base/pool.h"
+#include "runtime/graph/constant.h"
+
+enum { BUCKETS = 1024, SLAB_BYTES = 8 << 20, PACKED_PER_TILE = 32 << 10 };
+
+/* Middling entries share blocks that are large enough for huge pages: fewer faults at start, and fewer misses
+ * of the address cache in every run. */
+typedef struct slab {
+    int references;
+    int64_t used;
+    char *memory;
+} slab;
+
+typedef struct entry {
+    struct entry *next;
+    irr_weight_store *store;
+    uint64_t key;
+    int64_t bytes;
+    int references;
+    slab *slab; /* NULL if `data` is an allocation of its own */
+    void *data;
+} entry;
+
+struct irr_weight_store {
+    pthread_mutex_t mutex;
+    int64_t bytes;
+    _Atomic int64_t *plan_bytes;
+    slab *open_slab;
+    entry *buckets[BUCKETS];
+};
+
+static void release_slab(slab *block) {
+    if (block && !--block->references) {
+        irr_free(block->memory);
+        irr_free(block);
+    }
+}
+
+static void destroy_store(void *argument) {
+    irr_weight_store *store = argument;
+    release_slab(store->open_slab);
+    pthread_mutex_destroy(&store->mutex);
+}
+
+irr_status irr_weight_store_create(irr_region *region, _Atomic int64_t *plan_bytes,
+                                   irr_weight_store **store) {
+    IRR_ALLOCATED(*store = IRR_NEW(region, irr_weight_store, 1));
+    (*store)->plan_bytes = plan_bytes;
+    pthread_mutex_init(&(*store)->mutex, NULL);
+    return irr_region_adopt(region, destroy_store, *store);
+}
+
+static slab *slab_with_room(irr_weight_store *store, int64_t bytes) {
+    if (store->open_slab && store->open_slab->used + bytes <= SLAB_BYTES)
+        return store->open_slab;
+    slab *block = irr_alloc_zeroed(sizeof *block);
+    if (block)
+        block->memory = irr_alloc(SLAB_BYTES);
+    if (!block || !block->memory) {
+        irr_free(block);
+        return NULL;
+    }
+    block->references = 1;
+    release_slab(store->open_slab);
+    return store->open_slab = block;
+}
+
+/* A small network never opens a slab, whose first huge page would be mostly waste. */
+static void allocate_data(entry *item) {
+    irr_weight_store *store = item->store;
+    const int64_t bytes = irr_round_up(item->bytes, IRR_ALIGNMENT);
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+    const bool shares = false; /* so that the sanitizer sees overruns */
+#else
+    const bool shares = bytes <= SLAB_BYTES / 2 && store->bytes + bytes > SLAB_BYTES / 16;
+#endif
+    store->bytes += item->bytes;
+    *store->plan_bytes += item->bytes;
+    if (!shares) {
+        item->data = irr_alloc(item->bytes);
+    } else if ((item->slab = slab_with_room(store, bytes))) {
+        item->data = item->slab->memory + item->slab->used;
+        item->slab->used += bytes;
+        item->slab->references++;
+    }
+}
+
+static void release_entry(void *argument) {
+    entry *item = argument;
+    irr_weight_store *store = item->store;
+    pthread_mutex_lock(&store->mutex);
+    if (!--item->references) {
+        entry **link = &store->buckets[item->key % BUCKETS];
+        while (*link && *link != item)
+            link = &(*link)->next;
+        if (*link)
+            *link = item->next;
+        store->bytes -= item->bytes;
+        *store->plan_bytes -= item->bytes;
+        if (item->slab)
+            release_slab(item->slab);
+        else
+            irr_free(item->data);
+        irr_free(item);
+    }
+    pthread_mutex_unlock(&store->mutex);
+}
+
+/* A reference to the entry with this key, or NULL. */
+static entry *find_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
+    pthread_mutex_lock(&store->mutex);
+    entry *item = store->buckets[key % BUCKETS];
+    while (item && (item->key != key || item->bytes != bytes))
+        item = item->next;
+    if (item)
+        item->references++;
+    pthread_mutex_unlock(&store->mutex);
+    return item;
+}
+
+/* It is not yet filled or listed. */
+static entry *create_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
+    entry *item = irr_alloc(sizeof *item);
+    if (!item)
+        return NULL;
+    *item = (entry){.store = store, .key = key, .bytes = bytes, .references = 1};
+    pthread_mutex_lock(&store->mutex);
+    allocate_data(item);
+    pthread_mutex_unlock(&store->mutex);
+    return item;
+}
+
+typedef struct filling {
+    const irr_packing *packing;
+    const irr_value *source;
+    void *packed;
+} filling;
+
+static void fill_tiles(void *argument, int64_t begin, int64_t end, int thread) {
+    (void)thread;
+    const filling *self = argument;
+    self->packing->fill(self->packing->argument, self->source->data, self->source->type, self->packed, begin,
+                        end);
+}
+
+irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing *packing,
+                             const void **packed) {
+    irr_graph *graph = node->graph;
+    irr_weight_store *store = graph->context->weights;
+    IRR_REQUIRE(value->constant, "input '%.200s' must be constant", value->label);
+    const uint64_t key = irr_hash(value->identity, &packing->format, sizeof packing->format);
+    entry *item = find_entry(store, key, packing->bytes);
+    const bool found = item;
+    if (!found) {
+        IRR_TRY(irr_budget_check(graph->budget, packing->bytes));
+        IRR_ALLOCATED(item = create_entry(store, key, packing->bytes));
+    }
+    IRR_TRY(irr_region_adopt(graph->region, release_entry, item));
+    IRR_ALLOCATED(*packed = item->data);
+    if (found)
+        return IRR_OK;
+
+    irr_value *source = packing->accepts_f16 && irr_constant_is_f16(value) ? value->producer->in[0] : value;
+    IRR_TRY(irr_constant_evaluate(source));
+    filling job = {packing, source, item->data};
+    const int64_t part_bytes = packing->bytes / irr_max(packing->parts, 1) + 1;
+    irr_job_run(graph->job, packing->parts, PACKED_PER_TILE / part_bytes + 1, fill_tiles, &job);
+    if (!source->pinned)
+        irr_constant_release(source);
+
+    pthread_mutex_lock(&store->mutex);
+    item->next = store->buckets[item->key % BUCKETS];
+    store->buckets[item->key % BUCKETS] = item;
+    pthread_mutex_unlock(&store->mutex);
+    return IRR_OK;
+}

@@ -1,0 +1,66 @@
+/* The CPU quota of a container, read from imitations of the kernel's files. */
+#include "runtime/base/cpu.h"
+#include "tests/support/harness.h"
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void put(const char *folder, const char *name, const char *text) {
+    char path[256];
+    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
+    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = 0;
+        mkdir(path, 0700);
+    }
+    FILE *stream = fopen(path, "w");
+    assert_true(stream && fprintf(stream, "%s\n", text) > 0 && fclose(stream) == 0);
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void the_least_quota_counts(void **state) {
+    (void)state;
+    static const struct {
+        int64_t cpus;
+        const char *membership;
+        const char *files[3][2];
+    } rows[] = {
+        {INT32_MAX, "0::/", {{"cpu.max", "max 100000"}}},
+        {3, "0::/", {{"cpu.max", "300000 100000"}}},
+        {2, "0::/", {{"cpu.max", "250000 100000"}}},
+        {1, "0::/", {{"cpu.max", "10000 100000"}}},
+        {2, "0::/pod/app", {{"pod/app/cpu.max", "max 100000"}, {"pod/cpu.max", "100000 50000"}}},
+        {4, "0::/pod/app", {{"pod/app/cpu.max", "400000 100000"}, {"pod/cpu.max", "800000 100000"}}},
+        {INT32_MAX, "1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}}},
+        /* Version 1 in a container: the path is the host's, and the container's own cgroup is the root. */
+        {2,
+         "5:memory:/a\n4:cpu,cpuacct:/docker/id",
+         {{"cpu/cpu.cfs_quota_us", "200000"}, {"cpu/cpu.cfs_period_us", "100000"}}},
+        {5,
+         "4:cpuacct,cpu:/job",
+         {{"cpu/job/cpu.cfs_quota_us", "500000"}, {"cpu/job/cpu.cfs_period_us", "100000"}}},
+        {INT32_MAX,
+         "3:cpuset:/job",
+         {{"cpu/job/cpu.cfs_quota_us", "500000"}, {"cpu/job/cpu.cfs_period_us", "100000"}}},
+    };
+    for (int i = 0; i < TEST_LENGTH(rows); i++) {
+        char folder[] = P_tmpdir "/irrun-test-XXXXXX";
+        assert_non_null(mkdtemp(folder));
+        put(folder, "membership", rows[i].membership);
+        for (int file = 0; rows[i].files[file][0]; file++)
+            put(folder, rows[i].files[file][0], rows[i].files[file][1]);
+        const int64_t cpus = irr_cgroup_quota(test_format("%s/membership", folder), folder);
+        assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+        assert_int_equal(cpus, rows[i].cpus);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_least_quota_counts)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
