@@ -25,6 +25,7 @@ from functools import cache, partial
 import binding
 import numpy as np
 import openvino as ov
+import oracle
 import pytest
 from openvino.utils.node_factory import NodeFactory
 
@@ -51,8 +52,8 @@ class Operand:
 
     def __str__(self):
         if self.values is not None and self.values.size <= 12:
-            return str(self.values.tolist())
-        return f"{'const:' * self.constant}{self.dtype}{list(self.shape)}"
+            return f"{'input:' * (not self.constant)}{self.values.tolist()}"
+        return f"{'const:' * self.constant}{'dynamic:' * self.dynamic}{self.dtype}{list(self.shape)}"
 
 
 def seeded(dtype, *shape, low=None, high=None, dynamic=False):
@@ -84,7 +85,9 @@ class Case:
     operands: list
     attributes: dict
     tolerance: float = 2e-5  # for floats, of the value or, if that is more, of the output's mean magnitude
-    oracle: str = "cpu"  # or "evaluate", OpenVINO's reference loops, where its CPU plugin departs from them
+    # "evaluate" is OpenVINO's reference loops, where its CPU plugin departs from them. Where both are wrong,
+    # a function gives the output, or a list of them, from the arrays of all operands.
+    oracle: str | Callable = "cpu"
     runs: int = 1  # of one request, for state
     view: Callable = list  # maps the list of outputs to the arrays that are compared
 
@@ -93,12 +96,19 @@ class Case:
         words = [*map(str, self.operands), *(f"{key}={value}" for key, value in self.attributes.items())]
         return f"{name}({','.join(words)})".replace(" ", "")
 
+    def arrays(self):
+        random = np.random.default_rng(zlib.crc32(str(self).encode()))
+        return [operand.draw(random) for operand in self.operands]
+
+    def computed(self):
+        """The outputs of an oracle that is a function."""
+        result = self.oracle(*self.arrays())
+        return [np.asarray(array) for array in (result if isinstance(result, list | tuple) else [result])]
+
     def build(self):
         """The model and its inputs."""
-        random = np.random.default_rng(zlib.crc32(str(self).encode()))
         nodes, parameters, inputs = [], [], []
-        for operand in self.operands:
-            array = operand.draw(random)
+        for operand, array in zip(self.operands, self.arrays(), strict=True):
             if operand.constant:
                 nodes.append(ov.op.Constant(np.array(array, order="C")))
                 continue
@@ -149,28 +159,6 @@ def _factory(opset):
     return NodeFactory(f"opset{opset}")
 
 
-@cache
-def _core():
-    return ov.Core()
-
-
-def _expected(one, model, inputs):
-    tensors = [ov.Tensor(np.array(array, order="C")) for array in inputs]
-    if one.oracle == "evaluate":
-        results = [ov.Tensor(port.element_type, [0]) for port in model.outputs]
-        assert model.evaluate(results, tensors)
-        return [result.data.copy() for result in results]
-    config = {
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": 1,
-        "EXECUTION_MODE_HINT": "ACCURACY",
-    }
-    request = _core().compile_model(model, "CPU", config).create_infer_request()
-    for _ in range(one.runs):
-        request.infer(tensors)
-    return [tensor.data.copy() for tensor in request.output_tensors]
-
-
 def assert_close(actual, expected, tolerance, label):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), label
     if expected.dtype.kind != "f":
@@ -184,7 +172,12 @@ def assert_close(actual, expected, tolerance, label):
 def check(one, xml):
     model, inputs = one.build()
     ov.save_model(model, xml, compress_to_fp16=False)
-    expected = one.view(_expected(one, model, inputs))
+    expected = one.computed() if callable(one.oracle) else oracle.results(model, inputs, one.oracle, one.runs)
+    compare(one, xml, inputs, expected)
+
+
+def compare(one, xml, inputs, expected):
+    expected = one.view(expected)
     plans = {"reference": {"reference": True}, "tuned": {}, "channels-last": {"channels_last": True}}
     for name, settings in plans.items():
         actual = one.view(binding.run(xml, inputs, runs=one.runs, **settings))
