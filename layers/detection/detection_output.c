@@ -1,7 +1,6 @@
 /* DetectionOutput: decodes an SSD's boxes, suppresses them by class, and keeps each image's best. Only the
  * boxes that get as far as being compared are decoded. */
 #include "layers/detection/boxes.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { OFFSETS, SCORES, PRIORS, OBJECTNESS, REFINEMENTS };

@@ -1,7 +1,7 @@
 /* What the non-maximum suppression layers share: a list of selected boxes for each image and class, best
  * first, and the order in which those lists are reported. */
-#ifndef IRR_LAYERS_SELECTION_H
-#define IRR_LAYERS_SELECTION_H
+#ifndef IRR_LAYERS_KEPT_BOXES_H
+#define IRR_LAYERS_KEPT_BOXES_H
 
 #include "layers/detection/boxes.h"
 

@@ -1,6 +1,5 @@
 /* MulticlassNms and MatrixNms, the suppression layers of PaddlePaddle. */
 #include "layers/detection/kept_boxes.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { BOXES, SCORES, BOXES_PER_IMAGE };

@@ -1,6 +1,5 @@
 /* NonMaxSuppression. As in OpenVINO, every opset gives just the selected rows, with no filling of -1. */
 #include "layers/detection/kept_boxes.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { BOXES, SCORES, MOST_PER_CLASS, IOU_THRESHOLD, SCORE_THRESHOLD, SOFT_SIGMA };

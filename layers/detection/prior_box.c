@@ -1,6 +1,5 @@
 /* PriorBox and PriorBoxClustered: the same few boxes around every cell of a feature map. */
 #include "layers/detection/boxes.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { MAX_LIST = 1024, MAX_BOXES_PER_CELL = 1 << 16 };

@@ -1,6 +1,5 @@
 /* Proposal: the regions of interest of Faster R-CNN, from scores and offsets of anchors on a grid. */
 #include "layers/detection/boxes.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { SCORES, OFFSETS, IMAGE_INFO };

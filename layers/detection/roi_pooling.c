@@ -1,7 +1,6 @@
 /* ROIPooling, ROIAlign and the position-sensitive forms: a fixed grid of bins from each region of interest.
  */
 #include "layers/detection/roi_bins.h"
-#include "layers/registry.h"
 
 /* ROIAlign has the image numbers in an input of their own; the others have them in front of the corners. */
 enum { NUMBERED_IN_FRONT, NUMBERED_APART };

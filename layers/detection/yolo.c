@@ -2,7 +2,6 @@
 #include "layers/common/operands.h"
 #include "layers/kernels/epilogue.h"
 #include "layers/kernels/lines.h"
-#include "layers/registry.h"
 #include <math.h>
 #include <string.h>
 

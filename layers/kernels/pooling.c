@@ -55,7 +55,7 @@ IRR_INLINE bool is_square(pixel at, int size) {
 
 IRR_INLINE void pool_columns(irr_pooling_row row, bool mean) {
     for (int64_t x = 0; x < row.width; x++) {
-        const irr_window *column = &row.columns[x];
+        const irr_pooling_span *column = &row.columns[x];
         const pixel at = {row.src + column->first * row.src_pixel,
                           row.dst + x * row.dst_pixel,
                           row.planes,

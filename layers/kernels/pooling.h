@@ -5,10 +5,10 @@
 #include "layers/kernels/vector/isa.h"
 
 /* The part of one window that lies inside the input, along one axis. */
-typedef struct irr_window {
+typedef struct irr_pooling_span {
     int64_t first, taps;
     float scale; /* 1 over this axis's share of a mean's divisor */
-} irr_window;
+} irr_pooling_span;
 
 /* One row of output pixels. No window is empty, and `dst` does not overlap `src`. */
 typedef struct irr_pooling_row {
@@ -18,7 +18,7 @@ typedef struct irr_pooling_row {
     int64_t plane_step, row_step, tap_step; /* between the taps of a window */
     int64_t src_pixel, dst_pixel, channels;
     int64_t width;
-    const irr_window *columns;
+    const irr_pooling_span *columns;
     float scale; /* that of the rows and planes */
 } irr_pooling_row;
 

@@ -1,6 +1,6 @@
 /* DctChannelSelect: chosen coefficients of the orthonormal DCT-II of each tile become channels. */
 #include "layers/kernels/dct.h"
-#include "layers/registry.h"
+#include "runtime/graph/op.h"
 #include <math.h>
 #include <string.h>
 

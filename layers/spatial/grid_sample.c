@@ -1,7 +1,6 @@
 /* GridSample: each output pixel reads the position, from -1 to 1, that a grid gives for it. */
 #include "layers/common/operands.h"
 #include "layers/common/sampler.h"
-#include "layers/registry.h"
 #include <math.h>
 
 enum { BILINEAR, BICUBIC, NEAREST };

@@ -1,6 +1,5 @@
 /* Interpolate of opsets 1, 4 and 11. Positions are found in f32 as OpenVINO finds them, so that the nearest
  * mode breaks ties alike. */
-#include "layers/registry.h"
 #include "layers/spatial/resize.h"
 #include <math.h>
 

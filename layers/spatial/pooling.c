@@ -1,48 +1,45 @@
 /* MaxPool, AvgPool and their adaptive forms, in one to three dimensions. */
 #include "layers/spatial/pooling.h"
 #include "layers/common/operands.h"
-#include "layers/registry.h"
 #include <float.h>
 #include <math.h>
 
 enum { MAXIMUM, MEAN };
-enum { ROUND_FLOOR, ROUND_CEIL, ROUND_CEIL_TORCH };
-enum { PAD_EXPLICIT, PAD_NOT_SET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER, PAD_AUTO };
 
-irr_window irr_pooling_window(const irr_pooling *pooling, int axis, int64_t position) {
-    const irr_pooling_axis *a = &pooling->axes[axis];
+irr_pooling_span irr_pooling_window(const irr_pooling *pooling, int axis, int64_t position) {
+    const irr_window_axis *a = &pooling->axes[axis];
     if (!a->kernel) {
         const int64_t first = position * a->in / a->out;
         const int64_t taps = irr_ceil_div((position + 1) * a->in, a->out) - first;
-        return (irr_window){first, taps, 1 / (float)taps};
+        return (irr_pooling_span){first, taps, 1 / (float)taps};
     }
     const int64_t start = position * a->stride - a->pad_begin, room = irr_max(a->in - start, 0);
     const int64_t skipped = irr_ceil_div(irr_max(-start, 0), a->dilation);
     const int64_t taps = irr_max(irr_min(a->kernel, irr_ceil_div(room, a->dilation)) - skipped, 0);
     const int64_t divisor = pooling->exclude_pad ? taps : a->kernel;
-    return (irr_window){start + skipped * a->dilation, taps, divisor ? 1 / (float)divisor : 0};
+    return (irr_pooling_span){start + skipped * a->dilation, taps, divisor ? 1 / (float)divisor : 0};
 }
 
 /* ---- Shape rules ---- */
 
 /* Gives the axes that the input has. */
-static irr_status start_pooling(irr_node *node, irr_pooling_axis **axes) {
+static irr_status start_pooling(irr_node *node, irr_window_axis **axes) {
     const irr_value *data = node->in[0];
     irr_pooling *pooling = node->params;
     IRR_REQUIRE(data->rank >= 3 && data->rank <= 5, "the input %s must have rank 3, 4 or 5",
                 IRR_SHAPE_TEXT(data));
     pooling->mean = node->op->code == MEAN;
-    for (int k = 0; k < IRR_POOLING_AXES; k++) {
-        const int axis = data->rank - IRR_POOLING_AXES + k;
+    for (int k = 0; k < IRR_WINDOW_AXES; k++) {
+        const int axis = data->rank - IRR_WINDOW_AXES + k;
         const int64_t size = axis >= 2 ? data->dims[axis] : 1;
         IRR_REQUIRE(size <= INT32_MAX, "the input %s is too large", IRR_SHAPE_TEXT(data));
-        pooling->axes[k] = (irr_pooling_axis){.in = size, .out = 1, .kernel = 1, .stride = 1, .dilation = 1};
+        pooling->axes[k] = (irr_window_axis){.in = size, .out = 1, .kernel = 1, .stride = 1, .dilation = 1};
     }
-    *axes = pooling->axes + IRR_POOLING_AXES - (data->rank - 2);
+    *axes = pooling->axes + IRR_WINDOW_AXES - (data->rank - 2);
     return IRR_OK;
 }
 
-static irr_status set_outputs(irr_node *node, const irr_pooling_axis *axes) {
+static irr_status set_outputs(irr_node *node, const irr_window_axis *axes) {
     const irr_value *data = node->in[0];
     int64_t dims[IRR_MAX_RANK] = {data->dims[0], data->dims[1]};
     for (int axis = 2; axis < data->rank; axis++)
@@ -55,50 +52,24 @@ static irr_status set_outputs(irr_node *node, const irr_pooling_axis *axes) {
     return irr_value_set(node->out[0], data->type, data->rank, dims);
 }
 
-static irr_status size_axis(irr_pooling_axis *a, int padding, int rounding) {
-    const int64_t extent = (a->kernel - 1) * a->dilation + 1;
-    if (padding == PAD_VALID) {
-        a->pad_begin = a->pad_end = 0;
-    } else if (padding >= PAD_SAME_UPPER) {
-        const int64_t total = irr_max((irr_ceil_div(a->in, a->stride) - 1) * a->stride + extent - a->in, 0);
-        a->pad_begin = padding == PAD_SAME_LOWER ? total - total / 2 : total / 2;
-        a->pad_end = total - a->pad_begin;
-        a->out = irr_ceil_div(a->in, a->stride);
-        return IRR_OK;
-    }
-    const int64_t padded = a->in + a->pad_begin + a->pad_end;
-    IRR_REQUIRE(extent <= padded, "a window of %lld does not fit the padded size %lld", (long long)extent,
-                (long long)padded);
-    const int64_t slack = padded - extent;
-    a->out = (rounding == ROUND_FLOOR ? slack / a->stride : irr_ceil_div(slack, a->stride)) + 1;
-    if (rounding == ROUND_CEIL_TORCH && (a->out - 1) * a->stride >= a->in + a->pad_begin)
-        a->out--;
-    return IRR_OK;
-}
-
-static irr_status read_windows(const irr_node *node, irr_pooling_axis *axes) {
+static irr_status read_windows(const irr_node *node, irr_window_axis *axes) {
     const int count = node->in[0]->rank - 2;
-    int64_t kernel[3] = {0}, strides[3] = {1, 1, 1}, dilations[3] = {1, 1, 1}, begin[3] = {0}, end[3] = {0};
-    int padding = PAD_EXPLICIT, rounding = ROUND_FLOOR;
-    IRR_TRY(irr_attr_choice(node, "auto_pad", "explicit|notset|valid|same_upper|same_lower|auto", &padding));
+    int64_t kernel[IRR_WINDOW_AXES] = {0};
+    int rounding = IRR_ROUND_FLOOR;
+    irr_padding padding;
     IRR_TRY(irr_attr_choice(node, "rounding_type", "floor|ceil|ceil_torch", &rounding));
     IRR_TRY(irr_attr_int_array(node, "kernel", count, 1, INT32_MAX, kernel));
     IRR_REQUIRE(kernel[0], "attribute 'kernel' is missing");
-    IRR_TRY(irr_attr_int_array(node, "strides", count, 1, INT32_MAX, strides));
-    IRR_TRY(irr_attr_int_array(node, "dilations", count, 1, INT32_MAX, dilations));
-    if (padding <= PAD_NOT_SET) {
-        IRR_TRY(irr_attr_int_array(node, "pads_begin", count, 0, INT32_MAX, begin));
-        IRR_TRY(irr_attr_int_array(node, "pads_end", count, 0, INT32_MAX, end));
-    }
+    IRR_TRY(irr_window_read(node, "dilations", 0, count, axes, &padding));
     for (int k = 0; k < count; k++) {
-        axes[k] = (irr_pooling_axis){axes[k].in, 0, kernel[k], strides[k], dilations[k], begin[k], end[k]};
-        IRR_TRY(size_axis(&axes[k], padding, rounding));
+        axes[k].kernel = kernel[k];
+        IRR_TRY(irr_window_fit(&axes[k], padding, (irr_rounding)rounding));
     }
     return IRR_OK;
 }
 
 static bool is_padded(const irr_pooling *pooling) {
-    for (int k = 0; k < IRR_POOLING_AXES; k++)
+    for (int k = 0; k < IRR_WINDOW_AXES; k++)
         if (pooling->axes[k].pad_begin || pooling->axes[k].pad_end)
             return true;
     return false;
@@ -106,7 +77,7 @@ static bool is_padded(const irr_pooling *pooling) {
 
 static irr_status infer_pooling(irr_node *node) {
     irr_pooling *pooling = node->params;
-    irr_pooling_axis *axes;
+    irr_window_axis *axes;
     IRR_TRY(start_pooling(node, &axes));
     IRR_TRY(read_windows(node, axes));
     IRR_TRY(irr_attr_bool(node, "exclude_pad", &pooling->exclude_pad));
@@ -118,11 +89,11 @@ static irr_status infer_pooling(irr_node *node) {
 }
 
 static irr_status infer_adaptive(irr_node *node) {
-    irr_pooling_axis *axes;
-    int64_t sizes[IRR_POOLING_AXES];
+    irr_window_axis *axes;
+    int64_t sizes[IRR_WINDOW_AXES];
     int count;
     IRR_TRY(start_pooling(node, &axes));
-    IRR_TRY(irr_constant_ints(node->in[1], IRR_POOLING_AXES, sizes, &count));
+    IRR_TRY(irr_constant_ints(node->in[1], IRR_WINDOW_AXES, sizes, &count));
     IRR_REQUIRE(count == node->in[0]->rank - 2, "%d output sizes do not suit the input %s", count,
                 IRR_SHAPE_TEXT(node->in[0]));
     for (int k = 0; k < count; k++) {
@@ -143,8 +114,8 @@ typedef struct summary {
     int64_t where; /* of the first maximum in the input; -1 for an empty window */
 } summary;
 
-static summary summarize(const irr_call *call, int64_t channel, const irr_window *windows) {
-    const irr_pooling_axis *axes = ((const irr_pooling *)call->node->params)->axes;
+static summary summarize(const irr_call *call, int64_t channel, const irr_pooling_span *windows) {
+    const irr_window_axis *axes = ((const irr_pooling *)call->node->params)->axes;
     summary result = {0, -INFINITY, -1};
     for (int64_t z = 0; z < windows[0].taps; z++)
         for (int64_t y = 0; y < windows[1].taps; y++)
@@ -184,9 +155,9 @@ static void pool_elements(void *argument, int64_t begin, int64_t end, void *scra
     const irr_pooling *pooling = call->node->params;
     const irr_value *output = call->node->out[0];
     for (int64_t index = begin; index < end; index++) {
-        irr_window windows[IRR_POOLING_AXES];
+        irr_pooling_span windows[IRR_WINDOW_AXES];
         int64_t rest = index;
-        for (int k = IRR_POOLING_AXES - 1; k >= 0; k--) {
+        for (int k = IRR_WINDOW_AXES - 1; k >= 0; k--) {
             windows[k] = irr_pooling_window(pooling, k, rest % pooling->axes[k].out);
             rest /= pooling->axes[k].out;
         }

@@ -2,25 +2,17 @@
 #ifndef IRR_LAYERS_POOLING_H
 #define IRR_LAYERS_POOLING_H
 
+#include "layers/common/window.h"
 #include "layers/kernels/pooling.h"
-#include "runtime/graph/op.h"
-
-#define IRR_POOLING_AXES 3
-
-typedef struct irr_pooling_axis {
-    int64_t in, out;
-    int64_t kernel; /* 0 for adaptive windows */
-    int64_t stride, dilation, pad_begin, pad_end;
-} irr_pooling_axis;
 
 typedef struct irr_pooling {
-    irr_pooling_axis
-        axes[IRR_POOLING_AXES]; /* depth, height, width; those that the tensor lacks have size 1 */
+    /* Depth, height, width; those that the tensor lacks have size 1. An adaptive window has a kernel of 0. */
+    irr_window_axis axes[IRR_WINDOW_AXES];
     bool mean, exclude_pad;
     int index_axis; /* indices count the elements from this axis on */
 } irr_pooling;
 
-irr_window irr_pooling_window(const irr_pooling *pooling, int axis, int64_t position);
+irr_pooling_span irr_pooling_window(const irr_pooling *pooling, int axis, int64_t position);
 
 void irr_pooling_offer(const irr_node *node, irr_offers *offers);
 

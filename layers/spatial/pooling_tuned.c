@@ -7,19 +7,19 @@ enum { FEW_ROWS = 4, CHANNEL_SLICE = 64 };
 
 typedef struct tuned_pooling {
     irr_pooling_fn *kernel;
-    irr_window *windows[IRR_POOLING_AXES];
+    irr_pooling_span *windows[IRR_WINDOW_AXES];
     irr_strides src, dst;
     int64_t slice, slices; /* channels per call of the kernel, and calls per row */
     bool separable;
 } tuned_pooling;
 
-static double mean_taps(const irr_pooling_axis *axis) {
+static double mean_taps(const irr_window_axis *axis) {
     return (double)(axis->kernel ? irr_min(axis->kernel, axis->in) : irr_ceil_div(axis->in, axis->out));
 }
 
 /* Vectors read or written for one vector of channels along one output row. */
 static double row_accesses(const irr_pooling *pooling, bool separable) {
-    const irr_pooling_axis *width = &pooling->axes[2];
+    const irr_window_axis *width = &pooling->axes[2];
     const double rows = mean_taps(&pooling->axes[0]) * mean_taps(&pooling->axes[1]);
     const double along = (double)width->out * mean_taps(width);
     return separable ? (double)width->in * (rows + 3) + along : along * rows;
@@ -30,9 +30,9 @@ static bool prefers_separable(const irr_pooling *pooling) {
 }
 
 /* Pools down the columns into `line`, and turns `row` into the pass along that line. */
-static void pool_columns(irr_pooling_fn *kernel, irr_pooling_row *row, const irr_pooling_axis *width,
+static void pool_columns(irr_pooling_fn *kernel, irr_pooling_row *row, const irr_window_axis *width,
                          float *line) {
-    static const irr_window whole = {0, 1, 1};
+    static const irr_pooling_span whole = {0, 1, 1};
     const bool dense = row->src_pixel == row->channels;
     irr_pooling_row down = *row;
     down.width = 1;
@@ -53,10 +53,10 @@ static void pool_columns(irr_pooling_fn *kernel, irr_pooling_row *row, const irr
 /* `position` counts the output rows of all planes. */
 static void pool_row(const irr_call *call, int64_t image, int64_t channel, int64_t channels, int64_t position,
                      void *scratch) {
-    const irr_pooling_axis *axes = ((const irr_pooling *)call->node->params)->axes;
+    const irr_window_axis *axes = ((const irr_pooling *)call->node->params)->axes;
     const tuned_pooling *tuned = call->node->state;
-    const irr_window *depth = &tuned->windows[0][position / axes[1].out];
-    const irr_window *height = &tuned->windows[1][position % axes[1].out];
+    const irr_pooling_span *depth = &tuned->windows[0][position / axes[1].out];
+    const irr_pooling_span *height = &tuned->windows[1][position % axes[1].out];
     const int64_t line = axes[2].in * tuned->src.pixel;
     irr_pooling_row row = {
         .src = (const float *)call->in[0] + image * tuned->src.image +
@@ -88,7 +88,7 @@ static int64_t slice_channels(const irr_node *node, int64_t channel) {
 
 static void pool_range(void *argument, int64_t begin, int64_t end, void *scratch) {
     const irr_call *call = argument;
-    const irr_pooling_axis *axes = ((const irr_pooling *)call->node->params)->axes;
+    const irr_window_axis *axes = ((const irr_pooling *)call->node->params)->axes;
     const tuned_pooling *tuned = call->node->state;
     const int64_t rows = axes[0].out * axes[1].out;
     for (int64_t item = begin; item < end; item++) {
@@ -99,7 +99,7 @@ static void pool_range(void *argument, int64_t begin, int64_t end, void *scratch
 }
 
 static irr_status run(const irr_call *call) {
-    const irr_pooling_axis *axes = ((const irr_pooling *)call->node->params)->axes;
+    const irr_window_axis *axes = ((const irr_pooling *)call->node->params)->axes;
     const tuned_pooling *tuned = call->node->state;
     const int64_t count = call->node->in[0]->dims[0] * tuned->slices * axes[0].out * axes[1].out;
     irr_parallel(call, count, call->node->choice->cost / (double)count, pool_range, (void *)call);
@@ -112,7 +112,7 @@ static void run_rows(const irr_call *call, int64_t image, int64_t begin, int64_t
 }
 
 static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
-    const irr_window last = irr_pooling_window(node->params, 1, end - 1);
+    const irr_pooling_span last = irr_pooling_window(node->params, 1, end - 1);
     *first = irr_pooling_window(node->params, 1, begin).first;
     *past = last.first + last.taps;
 }
@@ -122,8 +122,8 @@ static irr_status prepare(irr_node *node) {
     const irr_pooling_kernels *kernels = IRR_KERNELS_FOR(irr_pooling_kernels, irr_node_isa(node));
     tuned_pooling *tuned = node->state = IRR_NEW(node->graph->region, tuned_pooling, 1);
     IRR_ALLOCATED(tuned);
-    for (int k = 0; k < IRR_POOLING_AXES; k++) {
-        tuned->windows[k] = IRR_NEW(node->graph->region, irr_window, pooling->axes[k].out);
+    for (int k = 0; k < IRR_WINDOW_AXES; k++) {
+        tuned->windows[k] = IRR_NEW(node->graph->region, irr_pooling_span, pooling->axes[k].out);
         IRR_ALLOCATED(tuned->windows[k]);
         for (int64_t position = 0; position < pooling->axes[k].out; position++)
             tuned->windows[k][position] = irr_pooling_window(pooling, k, position);
@@ -154,8 +154,8 @@ static const irr_impl pool_by_rows = {.name = "pool",
 
 /* If any window misses the input, the first or the last does, unless its taps can step over the input. */
 static bool may_have_empty_window(const irr_pooling *pooling) {
-    for (int k = 0; k < IRR_POOLING_AXES; k++) {
-        const irr_pooling_axis *axis = &pooling->axes[k];
+    for (int k = 0; k < IRR_WINDOW_AXES; k++) {
+        const irr_window_axis *axis = &pooling->axes[k];
         if (!irr_pooling_window(pooling, k, 0).taps || !irr_pooling_window(pooling, k, axis->out - 1).taps ||
             (axis->kernel > 1 && axis->dilation > axis->in))
             return true;

@@ -1,7 +1,6 @@
 /* Resample, the resize of legacy IR. One of three attributes gives the output's spatial size: `sizes` itself,
  * a `factor`, or a `ratio` of an output and an input size for each axis. */
 #include "layers/common/operands.h"
-#include "layers/registry.h"
 #include "layers/spatial/resize.h"
 #include <math.h>
 
