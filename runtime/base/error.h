@@ -2,6 +2,7 @@
 #ifndef IRR_RUNTIME_ERROR_H
 #define IRR_RUNTIME_ERROR_H
 
+#include <assert.h>
 #include <irrun/irrun.h>
 
 #define IRR_MESSAGE_SIZE 2048
@@ -30,6 +31,14 @@
         if (!(pointer))                                                                                      \
             return irr_fail(IRR_ERROR_MEMORY, "out of memory");                                              \
     } while (0)
+
+/* For what only a bug of the library can make false; bad input gets a status. Builds without IRRUN_ASSERTS
+ * define NDEBUG, and then the condition is compiled but never evaluated. */
+#ifdef NDEBUG
+#define IRR_ASSERT(condition) ((void)sizeof(!(condition)))
+#else
+#define IRR_ASSERT(condition) assert(condition)
+#endif
 
 /* Sets the message and yields `status`. Give the cause only: callers prepend the layer and the file. */
 #define irr_fail(status, ...) (irr_error_set(__VA_ARGS__), (irr_status)(status))
