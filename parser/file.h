@@ -9,11 +9,11 @@ typedef struct irr_file {
     size_t size;
 } irr_file;
 
-/* Maps a file for as long as the region lives. The message of a failure does not repeat the path. */
-irr_status irr_file_map(const char *path, irr_region *region, irr_file *file);
-
 /* Fails with IRR_ERROR_FILE: "cannot <action>: <errno's text>". */
 irr_status irr_file_error(const char *action);
+
+/* The two functions below look no further than this into a file. */
+#define IRR_SIGNATURE_BYTES 64
 
 bool irr_file_is_xml(irr_file file);
 

@@ -26,9 +26,14 @@ static irr_status explain_non_xml(irr_file xml, const char *path) {
     return irr_fail(IRR_ERROR_INVALID, "not an IR network: it is not XML");
 }
 
+static irr_status check_size(const irr_reader *reader, irr_file xml) {
+    return irr_check_limit(reader->network->options, IRR_OPTION_MAX_XML_BYTES, (int64_t)xml.size,
+                           "the XML's size");
+}
+
 static irr_status read_root(irr_reader *reader, irr_file xml) {
     irr_network *network = reader->network;
-    IRR_TRY(irr_check_limit(network->options, IRR_OPTION_MAX_XML_BYTES, (int64_t)xml.size, "the XML's size"));
+    IRR_TRY(check_size(reader, xml));
     irr_status status = irr_xml_parse(xml.data, xml.size, network->options, &reader->scratch, &reader->root);
     IRR_TRY(status == IRR_ERROR_INVALID ? explain_non_xml(xml, network->xml_path) : status);
     IRR_REQUIRE(irr_same_word(reader->root->name, "net"), "not an IR network: its root is <%s>, not <net>",
@@ -86,17 +91,23 @@ static irr_status end(irr_reader *reader, irr_status status, irr_network **netwo
     return status;
 }
 
+static irr_status read_xml_file(irr_reader *reader, irr_region *region) {
+    irr_snapshot *file;
+    IRR_TRY(irr_snapshot_open(reader->network->xml_path, region, &file));
+    const irr_file xml = {irr_snapshot_data(file), (size_t)irr_snapshot_size(file)};
+    IRR_TRY(check_size(reader, xml));
+    IRR_TRY(irr_snapshot_load(file, xml.data, (int64_t)xml.size));
+    return read_root(reader, xml);
+}
+
 static irr_status read_files(irr_reader *reader, const char *xml_path, const char *weights_path) {
     irr_network *network = reader->network;
     IRR_ALLOCATED(network->xml_path = irr_region_text(&network->region, xml_path));
     IRR_ALLOCATED(network->weights_path = weights_path ? irr_region_text(&network->region, weights_path)
                                                        : irr_weights_path_beside(&network->region, xml_path));
-    irr_region mapping = {0};
-    irr_file xml;
-    irr_status status = irr_file_map(xml_path, &mapping, &xml);
-    if (status == IRR_OK)
-        status = read_root(reader, xml);
-    irr_region_free(&mapping);
+    irr_region text = {0};
+    const irr_status status = read_xml_file(reader, &text);
+    irr_region_free(&text);
     IRR_TRY(status);
     return read_tree(reader);
 }

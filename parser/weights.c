@@ -4,22 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-static irr_status blame_weights(const irr_weights *weights, irr_status status) {
-    if (status != IRR_OK && weights->network->weights_path)
-        irr_error_prepend("weights file %s", weights->network->weights_path);
-    else if (status != IRR_OK)
-        irr_error_prepend("weights buffer");
-    return status;
-}
+/* Constants up to this size are loaded at once: the parser reads some, and each new input shape most. */
+enum { SMALL_BYTES = 16 << 10 };
 
 static irr_status open_weights(irr_weights *weights) {
     irr_network *network = weights->network;
     if (weights->file.data || !network->weights_path)
         return IRR_OK;
-    IRR_TRY(irr_file_map(network->weights_path, &network->region, &weights->file));
-    network->mapping = weights->file.size ? weights->file.data : NULL;
-    network->mapping_size = weights->file.size;
-    return IRR_OK;
+    IRR_TRY(irr_snapshot_open(network->weights_path, &network->region, &network->snapshot));
+    const int64_t size = irr_snapshot_size(network->snapshot);
+    weights->file = (irr_file){irr_snapshot_data(network->snapshot), (size_t)size};
+    return irr_snapshot_load(network->snapshot, weights->file.data, size);
+}
+
+/* Large constants are left for the planner to read, unless they have to be moved to be aligned. */
+static irr_status locate(irr_weights *weights, int64_t offset, int64_t size, irr_tensor *tensor) {
+    irr_snapshot *snapshot = weights->network->snapshot;
+    const char *data = weights->file.data + offset;
+    tensor->data = (void *)data;
+    if ((uintptr_t)data % (uintptr_t)irr_max(irr_type_size(tensor->type), 1) == 0)
+        return size <= SMALL_BYTES ? irr_snapshot_load(snapshot, data, size) : IRR_OK;
+    IRR_TRY(irr_weights_allocate(weights, size, &tensor->data));
+    return irr_snapshot_copy(snapshot, NULL, data, size, tensor->data);
 }
 
 irr_status irr_weights_allocate(irr_weights *weights, int64_t bytes, void **data) {
@@ -59,20 +65,14 @@ irr_status irr_weights_read(irr_weights *weights, const irr_xml *blob, const cha
     tensor->data = size ? NULL : (void *)&nothing;
     if (weights->absent || !size)
         return IRR_OK;
-    IRR_TRY(blame_weights(weights, open_weights(weights)));
+    IRR_TRY(irr_network_blame_weights(weights->network, open_weights(weights)));
     tally(weights, tensor->type, offset, size);
     if (irr_size_add(offset, size) > (int64_t)weights->file.size) {
         if (!weights->first_layer_outside)
             weights->first_layer_outside = layer;
         return IRR_OK;
     }
-    const char *data = weights->file.data + offset;
-    tensor->data = (void *)data;
-    if (bits > 8 && (uintptr_t)data % (uintptr_t)(bits / 8) != 0) {
-        IRR_TRY(irr_weights_allocate(weights, size, &tensor->data));
-        memcpy(tensor->data, data, (size_t)size);
-    }
-    return IRR_OK;
+    return irr_network_blame_weights(weights->network, locate(weights, offset, size, tensor));
 }
 
 /* Whether the file's size differs from the need by `change`. The two versions of a network share and omit
@@ -120,7 +120,7 @@ irr_status irr_weights_check(const irr_weights *weights) {
     irr_network *network = weights->network;
     if (!weights->end)
         return IRR_OK;
-    IRR_TRY(blame_weights(weights, check_file(weights)));
+    IRR_TRY(irr_network_blame_weights(network, check_file(weights)));
     if ((int64_t)weights->file.size > weights->end)
         IRR_ALLOCATED(network->warning = irr_region_format(
                           &network->region,

@@ -8,7 +8,7 @@
 
 typedef struct irr_weights {
     irr_network *network;
-    irr_file file; /* unless given, network->weights_path is mapped when the first blob is needed */
+    irr_file file; /* unless given, network->weights_path is opened when the first blob is needed */
     bool absent;   /* IRR_OPTION_RANDOM_WEIGHTS */
 
     /* What the network has asked for so far. */
@@ -18,7 +18,7 @@ typedef struct irr_weights {
 
 /* Points `tensor`, whose type and dims are set, at the blob that an element's offset and size describe. Its
  * data is NULL if the weights are absent, or too short: irr_weights_check() reports that, once the whole need
- * is known. */
+ * is known. The data of a large blob may not be loaded yet: see irr_network_load_weights(). */
 irr_status irr_weights_read(irr_weights *weights, const irr_xml *blob, const char *layer, irr_tensor *tensor);
 
 irr_status irr_weights_check(const irr_weights *weights);

@@ -103,7 +103,9 @@ IRR_API const char *irr_layout_name(irr_layout layout);
 IRR_API int64_t irr_tensor_count(const irr_tensor *tensor);
 IRR_API int64_t irr_tensor_bytes(const irr_tensor *tensor);
 
-/* Copies src into dst's memory, converting type and layout. Their dims must be equal. */
+/* Copies src into dst's memory, converting type and layout. Their dims must be equal. Fails, and writes
+ * nothing, if dst's type cannot hold a value: an integer or boolean type must hold it exactly, and a float
+ * type may round it, but not to infinity. */
 IRR_API irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst);
 
 /* ---- Thread pools ---- */
@@ -127,7 +129,7 @@ typedef enum irr_option {
     IRR_OPTION_THREADS,        /* size of the plan's own pool; 0 (default) as for irr_pool_create() */
     IRR_OPTION_MAX_ISA,        /* an irr_isa that caps the kernels, as the IRRUN_MAX_ISA variable does */
     IRR_OPTION_REFERENCE,      /* 1: only the plain reference loops, and no fusion */
-    IRR_OPTION_WINOGRAD,       /* 0: no Winograd convolution or Strassen product; default 1 */
+    IRR_OPTION_WINOGRAD,       /* 0: no Winograd convolution; default 1 */
     IRR_OPTION_RANDOM_WEIGHTS, /* 1: read no weights; make seeded ones */
     IRR_OPTION_CACHED_SHAPES,  /* sets of input shapes that a plan keeps compiled; default 8 */
     IRR_OPTION_MAX_XML_BYTES,
@@ -136,7 +138,8 @@ typedef enum irr_option {
     IRR_OPTION_MAX_RANK,
     IRR_OPTION_MAX_DIMENSION,
     IRR_OPTION_MAX_LOOP_TRIPS, /* of all loops in one run */
-    IRR_OPTION_MAX_MEMORY      /* bytes that a plan and one of its requests hold together */
+    IRR_OPTION_MAX_MEMORY,     /* bytes that a plan and one of its requests hold together */
+    IRR_OPTION_SPARE_WEIGHTS   /* 1: accept weights that go on past the last byte that the XML names */
 } irr_option;
 
 IRR_API irr_status irr_options_create(irr_options **options);
@@ -163,9 +166,10 @@ typedef struct irr_port_info {
     const char *layer_type; /* of the layer that produces it, such as "DetectionOutput" */
 } irr_port_info;
 
-/* Reads IR of any version. A NULL `weights_path` means the .bin beside the XML. The weights are mapped: do
- * not change that file in place while the network or a plan of it lives. Unsupported layers do not fail the
- * read: see irr_network_missing_type(). */
+/* Reads IR of any version. A NULL `weights_path` means the .bin beside the XML. Large weights are read when
+ * they are first needed, so that file stays open. If it is overwritten, the network keeps what it has read,
+ * and a call that needs more fails with IRR_ERROR_FILE. Unsupported layers do not fail the read: see
+ * irr_network_missing_type(). */
 IRR_API irr_status irr_network_read(const char *xml_path, const char *weights_path,
                                     const irr_options *options, irr_network **network);
 
@@ -173,6 +177,10 @@ IRR_API irr_status irr_network_read(const char *xml_path, const char *weights_pa
 IRR_API irr_status irr_network_read_memory(const void *xml, size_t xml_size, const void *weights,
                                            size_t weights_size, const irr_options *options,
                                            irr_network **network);
+
+/* The size of the weights file as the network found it, and its bytes. The size is 0 if no file was read. */
+IRR_API size_t irr_network_weights_size(const irr_network *network);
+IRR_API irr_status irr_network_copy_weights(const irr_network *network, void *copy, size_t size);
 
 /* Writes IR v11 that OpenVINO loads. A NULL `weights_path` means the .bin beside the XML. Refuses to replace
  * the files that the network was read from, and leaves existing files whole if it fails. */
@@ -257,6 +265,9 @@ IRR_API void irr_plan_free(irr_plan *plan);
 
 IRR_API int irr_plan_threads(const irr_plan *plan);
 
+/* 1 if its requests keep state from run to run, as ReadValue and Assign layers do; else 0. */
+IRR_API int irr_plan_is_stateful(const irr_plan *plan);
+
 /* "portable", "neon", "avx2" or "avx512". */
 IRR_API const char *irr_plan_isa(const irr_plan *plan);
 
@@ -279,12 +290,14 @@ IRR_API irr_status irr_request_create(const irr_plan *plan, irr_request **reques
 IRR_API void irr_request_free(irr_request *request);
 
 /* Binds memory that the caller owns. It is read in place by every later run, and never written. Its dims
- * must match the input's static ones; any type and layout is accepted, and converted as part of the run. An
- * unbound output of the same request may be given too, and is copied. */
+ * must match the input's static ones; any type and layout is accepted, and converted as part of the run. A
+ * run fails on a value that the input's type cannot hold, as irr_tensor_copy() does. An unbound output of the
+ * same request may be given too, and is copied. */
 IRR_API irr_status irr_request_set_input(irr_request *request, int index, const irr_tensor *tensor);
 
 /* Optional: later runs write this output into the caller's memory, in its type and layout. A run fails if
- * the dims differ from the result's. It must not overlap other bound memory. NULL undoes the binding. */
+ * the dims differ from the result's, if the type cannot hold its values, or if the memory overlaps other
+ * bound memory. NULL undoes the binding. */
 IRR_API irr_status irr_request_set_output(irr_request *request, int index, const irr_tensor *tensor);
 
 /* Runs the network on the calling thread and the plan's pool. */

@@ -29,6 +29,17 @@ static bool has_layer(const irr_graph *graph, const char *name) {
     return false;
 }
 
+static bool has_state(const irr_graph *graph) {
+    IRR_EACH_NODE (node, graph) {
+        if (node->op->flags & IRR_OP_STATEFUL)
+            return true;
+        for (int i = 0; i < node->body_count; i++)
+            if (has_state(node->bodies[i].graph))
+                return true;
+    }
+    return false;
+}
+
 static irr_status make_context(irr_plan *plan, const irr_options *given) {
     irr_context *context = &plan->context;
     irr_options *options;
@@ -114,6 +125,9 @@ void irr_plan_free(irr_plan *plan) {
 
 int irr_plan_threads(const irr_plan *plan) {
     return plan ? irr_pool_threads(plan->context.pool) : 0;
+}
+int irr_plan_is_stateful(const irr_plan *plan) {
+    return plan && has_state(plan->program->source);
 }
 const char *irr_plan_isa(const irr_plan *plan) {
     return plan ? irr_isa_name(plan->context.isa) : NULL;

@@ -6,17 +6,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, REGION_BLOCK = 32 << 10, REGION_ALIGNMENT = 16 };
+enum { REGION_BLOCK = 32 << 10, REGION_ALIGNMENT = 16 };
 
 void *irr_alloc(int64_t bytes) {
     if (bytes < 0 || bytes >= IRR_TOO_LARGE)
         return NULL;
-    const bool huge = bytes >= HUGE_PAGE;
+    const bool huge = bytes >= IRR_HUGE_PAGE;
     void *memory;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE : IRR_ALIGNMENT, (size_t)irr_max(bytes, 1)))
+    if (posix_memalign(&memory, huge ? IRR_HUGE_PAGE : IRR_ALIGNMENT, (size_t)irr_max(bytes, 1)))
         return NULL;
     if (huge)
-        madvise(memory, (size_t)(bytes / HUGE_PAGE * HUGE_PAGE), MADV_HUGEPAGE);
+        madvise(memory, (size_t)(bytes / IRR_HUGE_PAGE * IRR_HUGE_PAGE), MADV_HUGEPAGE);
     return memory;
 }
 

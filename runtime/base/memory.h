@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #define IRR_ALIGNMENT 64
+#define IRR_HUGE_PAGE (2 << 20)
 #define IRR_LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 static inline int64_t irr_min(int64_t a, int64_t b) {

@@ -1,5 +1,6 @@
 /* The passes of planning, in order. */
 #include "runtime/compile/chain.h"
+#include "runtime/graph/check.h"
 #include "runtime/graph/constant.h"
 
 static irr_status prepare_node(irr_node *node) {
@@ -32,7 +33,7 @@ static irr_status check_constants_fit(const irr_compiled *compiled, bool packed)
     int64_t least = 0;
     for (int i = 0; i < compiled->storage_count; i++) {
         const irr_storage *storage = &compiled->storages[i];
-        if (storage->kind == IRR_IN_CONSTANT && !storage->value->data)
+        if (storage->kind == IRR_IN_CONSTANT && !storage->value->data && !storage->value->stored)
             least = irr_size_add(least, storage->read_by_runs ? storage->bytes
                                         : packed              ? 0
                                                               : storage->bytes / 8);
@@ -48,15 +49,24 @@ static irr_status check_tensors_fit(irr_compiled *compiled) {
     return irr_budget_has_room(&compiled->budget, most) ? IRR_OK : irr_plan_arena(compiled, false);
 }
 
+/* A stored constant is read where it lies in the snapshot, which all plans share. Runs load the rows of a
+ * table as they need them. */
+static irr_status settle_storage(irr_storage *storage) {
+    if (!storage->value->stored)
+        return irr_constant_data(storage->value, &storage->data);
+    storage->data = storage->value->stored;
+    return storage->read_whole ? irr_constant_load(storage->value, 0, irr_bytes(storage->value)) : IRR_OK;
+}
+
 /* Computes the constants that runs read, and releases the rest. */
 static irr_status settle_constants(irr_compiled *compiled) {
     IRR_EACH_NODE (node, compiled->graph)
-        for (int i = 0; node->op != &irr_op_constant && i < node->output_count; i++)
-            node->out[i]->pinned = false;
+        for (int i = 0; i < node->output_count; i++)
+            node->out[i]->pinned &= node->op == &irr_op_constant && !node->out[i]->stored;
     for (irr_storage *storage = compiled->storages; storage < compiled->storages + compiled->storage_count;
          storage++)
         if (storage->kind == IRR_IN_CONSTANT && storage->read_by_runs)
-            IRR_TRY(irr_constant_data(storage->value, &storage->data));
+            IRR_TRY(settle_storage(storage));
     IRR_EACH_NODE (node, compiled->graph)
         for (int i = 0; i < node->output_count; i++)
             if (node->out[i]->owns_data && !node->out[i]->pinned)
@@ -69,16 +79,20 @@ irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_j
     const irr_context *context = program->context;
     IRR_TRY(irr_specialize(compiled, program, job, inputs, outputs));
     irr_graph *graph = compiled->graph;
+    IRR_TRY(irr_graph_check(graph, "shape inference"));
     if (!irr_options_get(context->options, IRR_OPTION_REFERENCE)) {
         IRR_TRY(context->dialect->rewrite(graph));
         irr_graph_sweep(graph);
     }
     IRR_TRY(irr_select_layouts(compiled));
+    IRR_TRY(irr_graph_check(graph, "layout selection"));
     IRR_TRY(irr_schedule(compiled));
     IRR_TRY(irr_share_storage(compiled));
     IRR_TRY(check_constants_fit(compiled, false));
     IRR_TRY(check_tensors_fit(compiled));
-    IRR_TRY(prepare_stages(compiled));
+    const irr_status prepared = prepare_stages(compiled);
+    irr_buffer_free(&graph->staging);
+    IRR_TRY(prepared);
     IRR_TRY(irr_plan_arena(compiled, true));
     const int64_t scratch = irr_size_mul(compiled->scratch_bytes, irr_pool_threads(context->pool));
     compiled->budget.expected =

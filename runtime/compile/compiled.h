@@ -2,9 +2,9 @@
 #ifndef IRR_RUNTIME_COMPILED_H
 #define IRR_RUNTIME_COMPILED_H
 
+#include "runtime/base/lock.h"
 #include "runtime/graph/team.h"
 #include "runtime/run/runner.h"
-#include <pthread.h>
 
 /* ---- Memory ---- */
 
@@ -26,6 +26,7 @@ typedef struct irr_storage {
     int64_t offset;    /* in the arena */
     const void *data;  /* of a constant */
     bool read_by_runs; /* and not only while it is packed */
+    bool read_whole;   /* and not only as a table, row by row */
 } irr_storage;
 
 typedef struct irr_location {
@@ -96,7 +97,7 @@ struct irr_program {
     int depth;               /* continuations before this one */
     irr_program *first;      /* the one of depth 0 */
     atomic_int family_count; /* in that one: the forms that it and its continuations have cached */
-    pthread_mutex_t mutex;
+    irr_lock lock;
     int cached_count;
     irr_compiled **cached; /* most recently used first */
 };

@@ -19,10 +19,17 @@ static void empty_cache(irr_program *program) {
         irr_compiled_release(program->cached[--program->cached_count]);
 }
 
+/* A forked child that finds the cache half changed gives its forms up. */
+static void lock_cache(irr_program *program) {
+    if (irr_lock_take(&program->lock))
+        program->cached_count = 0;
+}
+
 static void destroy(void *argument) {
     irr_program *program = argument;
+    lock_cache(program);
     empty_cache(program);
-    pthread_mutex_destroy(&program->mutex);
+    irr_lock_give(&program->lock);
 }
 
 static int capacity(const irr_context *context) {
@@ -37,7 +44,6 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
     created->context = context;
     created->source = source;
     created->first = created;
-    pthread_mutex_init(&created->mutex, NULL);
     *program = created;
     return irr_region_adopt(region, destroy, created);
 }
@@ -117,7 +123,7 @@ static irr_status add_form(irr_program *program, irr_job *job, int64_t other_byt
 irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other_bytes,
                                const irr_tensor *inputs, const irr_tensor *outputs, irr_compiled **compiled) {
     irr_status status = IRR_OK;
-    pthread_mutex_lock(&program->mutex);
+    lock_cache(program);
     int position = 0;
     while (position < program->cached_count &&
            !irr_compiled_fits(program->cached[position], program, inputs, outputs))
@@ -132,7 +138,7 @@ irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other
         program->cached[0] = *compiled;
         atomic_fetch_add(&(*compiled)->references, 1);
     }
-    pthread_mutex_unlock(&program->mutex);
+    irr_lock_give(&program->lock);
     return status;
 }
 

@@ -183,8 +183,10 @@ static void share(irr_compiled *compiled, member *members) {
         for (int i = 0; i < node->input_count + node->output_count; i++) {
             const int serial = irr_operand(node, i)->serial;
             const irr_location location = compiled->locations[serial] = locate(compiled, &members[serial]);
-            compiled->storages[location.storage].read_by_runs |=
-                !irr_input_in(node->choice->impl->packed_inputs, i);
+            irr_storage *storage = &compiled->storages[location.storage];
+            const bool read = !irr_input_in(node->choice->impl->packed_inputs, i);
+            storage->read_by_runs |= read;
+            storage->read_whole |= read && !(i == 0 && node->table_rows && node->in[0]->stored);
         }
     }
     for (int port = 0; port < graph->output_count; port++)

@@ -44,8 +44,10 @@ static bool known(const irr_value *value) {
 
 static irr_status infer_all(irr_graph *graph, bool *any_later) {
     IRR_EACH_NODE (node, graph) {
-        if (node->op == &irr_op_constant)
+        if (node->op == &irr_op_constant) {
             identify(node->out[0]);
+            irr_constant_defer(node->out[0]);
+        }
         for (int i = 0; i < node->input_count; i++)
             if (!known(node->in[i]))
                 node->index = LATER;

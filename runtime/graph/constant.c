@@ -1,14 +1,16 @@
-/* Constants are computed when somebody needs them and released soon after, so that planning holds one
+/* Constants are read or computed when somebody needs them and released soon after, so that planning holds one
  * decompressed weight at a time, and none at all when the packed form is already there. */
 #include "runtime/graph/constant.h"
 #include "runtime/graph/network.h"
 #include "runtime/graph/team.h"
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Results up to this size live in the graph's region. */
 enum { SMALL_BYTES = 1024 };
+
+/* Fresh memory costs more than reading into it, so stored constants share a buffer. One that is larger than
+ * this would keep that buffer large for the rest of the planning. */
+enum { MOST_STAGED = 16 << 20 };
 
 static void free_data(void *argument) {
     irr_value *value = argument;
@@ -20,15 +22,9 @@ static void free_data(void *argument) {
 }
 
 void irr_constant_release(irr_value *value) {
-    irr_graph *graph = value->producer->graph;
-    const irr_network *network = graph->context->network;
-    const uintptr_t page = (uintptr_t)getpagesize(), data = (uintptr_t)value->data,
-                    bytes = (uintptr_t)irr_bytes(value);
     if (value->owns_data) {
-        graph->budget->held -= (int64_t)bytes;
+        value->producer->graph->budget->held -= irr_bytes(value);
         free_data(value);
-    } else if (bytes >= 4 * page && data - (uintptr_t)network->mapping < network->mapping_size) {
-        madvise((char *)value->data - data % page, bytes + data % page, MADV_DONTNEED);
     }
 }
 
@@ -88,6 +84,40 @@ irr_status irr_constant_fold(irr_node *node) {
     return status;
 }
 
+static irr_network *network_of(const irr_value *value) {
+    return value->producer->graph->context->network;
+}
+
+void irr_constant_defer(irr_value *value) {
+    if (!value->stored &&
+        !irr_snapshot_has_loaded(network_of(value)->snapshot, value->data, irr_bytes(value))) {
+        value->stored = value->data;
+        value->data = NULL;
+    }
+}
+
+static irr_status copy_stored(const irr_value *value, void *copy) {
+    const irr_network *network = network_of(value);
+    return irr_network_blame_weights(network,
+                                     irr_snapshot_copy(network->snapshot, value->producer->graph->job,
+                                                       value->stored, irr_bytes(value), copy));
+}
+
+static irr_status read_stored(irr_value *value) {
+    void *data;
+    IRR_TRY(allocate(value, &data));
+    const irr_status status = copy_stored(value, data);
+    if (status)
+        irr_constant_release(value);
+    return status;
+}
+
+irr_status irr_constant_load(const irr_value *value, int64_t offset, int64_t bytes) {
+    const irr_network *network = network_of(value);
+    return irr_network_blame_weights(
+        network, irr_snapshot_load(network->snapshot, (const char *)value->stored + offset, bytes));
+}
+
 typedef struct pending {
     irr_node *node;
     int next_input;
@@ -112,7 +142,8 @@ static irr_status evaluate(irr_value *value, irr_buffer *buffer) {
             entered = node->in[top->next_input]->producer;
             continue;
         }
-        IRR_TRY(irr_node_blame(node, irr_constant_fold(node)));
+        IRR_TRY(
+            irr_node_blame(node, node->out[0]->stored ? read_stored(node->out[0]) : irr_constant_fold(node)));
         for (int i = 0; i < node->input_count; i++)
             if (node->in[i]->use_count == 1 && !node->in[i]->pinned)
                 irr_constant_release(node->in[i]);
@@ -128,6 +159,18 @@ irr_status irr_constant_evaluate(irr_value *value) {
     const irr_status status = evaluate(value, &stack);
     irr_buffer_free(&stack);
     return status;
+}
+
+irr_status irr_constant_borrow(irr_value *value, const void **data) {
+    irr_graph *graph = value->producer->graph;
+    if (value->data || !value->stored || irr_bytes(value) > MOST_STAGED) {
+        IRR_TRY(irr_constant_evaluate(value));
+        *data = value->data;
+        return IRR_OK;
+    }
+    IRR_TRY(irr_buffer_reserve(&graph->staging, graph->budget, irr_bytes(value), 0));
+    *data = graph->staging.data;
+    return copy_stored(value, graph->staging.data);
 }
 
 irr_status irr_constant_data(irr_value *value, const void **data) {

@@ -7,8 +7,17 @@
 /* Gives a constant its data, by running the nodes that it comes from. */
 irr_status irr_constant_evaluate(irr_value *value);
 
-/* Frees computed data, or drops the pages of mapped data. Either can be had again. */
+/* The same for one use: the data is valid until the next call for this graph, or irr_constant_release(). */
+irr_status irr_constant_borrow(irr_value *value, const void **data);
+
+/* Frees data that was computed or read. It can be had again. */
 void irr_constant_release(irr_value *value);
+
+/* Makes a Const's value a stored one, if its data has not been loaded from the weights file. */
+void irr_constant_defer(irr_value *value);
+
+/* Makes these bytes of a stored constant readable at value->stored, for as long as the network lives. */
+irr_status irr_constant_load(const irr_value *value, int64_t offset, int64_t bytes);
 
 /* Runs a node's reference loop on the data of its inputs, giving data to its outputs. */
 irr_status irr_constant_fold(irr_node *node);

@@ -157,7 +157,8 @@ irr_status irr_graph_copy_node(irr_graph *graph, const irr_node *node, irr_value
         to->label = from->label;
         if (node->op == &irr_op_constant) {
             to->constant = true;
-            to->data = from->data;
+            to->data = from->stored ? NULL : from->data;
+            to->stored = from->stored;
             to->identity = from->identity;
         }
     }

@@ -3,6 +3,7 @@
 #ifndef IRR_RUNTIME_GRAPH_H
 #define IRR_RUNTIME_GRAPH_H
 
+#include "runtime/base/budget.h"
 #include "runtime/base/tensor.h"
 
 typedef struct irr_graph irr_graph;
@@ -36,6 +37,7 @@ typedef struct irr_value {
     bool owns_data, pinned; /* computed data is released early unless somebody asked for it */
     bool wanted;            /* not constant, but a shape rule asked for its contents */
     const void *data;       /* read it through irr_constant_data() */
+    const void *stored;     /* if not NULL, `data` is read on demand from here in the network's snapshot */
     uint64_t identity;      /* equal for equal constants, across the plans of a network */
 
     /* Set by the planner. */
@@ -95,6 +97,8 @@ struct irr_node {
     double flops;          /* for reports */
     int64_t scratch_bytes; /* per thread */
     int64_t work_bytes;    /* shared by the threads, for the length of one call */
+    int64_t table_rows;    /* optional: input 0 is a table of this many rows, of which a run reads few */
+    unsigned row_inputs;   /* then, bit k: input k holds their numbers, counted from the end if negative */
     const struct irr_offer *offers, *choice;
     int offer_count;
     int index; /* scratch numbering for the pass in hand */
@@ -111,6 +115,7 @@ struct irr_graph {
     /* While it is being compiled. */
     struct irr_job *job; /* spreads folding and packing over the pool */
     irr_budget *budget;
+    irr_buffer staging;  /* the stored weight that is being packed */
     int64_t least_trips; /* of loops, that every run makes */
 };
 

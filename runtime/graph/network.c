@@ -51,6 +51,35 @@ irr_status irr_network_blame(const irr_network *network, irr_status status) {
     return status;
 }
 
+irr_status irr_network_blame_weights(const irr_network *network, irr_status status) {
+    if (status != IRR_OK && network->weights_path)
+        irr_error_prepend("weights file %s", network->weights_path);
+    else if (status != IRR_OK)
+        irr_error_prepend("weights buffer");
+    return status;
+}
+
+size_t irr_network_weights_size(const irr_network *network) {
+    return network && network->snapshot ? (size_t)irr_snapshot_size(network->snapshot) : 0;
+}
+
+irr_status irr_network_copy_weights(const irr_network *network, void *copy, size_t size) {
+    if (!network || (size && !copy) || size != irr_network_weights_size(network))
+        return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_copy_weights: NULL argument, or the wrong size");
+    if (!size)
+        return IRR_OK;
+    const irr_snapshot *file = network->snapshot;
+    return irr_network_blame_weights(
+        network, irr_snapshot_copy(file, NULL, irr_snapshot_data(file), irr_snapshot_size(file), copy));
+}
+
+irr_status irr_network_load_weights(const irr_network *network) {
+    irr_snapshot *file = network->snapshot;
+    return file ? irr_network_blame_weights(
+                      network, irr_snapshot_load(file, irr_snapshot_data(file), irr_snapshot_size(file)))
+                : IRR_OK;
+}
+
 /* Recurses on the nesting of bodies, which is limited. */
 static irr_status note_missing(irr_network *network, const irr_node *node) {
     for (int i = 0; i < node->body_count; i++)

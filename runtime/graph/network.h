@@ -2,20 +2,20 @@
 #ifndef IRR_RUNTIME_NETWORK_H
 #define IRR_RUNTIME_NETWORK_H
 
+#include "runtime/base/snapshot.h"
 #include "runtime/graph/op.h"
 
 struct irr_network {
     atomic_int references;
-    irr_region region; /* owns the graph, its bodies, and the mapping of the weights */
+    irr_region region; /* owns the graph, its bodies, and the snapshot */
     const irr_dialect *dialect;
     irr_options *options;
     irr_graph *graph;
     int ir_version;
     int64_t batch; /* the file's batch, or 0 to take it from axis 0 of the first input */
     const char *xml_path, *weights_path; /* NULL unless read from files */
-    const void *mapping;                 /* weights mapped from a file, whose pages can be dropped */
-    size_t mapping_size;
-    const char *warning; /* or NULL */
+    irr_snapshot *snapshot; /* of the weights file, or NULL; large constants in it may not be loaded */
+    const char *warning;    /* or NULL */
 
     /* Kept up to date by irr_network_refresh(). */
     bool reshaped;
@@ -47,5 +47,11 @@ irr_status irr_network_check_shape(const irr_network *network, int rank, const i
 
 /* Puts the file's name in front of the message of a failure, and returns the status. */
 irr_status irr_network_blame(const irr_network *network, irr_status status);
+
+/* Likewise for the weights. */
+irr_status irr_network_blame_weights(const irr_network *network, irr_status status);
+
+/* Loads all the weights, so that the `data` of every constant of the network can be read. */
+irr_status irr_network_load_weights(const irr_network *network);
 
 #endif

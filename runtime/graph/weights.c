@@ -1,6 +1,8 @@
 /* Packed weights, counted by reference, and found by the constant that they come from and their format. */
+#include "runtime/base/lock.h"
 #include "runtime/base/pool.h"
 #include "runtime/graph/constant.h"
+#include <string.h>
 
 enum { BUCKETS = 1024, SLAB_BYTES = 8 << 20, PACKED_PER_TILE = 32 << 10 };
 
@@ -23,7 +25,7 @@ typedef struct entry {
 } entry;
 
 struct irr_weight_store {
-    pthread_mutex_t mutex;
+    irr_lock lock;
     int64_t bytes;
     _Atomic int64_t *plan_bytes;
     slab *open_slab;
@@ -40,15 +42,21 @@ static void release_slab(slab *block) {
 static void destroy_store(void *argument) {
     irr_weight_store *store = argument;
     release_slab(store->open_slab);
-    pthread_mutex_destroy(&store->mutex);
 }
 
 irr_status irr_weight_store_create(irr_region *region, _Atomic int64_t *plan_bytes,
                                    irr_weight_store **store) {
     IRR_ALLOCATED(*store = IRR_NEW(region, irr_weight_store, 1));
     (*store)->plan_bytes = plan_bytes;
-    pthread_mutex_init(&(*store)->mutex, NULL);
     return irr_region_adopt(region, destroy_store, *store);
+}
+
+/* A forked child that finds the lists half changed starts new ones. The entries live on with their users. */
+static void lock_store(irr_weight_store *store) {
+    if (irr_lock_take(&store->lock)) {
+        store->open_slab = NULL;
+        memset(store->buckets, 0, sizeof store->buckets);
+    }
 }
 
 static slab *slab_with_room(irr_weight_store *store, int64_t bytes) {
@@ -89,7 +97,7 @@ static void allocate_data(entry *item) {
 static void release_entry(void *argument) {
     entry *item = argument;
     irr_weight_store *store = item->store;
-    pthread_mutex_lock(&store->mutex);
+    lock_store(store);
     if (!--item->references) {
         entry **link = &store->buckets[item->key % BUCKETS];
         while (*link && *link != item)
@@ -104,18 +112,18 @@ static void release_entry(void *argument) {
             irr_free(item->data);
         irr_free(item);
     }
-    pthread_mutex_unlock(&store->mutex);
+    irr_lock_give(&store->lock);
 }
 
 /* A reference to the entry with this key, or NULL. */
 static entry *find_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
-    pthread_mutex_lock(&store->mutex);
+    lock_store(store);
     entry *item = store->buckets[key % BUCKETS];
     while (item && (item->key != key || item->bytes != bytes))
         item = item->next;
     if (item)
         item->references++;
-    pthread_mutex_unlock(&store->mutex);
+    irr_lock_give(&store->lock);
     return item;
 }
 
@@ -125,23 +133,23 @@ static entry *create_entry(irr_weight_store *store, uint64_t key, int64_t bytes)
     if (!item)
         return NULL;
     *item = (entry){.store = store, .key = key, .bytes = bytes, .references = 1};
-    pthread_mutex_lock(&store->mutex);
+    lock_store(store);
     allocate_data(item);
-    pthread_mutex_unlock(&store->mutex);
+    irr_lock_give(&store->lock);
     return item;
 }
 
 typedef struct filling {
     const irr_packing *packing;
-    const irr_value *source;
+    const void *source;
+    irr_type type;
     void *packed;
 } filling;
 
 static void fill_tiles(void *argument, int64_t begin, int64_t end, int thread) {
     (void)thread;
     const filling *self = argument;
-    self->packing->fill(self->packing->argument, self->source->data, self->source->type, self->packed, begin,
-                        end);
+    self->packing->fill(self->packing->argument, self->source, self->type, self->packed, begin, end);
 }
 
 irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing *packing,
@@ -162,16 +170,16 @@ irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing
         return IRR_OK;
 
     irr_value *source = packing->accepts_f16 && irr_constant_is_f16(value) ? value->producer->in[0] : value;
-    IRR_TRY(irr_constant_evaluate(source));
-    filling job = {packing, source, item->data};
+    filling job = {packing, NULL, source->type, item->data};
+    IRR_TRY(irr_constant_borrow(source, &job.source));
     const int64_t part_bytes = packing->bytes / irr_max(packing->parts, 1) + 1;
     irr_job_run(graph->job, packing->parts, PACKED_PER_TILE / part_bytes + 1, fill_tiles, &job);
     if (!source->pinned)
         irr_constant_release(source);
 
-    pthread_mutex_lock(&store->mutex);
+    lock_store(store);
     item->next = store->buckets[item->key % BUCKETS];
     store->buckets[item->key % BUCKETS] = item;
-    pthread_mutex_unlock(&store->mutex);
+    irr_lock_give(&store->lock);
     return IRR_OK;
 }

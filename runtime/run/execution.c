@@ -1,6 +1,7 @@
 #include "runtime/run/execution.h"
 #include "runtime/base/cpu.h"
 #include "runtime/compile/chain.h"
+#include "runtime/graph/constant.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -44,8 +45,25 @@ irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64
     return IRR_OK;
 }
 
+/* Reads the rows that a step will look up in a stored table. Its layer deals with numbers out of range. */
+static irr_status load_rows(const irr_call *call) {
+    const irr_node *node = call->node;
+    const int64_t rows = node->table_rows, row_bytes = irr_bytes(node->in[0]) / rows;
+    for (int port = 1; port < node->input_count; port++) {
+        const int64_t count = irr_input_in(node->row_inputs, port) ? irr_count(node->in[port]) : 0;
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t row = irr_load_integer(node->in[port]->type, call->in[port], i);
+            if (row >= -rows && row < rows)
+                IRR_TRY(irr_constant_load(node->in[0], (row < 0 ? row + rows : row) * row_bytes, row_bytes));
+        }
+    }
+    return IRR_OK;
+}
+
 static irr_status run_step(irr_runner *runner, const irr_step *step, const irr_call *call) {
     const irr_node *node = step->node;
+    if (node->table_rows && node->in[0]->stored)
+        IRR_TRY(irr_node_blame(node, load_rows(call)));
     if (node->op != &irr_op_output)
         return irr_node_blame(node, node->choice->impl->run(call));
     char *target = irr_runner_address(runner, step->target);
