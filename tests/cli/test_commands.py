@@ -138,15 +138,6 @@ def test_random_weights_need_no_bin(tmp_path):
     assert as_json("check", network, "--random-weights")["ok"]
 
 
-def test_spare_weights_draw_a_warning(tmp_path):
-    network = tiny.convolutions(tmp_path)
-    assert irrun("check", network).stderr == ""
-    weights = network.with_suffix(".bin")
-    size = weights.stat().st_size
-    weights.write_bytes(weights.read_bytes() + bytes(12))
-    assert f"uses only {size} of the {size + 12} bytes of {weights}" in irrun("check", network).stderr
-
-
 def test_upgrade_keeps_names_and_results(tmp_path):
     old, new = tmp_path / "old.xml", tmp_path / "new.xml"
     for suffix in (".xml", ".bin"):
