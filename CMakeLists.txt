@@ -12,6 +12,7 @@ option(IRRUN_INSTALL "Add the install and package rules" ${top_level})
 option(IRRUN_PYTHON "Build the Python package in python/ of the build folder" OFF)
 option(IRRUN_TESTS "Build the tests (needs cmocka)" OFF)
 option(IRRUN_WERROR "Treat warnings as errors" $ENV{IRRUN_WERROR})
+option(IRRUN_ASSERTS "For tests: evaluate assertions, as a Debug build does" OFF)
 option(IRRUN_EMULATE_AVX512 "For tests: run the AVX-512 kernels over SIMDe on an AVX2 CPU" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -25,6 +26,11 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno $<$<BOOL:${I
 # Inside a project that names no build type, the kernels would otherwise be many times slower.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_C_FLAGS MATCHES "-O")
   add_compile_options(-O2)
+endif()
+if(IRRUN_ASSERTS)
+  add_compile_options(-UNDEBUG)
+elseif(NOT CMAKE_BUILD_TYPE MATCHES "^(Debug|Release)$")
+  add_compile_definitions(NDEBUG)
 endif()
 
 find_package(Threads REQUIRED)

@@ -13,7 +13,7 @@ flags="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # The mutator makes no use of traced comparisons, which are slow.
 coverage="-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls"
 
-cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang \
+cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DIRRUN_ASSERTS=ON -DCMAKE_C_COMPILER=clang \
     -DCMAKE_C_FLAGS="$flags $coverage -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086

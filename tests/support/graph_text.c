@@ -188,6 +188,8 @@ irr_options *test_options(const test_case *row) {
 
 irr_status test_graph_build(const test_case *row, test_graph *graph) {
     *graph = (test_graph){0};
+    if (!getenv("IRRUN_CHECK_GRAPHS"))
+        assert_int_equal(setenv("IRRUN_CHECK_GRAPHS", "1", 0), 0);
     irr_options *options = test_options(row);
     const irr_status status = row->graph[0] == '<' ? build_from_xml(row, options, graph)
                                                    : build_from_statements(row->graph, options, graph);

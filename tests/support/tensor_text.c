@@ -32,8 +32,15 @@ static filling begin_filling(const irr_tensor *tensor) {
     return fill;
 }
 
+/* Integers wrap, so that ~iota suits any type and -1 is the greatest u64. */
 static void end_filling(filling *fill) {
-    assert_ok(irr_tensor_copy(&fill->wide, &fill->target));
+    const int64_t size = fill->count ? irr_tensor_bytes(&fill->target) / fill->count : 0;
+    if (fill->is_real)
+        assert_ok(irr_tensor_copy(&fill->wide, &fill->target));
+    for (int64_t i = 0; !fill->is_real && i < fill->count; i++) {
+        const int64_t value = fill->target.type == IRR_BOOL ? fill->integers[i] != 0 : fill->integers[i];
+        memcpy((char *)fill->target.data + i * size, &value, (size_t)size);
+    }
     test_tensor_free(&fill->wide);
 }
 

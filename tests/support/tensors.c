@@ -97,7 +97,7 @@ void test_assert_close(const irr_tensor *actual, const irr_tensor *expected, dou
     }
     if (!expected->data)
         return;
-    const irr_type wide = actual->type <= IRR_F64 ? IRR_F64 : IRR_I64;
+    const irr_type wide = actual->type <= IRR_F64 ? IRR_F64 : actual->type == IRR_U64 ? IRR_U64 : IRR_I64;
     irr_tensor a = test_tensor_convert(actual, wide, IRR_PLAIN);
     irr_tensor b = test_tensor_convert(expected, wide, IRR_PLAIN);
     if (wide == IRR_F64)
