@@ -121,6 +121,13 @@ static activation_job job_of(const irr_call *call) {
     return job;
 }
 
+/* An upper bound of INT64_MAX stands for any that is greater, so the upper half of u64 passes it. */
+static int64_t clamp_integer(const activation_params *params, irr_type type, int64_t x) {
+    if (type == IRR_U64 && x < 0)
+        return params->high == INT64_MAX ? x : params->high;
+    return irr_clamp(x, params->low, params->high);
+}
+
 static void reference_block(const void *argument, const irr_block *block) {
     const activation_job *job = argument;
     const activation_params *params = job->node->params;
@@ -132,8 +139,7 @@ static void reference_block(const void *argument, const irr_block *block) {
             if (type == IRR_F32)
                 ((float *)dst)[i] = (float)irr_activate(&job->epilogue.activation, ((const float *)src)[i]);
             else
-                irr_store_integer(type, dst, i,
-                                  irr_clamp(irr_load_integer(type, src, i), params->low, params->high));
+                irr_store_integer(type, dst, i, clamp_integer(params, type, irr_load_integer(type, src, i)));
     }
 }
 

@@ -1,4 +1,5 @@
 /* Arithmetic, comparison, logic and bit operations on two broadcast operands, and PReLU. */
+#include "layers/elementwise/binary.h"
 #include "layers/elementwise/elementwise.h"
 #include "layers/kernels/arithmetic.h"
 
@@ -40,6 +41,7 @@ typedef struct binary_params {
     irr_elementwise operands;
     operation operation;
     irr_arithmetic kernel;
+    bool open_quotient;
 } binary_params;
 
 enum { CHUNK = 256 };
@@ -79,11 +81,8 @@ static irr_status infer_binary(irr_node *node) {
         params->kernel = code <= PRELU ? (irr_arithmetic)code : IRR_ARITHMETIC_NONE;
         return code == POWER ? choose_power(node, &params->kernel) : IRR_OK;
     }
-    bool rounds_down = true;
-    IRR_TRY(irr_attr_bool(node, "m_pythondiv", &rounds_down));
-    if (code == DIVIDE && rounds_down)
-        params->operation = FLOOR_DIVIDE;
-    return IRR_OK;
+    params->open_quotient = code == DIVIDE;
+    return code == DIVIDE ? irr_attr_bool(node, "m_pythondiv", &params->open_quotient) : IRR_OK;
 }
 
 static irr_status infer_prelu(irr_node *node) {
@@ -260,6 +259,23 @@ static void offer_binary(const irr_node *node, irr_offers *offers) {
         .code = (operation), .infer = (rule), .reference = run_reference, .offer = offer_binary              \
     }
 #define BINARY(name, operation) BINARY_WITH(name, operation, infer_binary)
+
+bool irr_is_open_quotient(const irr_value *value) {
+    const irr_node *node = value->producer;
+    return node->op->infer == infer_binary && ((const binary_params *)node->params)->open_quotient;
+}
+
+irr_status irr_infer_floor_of_quotient(irr_node *node) {
+    static const irr_op floor_division = BINARY("Floor", FLOOR_DIVIDE);
+    const irr_node *division = node->in[0]->producer;
+    for (int i = 0; i < division->attribute_count; i++)
+        IRR_TRY(irr_attr_set(node, division->attributes[i].key, division->attributes[i].text));
+    irr_node_set_input(node, 0, division->in[0]);
+    IRR_TRY(irr_node_append_input(node, division->in[1]));
+    node->op = &floor_division;
+    IRR_ALLOCATED(node->params = IRR_NEW(node->graph->region, binary_params, 1));
+    return infer_binary(node);
+}
 
 const irr_op irr_binary_ops[] = {
     BINARY("Add", ADD),

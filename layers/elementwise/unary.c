@@ -1,4 +1,5 @@
 /* Functions of one operand that no epilogue applies. */
+#include "layers/elementwise/binary.h"
 #include "layers/elementwise/elementwise.h"
 
 #include <math.h>
@@ -122,6 +123,8 @@ static irr_status infer_unary(irr_node *node) {
     function *f = &((unary_params *)node->params)->function;
     const irr_value *x = node->in[0];
     const int code = node->op->code;
+    if (code == FUNCTION_Floor && irr_is_open_quotient(x))
+        return irr_infer_floor_of_quotient(node);
     const bool inverts = code == FUNCTION_LogicalNot || code == FUNCTION_BitwiseNot;
     IRR_REQUIRE(x->type != IRR_BOOL || inverts, "the input cannot be boolean");
     *f = functions[x->type == IRR_BOOL ? FUNCTION_LogicalNot : code];

@@ -11,8 +11,20 @@ static const test_case arithmetic[] = {
     {"Add(u8[2]{250,1}, u8[]{10})", .expect = "u8[2]{4,11}"},
     {"Subtract([]{1}, [2]{3,-3})", .expect = "[2]{-2,4}"},
     {"Multiply(i64[1]{3000000000}, i64[1]{-2})", .expect = "i64[1]{-6000000000}"},
-    {"Divide(i32[4]{7,-7,7,1}, i32[4]{2,2,-2,0})", .expect = "i32[4]{3,-4,-4,0}"},
-    {"Divide(i32[2]{7,-7}, i32[]{2}) m_pythondiv=false", .expect = "i32[2]{3,-3}"},
+    {"Divide(i32[4]{7,-7,7,1}, i32[4]{2,2,-2,0}) m_pythondiv=true", .expect = "i32[4]{3,-3,-3,0}"},
+    {"q = Divide(i32[4]{7,-7,7,-8}, i32[4]{2,2,-2,2}); output(q); Floor(q)",
+     .expect = "i32[4]{3,-3,-3,-4}; i32[4]{3,-4,-4,-4}"},
+    {"q = Divide(i32[2]{7,-7}, i32[]{2}) m_pythondiv=false; Floor(q)", .expect = "i32[2]{3,-3}"},
+    {"q = Divide(i64[2,2]{-7}, i64[2]{2,3}) auto_broadcast=pdpd auto_broadcast.auto_broadcast_axis=0; "
+     "Floor(q)",
+     .expect = "i64[2,2]{-4,-4,-3,-3}"},
+    /* Folded, and as the bound of a slice that is planned before the run or during it. */
+    {"q = Divide(const i64[1]{-5}, const i64[1]{2}); f = Floor(q); x = [5]~iota; e = const i64[1]{5};"
+     "s = const i64[1]{1}; a = Slice(x, q, e, s); b = Slice(x, f, e, s); c = Slice(x, f, i64[1]{4}, s)",
+     .expect = "[2]{3,4}; [3]{2,3,4}; [2]{2,3}"},
+    {"q = Divide(i64[1]{-5}, const i64[1]{2}); f = Floor(q); Slice([5]~iota, f, const i64[1]{5}, const "
+     "i64[1]{1})",
+     .expect = "[3]{2,3,4}"},
     {"Mod(i32[2]{7,-7}, i32[]{3})", .expect = "i32[2]{1,-1}"},
     {"FloorMod([2]{7,-7}, []{3})", .expect = "[2]{1,2}"},
     {"Maximum(i8[2]{-1,5}, i8[]{2})", .expect = "i8[2]{2,5}"},
@@ -48,6 +60,8 @@ static const test_case arithmetic[] = {
 
 static const test_case functions[] = {
     {"ReLU(i32[2]{-3,3})", .expect = "i32[2]{0,3}"},
+    {"x = BitwiseNot(u64[1]{5}); a = ReLU(x); b = BitwiseNot(a); c = Clamp(x) min=1 max=9",
+     .expect = "u64[1]{5}; u64[1]{9}"},
     {"Clamp(i32[3]{-5,1,5}) min=-1.5 max=2.5", .expect = "i32[3]{-1,1,2}"},
     {"Clamp([3]{-5,1,5}) min=-1.5 max=2.5", .expect = "[3]{-1.5,1,2.5}"},
     {"x = [2]{-1,2}; a = Sigmoid(x); b = Tanh(x); c = Elu(x) alpha=2; d = Swish(x); e = Mish(x)",
