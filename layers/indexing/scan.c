@@ -24,14 +24,14 @@ static void sum_line(const irr_node *node, const irr_block *block, int64_t start
     const sum_params *params = node->params;
     const irr_value *x = node->in[0];
     const int64_t length = x->dims[params->axis], step = irr_dims_product(x->dims, params->axis + 1, x->rank);
-    float real = 0;
+    double real = 0;
     uint64_t whole = 0;
     for (int64_t i = 0; i < length; i++) {
         const int64_t at = start + (params->reverse ? length - 1 - i : i) * step;
         if (x->type == IRR_F32) {
-            const float before = real;
+            const double before = real;
             real += ((const float *)block->data[0])[at];
-            ((float *)block->data[1])[at] = params->exclusive ? before : real;
+            ((float *)block->data[1])[at] = (float)(params->exclusive ? before : real);
         } else {
             const uint64_t before = whole;
             whole += irr_load_integer(x->type, block->data[0], at);

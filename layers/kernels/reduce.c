@@ -5,6 +5,10 @@
 
 enum { WAYS = 4 }; /* independent accumulators */
 
+/* The most elements that are summed in f32: of a contiguous line, which has many accumulators, and of
+ * another. */
+enum { ROW_RUN = 4096, LANE_RUN = 256, BATCH = 64 };
+
 IRR_INLINE vec neutral(irr_fold fold) {
     return vec_splat(fold == IRR_FOLD_MAX   ? -INFINITY
                      : fold == IRR_FOLD_MIN ? INFINITY
@@ -79,7 +83,7 @@ IRR_INLINE void fold_lines(irr_fold fold, const irr_lines *l) {
         fold_lanes(fold, l, line, 1, neighbours(l, line));
 }
 
-static void fold_any(irr_fold fold, const irr_lines *lines) {
+static void fold_run(irr_fold fold, const irr_lines *lines) {
     /* clang-format off */
     switch (fold) {
     case IRR_FOLD_SUM:        fold_lines(IRR_FOLD_SUM, lines);        break;
@@ -90,6 +94,36 @@ static void fold_any(irr_fold fold, const irr_lines *lines) {
     case IRR_FOLD_MIN:        fold_lines(IRR_FOLD_MIN, lines);        break;
     }
     /* clang-format on */
+}
+
+/* For at most BATCH lines. */
+static void sum_runs(irr_fold fold, const irr_lines *l, int64_t run) {
+    double totals[BATCH] = {0};
+    float sums[BATCH];
+    for (int64_t done = 0; done < l->length; done += run) {
+        const int64_t length = l->length - done < run ? l->length - done : run;
+        fold_run(fold, &(irr_lines){l->src + done * l->src_step, sums, l->count, length, l->src_line,
+                                    l->src_step, 1, 0});
+        for (int64_t line = 0; line < l->count; line++)
+            totals[line] += sums[line];
+    }
+    for (int64_t line = 0; line < l->count; line++)
+        l->dst[line * l->dst_line] = (float)totals[line];
+}
+
+static void fold_any(irr_fold fold, const irr_lines *l) {
+    const int64_t run = l->src_step == 1 ? ROW_RUN : LANE_RUN, width = l->src_step == 1 ? 1 : BATCH;
+    if (fold > IRR_FOLD_SQUARES || l->length <= run) {
+        fold_run(fold, l);
+        return;
+    }
+    for (int64_t first = 0; first < l->count; first += width) {
+        irr_lines batch = *l;
+        batch.src += first * l->src_line;
+        batch.dst += first * l->dst_line;
+        batch.count = l->count - first < width ? l->count - first : width;
+        sum_runs(fold, &batch, run);
+    }
 }
 
 typedef struct leader {

@@ -5,6 +5,9 @@
 
 enum { SHORT_LINE = 8, BATCH = 64 };
 
+/* A long sum is a sum of runs of this many vectors, so that its late terms still count. */
+enum { RUN = 256 };
+
 static void along_row(bool logarithm, const float *src, float *dst, int64_t length) {
     const int64_t whole = length / VEC_LANES * VEC_LANES;
     const int rest = (int)(length - whole);
@@ -16,13 +19,21 @@ static void along_row(bool logarithm, const float *src, float *dst, int64_t leng
     top = vec_splat(vec_largest(top));
 
     const vec tail_powers = rest ? vec_select(in_tail, vec_exp(tail - top), vec_zero()) : vec_zero();
+    double total = 0;
     vec sums = tail_powers;
-    for (int64_t i = 0; i < whole; i += VEC_LANES) {
-        const vec shifted = vec_load(src + i) - top, powers = vec_exp(shifted);
-        vec_store(dst + i, logarithm ? shifted : powers);
-        sums += powers;
-    }
-    const float sum = vec_sum(sums);
+    int64_t done = 0;
+    do {
+        const int64_t past =
+            whole - done < (int64_t)RUN * VEC_LANES ? whole : done + (int64_t)RUN * VEC_LANES;
+        for (; done < past; done += VEC_LANES) {
+            const vec shifted = vec_load(src + done) - top, powers = vec_exp(shifted);
+            vec_store(dst + done, logarithm ? shifted : powers);
+            sums += powers;
+        }
+        total += vec_sum(sums);
+        sums = vec_zero();
+    } while (done < whole);
+    const float sum = (float)total;
     const vec scale = vec_splat(logarithm ? 1 : 1 / sum), shift = vec_splat(logarithm ? -logf(sum) : 0);
     for (int64_t i = 0; i < whole; i += VEC_LANES)
         vec_store(dst + i, vec_fma(vec_load(dst + i), scale, shift));
@@ -34,10 +45,14 @@ IRR_INLINE void across_lanes(bool logarithm, irr_lines l, int64_t lanes) {
     vec top = vec_load_upto(l.src, lanes), sums = vec_zero();
     for (int64_t i = 1; i < l.length; i++)
         top = vec_max(top, vec_load_upto(l.src + i * l.src_step, lanes));
-    for (int64_t i = 0; i < l.length; i++) {
-        const vec shifted = vec_load_upto(l.src + i * l.src_step, lanes) - top, powers = vec_exp(shifted);
-        vec_store_upto(l.dst + i * l.dst_step, logarithm ? shifted : powers, lanes);
-        sums += powers;
+    for (int64_t i = 0; i < l.length;) {
+        vec run = vec_zero();
+        for (const int64_t past = l.length - i < RUN ? l.length : i + RUN; i < past; i++) {
+            const vec shifted = vec_load_upto(l.src + i * l.src_step, lanes) - top, powers = vec_exp(shifted);
+            vec_store_upto(l.dst + i * l.dst_step, logarithm ? shifted : powers, lanes);
+            run += powers;
+        }
+        sums += run;
     }
     const vec scale = logarithm ? vec_splat(1) : 1 / sums;
     vec shift = vec_zero();

@@ -53,14 +53,22 @@ static void map_row(const float *src, float *dst, int64_t length, irr_affine map
         map_lanes(src, dst, i, length - i, map, gain, bias);
 }
 
-/* One pass about the first pixel, which is near enough to the mean of a short run to keep the precision. */
+IRR_INLINE vec median_pixel(const irr_pixel_run *r, int64_t channel, int64_t lanes) {
+    const vec a = vec_load_upto(r->src + channel, lanes),
+              b = vec_load_upto(r->src + r->pixels / 2 * r->src_pitch + channel, lanes),
+              c = vec_load_upto(r->src + (r->pixels - 1) * r->src_pitch + channel, lanes);
+    return vec_max(vec_min(a, b), vec_min(vec_max(a, b), c));
+}
+
+/* One pass about the median of three pixels, which is near enough to the mean of a short run to keep the
+ * precision. */
 IRR_INLINE void measure_channels(irr_pixel_run r, int64_t c, int ways, int64_t lanes, float *means,
                                  float *spreads) {
     vec centres[WAYS], sums[WAYS] = {{0}}, squares[WAYS] = {{0}};
     IRR_UNROLL
     for (int64_t way = 0; way < ways; way++)
-        centres[way] = vec_load_upto(r.src + c + way * VEC_LANES, lanes);
-    for (int64_t p = 1; p < r.pixels; p++) {
+        centres[way] = median_pixel(&r, c + way * VEC_LANES, lanes);
+    for (int64_t p = 0; p < r.pixels; p++) {
         IRR_UNROLL
         for (int64_t way = 0; way < ways; way++) {
             const vec x = vec_load_upto(r.src + p * r.src_pitch + c + way * VEC_LANES, lanes) - centres[way];

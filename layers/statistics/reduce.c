@@ -1,4 +1,5 @@
 /* Reductions over a set of axes. */
+#include "layers/common/integers.h"
 #include "layers/common/lines.h"
 #include "layers/common/operands.h"
 
@@ -7,7 +8,7 @@
 /* Those that are a plain fold share its number. */
 enum { MEAN = IRR_FOLD_MIN + 1, L2, ALL, ANY };
 
-/* Long lines with few results are folded in parts, which threads can share and which round less. */
+/* Long lines with few results are folded in parts, which threads can share. */
 enum { PART_ELEMENTS = 16384, SHORTEST_PART = 64, FEW_RESULTS = 4096 };
 
 typedef struct reduce_params {
@@ -95,7 +96,8 @@ static void reference_results(void *argument, int64_t begin, int64_t end, void *
             irr_store_real(x.type, call->out[0], at, x.type == IRR_F32 ? result : round(result));
         } else {
             const int64_t total = fold_integers(params->fold, &group, params->length);
-            irr_store_integer(x.type, call->out[0], at, code == MEAN ? total / params->length : total);
+            irr_store_integer(x.type, call->out[0], at,
+                              code == MEAN ? irr_integer_mean(x.type, total, params->length) : total);
         }
     }
 }

@@ -33,6 +33,24 @@ static const test_case reductions[] = {
     {"SoftMax(i32[1,3])", .error = "float type"},
 };
 
+/* Added one by one in f32, equal terms drift by a part in a thousand. */
+static const test_case long_sums[] = {
+    {"y = CumSum([100000]{0.1}); Gather(y, const i64[]{-1}, const i64[]{0})", .expect = "[]{10000}",
+     .tolerance = 1e-5},
+    {"NormalizeL2([40000,2]{0.3}, const i64[]{0}) eps=0", .expect = "[40000,2]{0.005}", .tolerance = 1e-6},
+    {"ReduceMean([1,3,300,301]{0.1}, const i64[2]{2,3})", .expect = "[1,3]{0.1}", .tolerance = 5e-6},
+    {"ReduceL1([700,70], const i64[]{0})"},
+    {"x = Concat([1,2]{0}, [50000,2]{-2.302585093}) axis=0; y = LogSoftmax(x) axis=0; ReduceMax(y, const "
+     "i64[]{0})",
+     .expect = "[2]{-8.51739317}", .tolerance = 1e-6},
+    {"x = Concat([1]{0}, [200000]{-2.302585093}) axis=0; y = LogSoftmax(x) axis=0; ReduceMax(y, const "
+     "i64[]{0})",
+     .expect = "[]{-9.90353755}", .tolerance = 1e-6},
+    /* The first pixel is far from all others. */
+    {"x = Concat([1,2,1]{0}, [1,2,255]{0.7}) axis=2; MVN(x) normalize_variance=true eps=0",
+     .tolerance = 2e-5},
+};
+
 static const test_case normalisation[] = {
     {"MVN([1,2,2]{0,2,5,9}) normalize_variance=true eps=0", .expect = "[1,2,2]{-1,1,-1,1}"},
     {"MVN([1,2,2]{0,2,5,9}) across_channels=true", .expect = "[1,2,2]{-4,-2,1,5}"},
@@ -110,6 +128,6 @@ static void test_lines_around_the_vector(void **state) {
 
 int main(void) {
     const struct CMUnitTest sweeps[] = {cmocka_unit_test(test_lines_around_the_vector)};
-    return TEST_RUN_CASES(reductions) + TEST_RUN_CASES(normalisation) + TEST_RUN_CASES(ranking) +
-           cmocka_run_group_tests(sweeps, NULL, NULL);
+    return TEST_RUN_CASES(reductions) + TEST_RUN_CASES(long_sums) + TEST_RUN_CASES(normalisation) +
+           TEST_RUN_CASES(ranking) + cmocka_run_group_tests(sweeps, NULL, NULL);
 }
