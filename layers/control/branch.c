@@ -1,6 +1,5 @@
 /* If: runs one of two bodies. */
 #include "layers/control/body.h"
-#include "layers/registry.h"
 
 enum { THEN, ELSE, BRANCHES };
 

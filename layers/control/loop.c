@@ -1,7 +1,6 @@
 /* TensorIterator and Loop: run a body once per trip. A TensorIterator's sliced inputs set the number of
  * trips; a Loop's first two inputs, and its body's condition, can end them sooner. */
 #include "layers/control/body.h"
-#include "layers/registry.h"
 #include <string.h>
 
 enum { TENSOR_ITERATOR, LOOP };

@@ -1,6 +1,6 @@
 /* Mesh indexing: reading, incrementing or setting the Cartesian product of one index per listed axis. */
-#include "layers/indexing/mesh.h"
-#include "layers/registry.h"
+#include "layers/indexing/mesh_axes.h"
+#include "layers/indexing/mesh_tuned.h"
 #include <string.h>
 
 enum { BATCHED = 4 }; /* op->code is an irr_mesh_action, and this */
@@ -77,24 +77,6 @@ static irr_status infer(irr_node *node) {
     if (mesh->action == IRR_MESH_ADD && data->type == IRR_F32)
         mesh->action = IRR_MESH_ADD_FLOATS;
     return irr_value_set(node->out[0], data->type, data->rank, reads ? selected : data->dims);
-}
-
-irr_status irr_mesh_load_indices(const irr_call *call) {
-    const irr_mesh *mesh = call->node->params;
-    for (int k = 0; k < mesh->rank; k++) {
-        const irr_mesh_axis *axis = &mesh->axes[k];
-        if (!axis->port)
-            continue;
-        const int32_t *given = call->in[axis->port];
-        int64_t *loaded = (int64_t *)call->work + axis->index_start;
-        const int64_t size = axis->size, count = irr_count(call->node->in[axis->port]);
-        for (int64_t i = 0; i < count; i++) {
-            loaded[i] = given[i] + (size & -(int64_t)(given[i] < 0));
-            IRR_REQUIRE((uint64_t)loaded[i] < (uint64_t)size,
-                        "index %d is out of range for axis %d of size %lld", given[i], k, (long long)size);
-        }
-    }
-    return IRR_OK;
 }
 
 static void reference_element(const irr_call *call, int64_t in_data, int64_t in_selected) {

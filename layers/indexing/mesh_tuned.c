@@ -1,6 +1,7 @@
 /* Mesh indexing row by row. The pool splits one axis of the tensor that is written, and each thread visits
  * its part in row-major order, so duplicate indices give the same result however it is split. */
-#include "layers/indexing/mesh.h"
+#include "layers/indexing/mesh_tuned.h"
+#include "layers/indexing/mesh_axes.h"
 #include <string.h>
 
 enum { ENOUGH_PARTS = 8, COPY_CHUNK = 1 << 14 };

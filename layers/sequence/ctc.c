@@ -1,6 +1,5 @@
 /* Greedy CTC decoding: the best class of each step, without blanks and repeats, filled up with -1. */
 #include "layers/common/operands.h"
-#include "layers/registry.h"
 
 typedef struct ctc_params {
     int64_t sequences, steps, classes;

@@ -1,6 +1,5 @@
 /* Attributes and shape rules of the recurrent layers; recurrent_steps.c runs them. */
 #include "layers/sequence/recurrent.h"
-#include "layers/registry.h"
 #include <math.h>
 #include <string.h>
 #include <strings.h>
