@@ -35,10 +35,12 @@ static void print_modern_types(FILE *page) {
     qsort(ops, count, sizeof *ops, compare_ops);
     fprintf(page,
             "## IR v10 and v11\n\n"
-            "Beside Parameter, Const and Result there are %d types. Each has a plain reference loop; a tuned "
-            "one\n"
-            "also has faster kernels, or is free because it only views its input.\n\n"
-            "| Type | Inputs | Outputs | Tuned |\n|---|---|---|---|\n",
+            "Beside Parameter, Const and Result there are %d types. Each has a plain reference loop. The "
+            "pages on\n"
+            "[tensor](tensor-layers.md), [vision](vision-layers.md) and [sequence](sequence-layers.md) "
+            "layers say which\n"
+            "cases have faster kernels, and `irrun info --plan` names the kernel of each layer.\n\n"
+            "| Type | Inputs | Outputs |\n|---|---|---|\n",
             count);
     for (const irr_op *op = ops; op < ops + count; op++) {
         fprintf(page, "| %s |", op->type);
@@ -48,7 +50,7 @@ static void print_modern_types(FILE *page) {
                     : op->min_outputs   ? op->min_outputs
                                         : 1,
                     op->max_outputs ? op->max_outputs : 1);
-        fprintf(page, " %s|\n", op->offer ? "yes " : "");
+        fputc('\n', page);
     }
 }
 
