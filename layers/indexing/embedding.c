@@ -1,6 +1,7 @@
 /* Weighted sums and means of bags of rows of a table. The layers differ in how they say which bag an index is
  * in. */
 #include "layers/common/indices.h"
+#include "layers/common/integers.h"
 #include "layers/common/operands.h"
 
 enum { TABLE, INDICES, GROUPING, BAG_COUNT };
@@ -10,6 +11,12 @@ typedef struct embedding_params {
     int fallback_port, weight_port; /* 0 if absent */
     int averages;
 } embedding_params;
+
+/* Of one element of a bag. Integers wrap. */
+typedef union total {
+    double real;
+    uint64_t whole;
+} total;
 
 static irr_status count_bags(irr_node *node, int64_t *bags) {
     const irr_value *indices = node->in[INDICES];
@@ -43,6 +50,9 @@ static irr_status infer_embedding(irr_node *node) {
         params->weight_port = last;
         IRR_TRY(irr_expect_shape(node, last, node->in[INDICES]->rank, node->in[INDICES]->dims));
     }
+    node->table_rows = table->dims[0];
+    node->row_inputs = 1U << INDICES | (params->fallback_port ? 1U << params->fallback_port : 0);
+    node->scratch_bytes = irr_size_mul(irr_dims_product(table->dims, 1, table->rank), sizeof(total));
     memcpy(dims, table->dims, sizeof dims);
     IRR_TRY(count_bags(node, &dims[0]));
     return irr_value_set(node->out[0], table->type, table->rank, dims);
@@ -66,16 +76,32 @@ static int64_t bag_start(const irr_call *call, int64_t bag) {
     return low;
 }
 
-static void add_row(const irr_call *call, int64_t bag, int64_t row, double weight) {
-    const irr_value *y = call->node->out[0];
-    const int64_t length = irr_dims_product(y->dims, 1, y->rank);
-    for (int64_t to = bag * length, from = row * length; to < (bag + 1) * length; to++, from++)
-        if (y->type == IRR_F32)
-            ((float *)call->out[0])[to] += (float)weight * ((const float *)call->in[TABLE])[from];
+/* Adds a row of the table, times the weight of index number `at` unless that is negative. */
+static void add_row(const irr_call *call, total *totals, int64_t length, int64_t row, int64_t at) {
+    const irr_node *node = call->node;
+    const int port = at < 0 ? 0 : ((const embedding_params *)node->params)->weight_port;
+    const irr_type type = node->in[TABLE]->type;
+    if (type == IRR_F32) {
+        const double weight = port ? irr_load_real(node->in[port]->type, call->in[port], at) : 1;
+        for (int64_t i = 0; i < length; i++)
+            totals[i].real += weight * ((const float *)call->in[TABLE])[row * length + i];
+        return;
+    }
+    const uint64_t weight = port ? irr_load_integer(node->in[port]->type, call->in[port], at) : 1;
+    for (int64_t i = 0; i < length; i++)
+        totals[i].whole += weight * (uint64_t)irr_load_integer(type, call->in[TABLE], row * length + i);
+}
+
+static void store_bag(const irr_call *call, const total *totals, int64_t length, int64_t bag,
+                      int64_t divisor) {
+    const irr_type type = call->node->out[0]->type;
+    const double share = 1 / (double)divisor;
+    for (int64_t i = 0; i < length; i++)
+        if (type == IRR_F32)
+            ((float *)call->out[0])[bag * length + i] = (float)(totals[i].real * share);
         else
-            irr_store_real(y->type, call->out[0], to,
-                           irr_load_real(y->type, call->out[0], to) +
-                               weight * irr_load_real(y->type, call->in[TABLE], from));
+            irr_store_integer(type, call->out[0], bag * length + i,
+                              irr_integer_mean(type, (int64_t)totals[i].whole, divisor));
 }
 
 /* The row that stands for an empty bag; -1 for zeros. */
@@ -85,23 +111,18 @@ static int64_t fallback_row(const irr_call *call) {
 }
 
 static void sum_bags(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
     const irr_call *call = argument;
     const embedding_params *params = call->node->params;
-    const irr_value *y = call->node->out[0];
-    const int64_t length = irr_dims_product(y->dims, 1, y->rank), bytes = length * irr_type_size(y->type);
-    const int port = params->weight_port;
-    memset((char *)call->out[0] + begin * bytes, 0, (end - begin) * bytes);
+    const irr_value *table = call->node->in[TABLE];
+    const int64_t length = irr_dims_product(table->dims, 1, table->rank);
     for (int64_t bag = begin; bag < end; bag++) {
         const int64_t first = bag_start(call, bag), past = bag_start(call, bag + 1);
+        memset(scratch, 0, (size_t)length * sizeof(total));
         if (first == past && fallback_row(call) >= 0)
-            add_row(call, bag, fallback_row(call), 1);
+            add_row(call, scratch, length, fallback_row(call), -1);
         for (int64_t at = first; at < past; at++)
-            add_row(call, bag, irr_index_at(call, INDICES, at, call->node->in[TABLE]->dims[0]),
-                    port ? irr_load_real(call->node->in[port]->type, call->in[port], at) : 1);
-        for (int64_t at = bag * length; params->averages && past > first && at < (bag + 1) * length; at++)
-            irr_store_real(y->type, call->out[0], at,
-                           irr_load_real(y->type, call->out[0], at) / (double)(past - first));
+            add_row(call, scratch, length, irr_index_at(call, INDICES, at, table->dims[0]), at);
+        store_bag(call, scratch, length, bag, params->averages ? irr_max(past - first, 1) : 1);
     }
 }
 

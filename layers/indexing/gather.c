@@ -17,6 +17,14 @@ static irr_status check_batch(const irr_node *node, int batch_axes) {
     return IRR_OK;
 }
 
+/* Where the indices name whole rows, the data is a table of which a run needs only those. */
+static void note_table(irr_node *node, int axis) {
+    if (irr_dims_product(node->in[DATA]->dims, 0, axis) == 1) {
+        node->table_rows = node->in[DATA]->dims[axis];
+        node->row_inputs = 1U << INDICES;
+    }
+}
+
 static irr_status infer_gather(irr_node *node) {
     gather_params *params = node->params;
     const irr_value *data = node->in[DATA], *indices = node->in[INDICES];
@@ -30,6 +38,7 @@ static irr_status infer_gather(irr_node *node) {
                 "batch_dims is out of range");
     params->batch_axes = (int)batch_axes;
     IRR_TRY(check_batch(node, params->batch_axes));
+    note_table(node, params->axis);
     int rank = irr_append_dims(dims, 0, data, 0, params->axis);
     rank = irr_append_dims(dims, rank, indices, params->batch_axes, indices->rank);
     rank = irr_append_dims(dims, rank, data, params->axis + 1, data->rank);
@@ -146,6 +155,8 @@ static irr_status infer_gather_nd(irr_node *node) {
     params->batch_axes = (int)batch_axes;
     params->axis = (int)(batch_axes + depth);
     IRR_TRY(check_batch(node, params->batch_axes));
+    if (depth == 1)
+        note_table(node, params->batch_axes);
     const int merged = node->opset < 8 ? params->batch_axes : 0;
     dims[0] = irr_dims_product(data->dims, 0, merged);
     int rank = irr_append_dims(dims, merged > 0, indices, merged, indices->rank - 1);

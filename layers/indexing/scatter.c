@@ -1,9 +1,8 @@
 /* ScatterUpdate, ScatterElementsUpdate and ScatterNDUpdate. Updates are applied in order, so that the last of
  * several for one place wins. */
 #include "layers/common/indices.h"
+#include "layers/common/integers.h"
 #include "layers/common/operands.h"
-
-#include <math.h>
 
 enum { DATA, INDICES, UPDATES, AXIS };
 enum { REPLACE, SUM, SUBTRACT, PRODUCT, MINIMUM, MAXIMUM, MEAN };
@@ -33,7 +32,7 @@ static void combine(const irr_call *call, int reduction, int64_t to, int64_t fro
     }
     const uint64_t x = irr_load_integer(type, call->out[0], to),
                    y = irr_load_integer(type, call->in[UPDATES], from);
-    const bool less = type == IRR_U64 ? x < y : (int64_t)x < (int64_t)y;
+    const bool less = irr_integer_less(type, (int64_t)x, (int64_t)y);
     const uint64_t results[] = {y, x + y, x - y, x * y, less ? x : y, less ? y : x, x + y};
     irr_store_integer(type, call->out[0], to, (int64_t)results[reduction]);
 }
@@ -118,11 +117,16 @@ static irr_status infer_elements(irr_node *node) {
 /* Integers round down. */
 static void divide_sums(const irr_call *call, const int64_t *counts, int extra) {
     const irr_value *y = call->node->out[0];
-    for (int64_t at = irr_count(y) - 1; at >= 0; at--)
-        if (counts[at]) {
-            const double mean = irr_load_real(y->type, call->out[0], at) / (double)(counts[at] + extra);
-            irr_store_real(y->type, call->out[0], at, y->type == IRR_F32 ? mean : floor(mean));
+    for (int64_t at = irr_count(y) - 1; at >= 0; at--) {
+        const int64_t count = counts[at] ? counts[at] + extra : 1;
+        if (y->type == IRR_F32) {
+            ((float *)call->out[0])[at] /= (float)count;
+        } else {
+            const int64_t sum = irr_load_integer(y->type, call->out[0], at);
+            const bool rounded_up = irr_integer_less(y->type, sum, 0) && sum % count;
+            irr_store_integer(y->type, call->out[0], at, irr_integer_mean(y->type, sum, count) - rounded_up);
         }
+    }
 }
 
 static irr_status run_elements(const irr_call *call) {

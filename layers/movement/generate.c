@@ -130,6 +130,7 @@ const irr_op irr_generate_ops[] = {
      .min_inputs = 3,
      .max_inputs = 3,
      .params_size = sizeof(range_params),
+     .flags = IRR_OP_READS_STORAGE, /* f64 bounds, rounded to f32, can give another count */
      .infer = infer_range,
      .reference = run_range},
     {.type = "Eye", .min_inputs = 3, .max_inputs = 4, .infer = infer_eye, .reference = run_eye},

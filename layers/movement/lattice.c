@@ -2,6 +2,7 @@
  * in the other, padded one. */
 #include "layers/common/operands.h"
 #include "layers/common/view.h"
+#include "layers/common/window.h"
 
 enum { SPACE_TO_BATCH, BATCH_TO_SPACE, EXTRACT_PATCHES };
 
@@ -43,36 +44,35 @@ static irr_status infer_batches(irr_node *node) {
     return irr_value_set(node->out[0], x->type, x->rank, dims);
 }
 
-static int64_t extent(const lattice_params *p, int axis) {
-    return (p->taps[axis] - 1) * p->dilation[axis] + 1;
-}
-
-static irr_status read_window(irr_node *node, const char *dilation_key) {
+/* For images of this size [H,W], and the taps that are set. Sets `points`. */
+static irr_status place_window(irr_node *node, const char *dilations_key, const int64_t *size) {
     lattice_params *p = node->params;
-    for (int axis = 0; axis < 4; axis++)
-        p->taps[axis] = p->stride[axis] = p->dilation[axis] = 1;
-    IRR_TRY(irr_attr_int_array(node, "strides", 2, 1, INT32_MAX, &p->stride[2]));
-    return irr_attr_int_array(node, dilation_key, 2, 1, INT32_MAX, &p->dilation[2]);
+    irr_window_axis axes[2];
+    irr_padding padding;
+    IRR_TRY(irr_window_read(node, dilations_key, 0, 2, axes, &padding));
+    for (int k = 0; k < 2; k++) {
+        p->taps[k] = p->stride[k] = p->dilation[k] = 1;
+        axes[k].in = size[k];
+        axes[k].kernel = p->taps[2 + k];
+        irr_window_place(&axes[k], padding, IRR_ROUND_FLOOR);
+        p->stride[2 + k] = axes[k].stride;
+        p->dilation[2 + k] = axes[k].dilation;
+        p->pad[2 + k] = axes[k].pad_begin;
+        p->points[k] = axes[k].out;
+        p->padded |= axes[k].pad_begin || axes[k].pad_end;
+    }
+    p->slabs = p->taps[2] * p->taps[3];
+    return IRR_OK;
 }
 
 static irr_status infer_extract_patches(irr_node *node) {
-    enum { VALID, SAME_UPPER, SAME_LOWER };
     lattice_params *p = node->params;
     const irr_value *x = node->in[0];
-    int padding = VALID;
     IRR_TRY(irr_expect_rank(node, 0, 4, 4));
-    IRR_TRY(read_window(node, "rates"));
+    p->taps[2] = p->taps[3] = 1;
     IRR_TRY(irr_attr_int_array(node, "sizes", 2, 1, INT32_MAX, &p->taps[2]));
-    IRR_TRY(irr_attr_choice(node, "auto_pad", "valid|same_upper|same_lower", &padding));
-    p->slabs = p->taps[2] * p->taps[3];
-    p->padded = padding != VALID;
-    int64_t dims[] = {x->dims[0], irr_size_mul(x->dims[1], p->slabs), 0, 0};
-    for (int axis = 2; axis < 4; axis++) {
-        const int64_t size = x->dims[axis];
-        dims[axis] = irr_ceil_div(p->padded ? size : irr_max(size - extent(p, axis) + 1, 0), p->stride[axis]);
-        const int64_t total = irr_max((dims[axis] - 1) * p->stride[axis] + extent(p, axis) - size, 0);
-        p->pad[axis] = (total + (padding == SAME_LOWER)) / 2;
-    }
+    IRR_TRY(place_window(node, "rates", &x->dims[2]));
+    const int64_t dims[] = {x->dims[0], irr_size_mul(x->dims[1], p->slabs), p->points[0], p->points[1]};
     return irr_value_set(node->out[0], x->type, 4, dims);
 }
 
@@ -118,21 +118,15 @@ static void offer_lattice(const irr_node *node, irr_offers *offers) {
 static irr_status infer_fold_patches(irr_node *node) {
     lattice_params *p = node->params;
     const irr_value *x = node->in[0];
-    int64_t dims[4], after[2] = {0};
+    int64_t dims[4];
     IRR_TRY(irr_expect_float(node, 0));
     IRR_TRY(irr_expect_rank(node, 0, 2, 3));
-    IRR_TRY(read_window(node, "dilations"));
-    IRR_TRY(irr_attr_int_array(node, "pads_begin", 2, 0, INT32_MAX, &p->pad[2]));
-    IRR_TRY(irr_attr_int_array(node, "pads_end", 2, 0, INT32_MAX, after));
     IRR_TRY(irr_input_ints(node, 1, 2, &dims[2]));
     IRR_TRY(irr_input_ints(node, 2, 2, &p->taps[2]));
-    for (int axis = 2; axis < 4; axis++) {
+    for (int axis = 2; axis < 4; axis++)
         IRR_REQUIRE(irr_min(dims[axis], p->taps[axis]) > 0 && irr_max(dims[axis], p->taps[axis]) <= INT32_MAX,
                     "the output size or the kernel size is out of range");
-        const int64_t room = dims[axis] + p->pad[axis] + after[axis - 2] - extent(p, axis) + 1;
-        p->points[axis - 2] = irr_ceil_div(irr_max(room, 0), p->stride[axis]);
-    }
-    p->slabs = p->taps[2] * p->taps[3];
+    IRR_TRY(place_window(node, "dilations", &dims[2]));
     IRR_REQUIRE(x->dims[x->rank - 2] % p->slabs == 0 &&
                     x->dims[x->rank - 1] == irr_dims_product(p->points, 0, 2),
                 "columns %s do not suit the kernel and the output size", IRR_SHAPE_TEXT(x));

@@ -71,17 +71,26 @@ static irr_status infer_squeeze(irr_node *node) {
     return irr_value_set(node->out[0], x->type, rank, dims);
 }
 
+/* A number that is listed twice counts once. */
 static irr_status infer_unsqueeze(irr_node *node) {
     const irr_value *x = node->in[0];
-    const int64_t rank = x->rank + irr_count(node->in[1]);
+    int64_t listed[2 * IRR_MAX_RANK];
+    int count, rank = x->rank;
+    IRR_TRY(irr_constant_ints(node->in[1], IRR_LENGTH(listed), listed, &count));
+    for (int i = 0; i < count; i++) {
+        int first = 0;
+        while (listed[first] != listed[i])
+            first++;
+        rank += first == i;
+    }
     IRR_REQUIRE(rank <= IRR_MAX_RANK, "the result would have more than %d axes", IRR_MAX_RANK);
     unsigned axes;
-    IRR_TRY(irr_input_axes(node, 1, (int)rank, &axes));
-    IRR_REQUIRE(x->rank + __builtin_popcount(axes) == rank, "an axis is listed twice");
+    IRR_TRY(irr_input_axes(node, 1, rank, &axes));
+    IRR_REQUIRE(x->rank + __builtin_popcount(axes) == rank, "an axis is listed from both ends");
     int64_t dims[IRR_MAX_RANK];
     for (int axis = 0, next = 0; axis < rank; axis++)
         dims[axis] = axes >> axis & 1 ? 1 : x->dims[next++];
-    return irr_value_set(node->out[0], x->type, (int)rank, dims);
+    return irr_value_set(node->out[0], x->type, rank, dims);
 }
 
 /* Channels-last memory stays as it is when only the spatial axes are regrouped. */

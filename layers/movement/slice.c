@@ -19,13 +19,13 @@ static void take_all(irr_node *node) {
     }
 }
 
-/* As Python slices. */
+/* As Python slices, except that a backward one that begins before the axis begins at 0, as in ONNX. */
 static irr_status take_range(irr_node *node, int axis, int64_t begin, int64_t end, int64_t step) {
     slice_params *params = node->params;
     const int64_t size = node->in[0]->dims[axis], low = step < 0 ? -1 : 0;
     IRR_REQUIRE(step != 0, "the step along axis %d is 0", axis);
     step = irr_clamp(step, -size - 1, size + 1);
-    begin = irr_clamp(begin < 0 ? begin + size : begin, low, size + low);
+    begin = irr_clamp(begin < 0 ? begin + size : begin, size ? 0 : low, size + low);
     end = irr_clamp(end < 0 ? end + size : end, low, size + low);
     params->start[axis] = begin;
     params->step[axis] = step;

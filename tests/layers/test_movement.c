@@ -12,6 +12,8 @@ static const test_case shapes[] = {
     {"Identity([2]{1,2})", .expect = "[2]{1,2}"},
     {"Transpose([2,3]~iota, const i64[0])", .expect = "[3,2]{0,3,1,4,2,5}"},
     {"Transpose([2,5,3,4]@channels-last, const i64[4]{0,2,3,1})", .plan = "Transpose.kernel=view Reorder=0"},
+    {"Unsqueeze([3], const i64[3]{-1,0,-1})", .expect = "[1,3,1]"},
+    {"Range(const f64[]{0}, const f64[]{0.3}, const f64[]{0.1}) output_type=f32", .expect = "[3]{0,0.1,0.2}"},
     {"Range(i32[]{5}, i32[]{-2}, i32[]{-3})", .expect = "i32[3]{5,2,-1}"},
     {"Range([]{0}, []{1}, []{0.4}) output_type=f32", .expect = "[3]{0,0.4,0.8}"},
     {"Eye(const i64[]{2}, const i64[]{3}, i64[]{1}) output_type=i32", .expect = "i32[2,3]{0,1,0,0,0,1}"},
@@ -21,7 +23,7 @@ static const test_case shapes[] = {
     {"Reshape([2,3], const i64[2]{-1,-1})", .error = "one -1"},
     {"Reshape([6], const i64[2]{6,0}) special_zero=true", .error = "no such axis"},
     {"Squeeze([1,3], const i64[1]{2})", .error = "out of range"},
-    {"Unsqueeze([3], const i64[2]{0,0})", .error = "twice"},
+    {"Unsqueeze([3], const i64[2]{0,-3})", .error = "both ends"},
     {"ShapeOf([3]) output_type=f32", .error = "i32 or i64"},
     {"Transpose([2,3], const i64[2]{1,1})", .error = "twice"},
     {"Range(i32[]{0}, i32[]{5}, i32[]{0})", .error = "step is 0"},
@@ -40,6 +42,10 @@ static const test_case parts[] = {
     {"a, b = VariadicSplit([3]~iota, const i64[]{0}, const i64[2]{-1,1})", .expect = "[2]{0,1}; [1]{2}"},
     {"x = Abs([2,21,3,5]); a, b = VariadicSplit(x, const i64[]{1}, const i64[2]{16,5}); c = Exp(a); d = "
      "Tanh(b)"},
+    {"b = const i64[1]{-9}; e = const i64[1]{-99}; s = const i64[1]{-1}; x = [3]{4,5,6}; p = Slice(x, b, e, "
+     "s);"
+     "q = StridedSlice(x, b, e, s); r = Slice([0], b, e, s); t = Slice(x, b, const i64[1]{0}, s)",
+     .expect = "[1]{4}; [1]{4}; [0]; [0]"},
     {"Slice([6]~iota, const i64[1]{-2}, const i64[1]{-99}, const i64[1]{-2})", .expect = "[3]{4,2,0}"},
     {"x = Abs([1,9,6,5]); s = Slice(x, const i64[2]{2,1}, const i64[2]{7,4}, const i64[2]{1}, const "
      "i64[2]{1,2}); Exp(s)"},
@@ -136,6 +142,14 @@ static const test_case indexing[] = {
     {"ScatterNDUpdate([3,2], i32[1,1]{0}, [1,3])", .error = "must have shape [1,2]"},
     {"ScatterElementsUpdate([3], i32[1]{-4}, [1], const i64[]{0})", .error = "outside"},
     {"EmbeddingBagPackedSum([3,1], i32[1,1]{3})", .error = "outside"},
+    {"EmbeddingBagPackedSum([1,2]{0.1}, i32[1,100000]{0})", .expect = "[1,2]{10000}", .tolerance = 1e-6},
+    {"y = EmbeddingBagPacked(i64[2]{4611686018427387905,1}, i32[1,2]{0,1}) reduction=mean;"
+     "Mod(y, const i64[]{10})",
+     .expect = "i64[1]{3}"},
+    {"y = ScatterElementsUpdate(i64[2]{-9007199254740993,-7}, i32[1]{0}, i64[1]{0}, const i64[]{0}) "
+     "reduction=mean;"
+     "Mod(y, const i64[]{10})",
+     .expect = "i64[2]{-7,-7}"},
     {"EmbeddingBagOffsets([3], i32[2]{0}, i32[2]{0,3})", .error = "out of range"},
 };
 
