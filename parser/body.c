@@ -91,7 +91,24 @@ static irr_status outer_index(const body_reader *state, irr_side side, int64_t i
     return IRR_OK;
 }
 
-static irr_status read_slicing(const body_reader *state, const irr_xml *entry, irr_port_map *map) {
+/* Legacy bounds lie between the rows, with -1 behind the last. Today's are the first and the last row. */
+static irr_status bounds_to_rows(const irr_tensor *whole, irr_port_map *map) {
+    int axis;
+    IRR_TRY(irr_normalize_axis(map->axis, whole->rank, &axis));
+    const int64_t size = whole->dims[axis];
+    const int64_t start = map->start < 0 ? size + 1 + map->start : map->start;
+    const int64_t end = map->end < 0 ? size + 1 + map->end : map->end;
+    IRR_REQUIRE(start != end && irr_min(start, end) >= 0 && irr_max(start, end) <= size,
+                "<port_map> runs from %" PRId64 " to %" PRId64 " along an axis of size %" PRId64, map->start,
+                map->end, size);
+    int64_t *lower = start < end ? &map->start : &map->end, *upper = start < end ? &map->end : &map->start;
+    *lower += *lower < 0;
+    *upper = *upper == size ? -1 : *upper - (*upper > 0);
+    return IRR_OK;
+}
+
+static irr_status read_slicing(const body_reader *state, const irr_xml *entry, irr_side side,
+                               irr_port_map *map) {
     map->axis = map->end = -1;
     map->stride = map->part_size = 1;
     IRR_TRY(irr_xml_optional_int(entry, "axis", &map->axis));
@@ -101,6 +118,11 @@ static irr_status read_slicing(const body_reader *state, const irr_xml *entry, i
     map->sliced = state->legacy ? map->axis != -1 : irr_xml_text(entry, "axis") != NULL;
     if (state->legacy && map->stride != INT64_MIN)
         map->part_size = map->stride < 0 ? -map->stride : map->stride;
+    const irr_file_layer *layer = state->layer;
+    if (state->legacy && map->sliced)
+        IRR_TRY(bounds_to_rows(side == IRR_INPUT_SIDE ? &layer->inputs[map->outer].source->tensor
+                                                      : &layer->outputs[map->outer].tensor,
+                               map));
     return irr_xml_optional_int(entry, "part_size", &map->part_size);
 }
 
@@ -124,7 +146,7 @@ static irr_status read_port_maps(body_reader *state, irr_side side, irr_port_map
         irr_port_map *map = &(*maps)[(*count)++];
         map->inner = inner;
         IRR_TRY(outer_index(state, side, id, by_id, &map->outer));
-        IRR_TRY(read_slicing(state, entry, map));
+        IRR_TRY(read_slicing(state, entry, side, map));
     }
     return IRR_OK;
 }
@@ -148,8 +170,8 @@ static irr_status read_body(body_reader *state, const irr_xml *xml) {
                             "the nesting of bodies"));
     IRR_REQUIRE(xml && state->map, "it lacks a body or a port map");
     IRR_TRY(irr_graph_create(&reader->network->region, &body->graph));
-    IRR_TRY(irr_topology_read(xml, state->layer->precision, reader->network->options, &reader->scratch,
-                              &state->inner));
+    IRR_TRY(irr_topology_read(xml, state->layer->precision, state->legacy, reader->network->options,
+                              &reader->scratch, &state->inner));
     if (state->legacy)
         IRR_EACH_CHILD (entry, state->map, "input")
             IRR_TRY(open_legacy_input(state, entry));
@@ -179,7 +201,7 @@ irr_status irr_read_bodies(irr_reader *reader, const irr_topology *outer, const 
                              .map = irr_xml_child(layer->xml, names[1]),
                              .back_edges = branching ? NULL : irr_xml_child(layer->xml, "back_edges"),
                              .body = &bodies[i],
-                             .legacy = reader->format == &irr_legacy_format};
+                             .legacy = irr_reads_legacy(reader)};
         reader->depth++;
         irr_status status = read_body(&state, irr_xml_child(layer->xml, names[0]));
         reader->depth--;

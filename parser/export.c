@@ -1,7 +1,9 @@
 #include "parser/export.h"
 
 #include "layers/registry.h"
-#include "parser/emit.h"
+#include "parser/idioms.h"
+#include "parser/port_shapes.h"
+#include "runtime/graph/metadata.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,9 @@ typedef struct exporter {
 static irr_status export_graph(const irr_network *network, const irr_graph *source, irr_region *region,
                                irr_graph **result);
 
+/* Tensor names and metadata. */
 static irr_status copy_names(irr_value *copy, const irr_value *value) {
+    copy->metadata = value->metadata;
     for (int i = 0; i < value->name_count; i++)
         IRR_TRY(irr_value_add_name(copy, value->names[i]));
     return IRR_OK;
@@ -140,6 +144,7 @@ static irr_status export_layer(exporter *state, const irr_node *node) {
     IRR_TRY(irr_graph_copy_node(state->emitter.graph, node, state->copies, &copy));
     for (int i = 0; i < node->output_count; i++)
         IRR_TRY(copy_names(copy->out[i], node->out[i]));
+    copy->annotations = node->annotations;
     IRR_TRY(widen_type_attributes(copy));
     return copy->body_count ? export_bodies(state->emitter.network, copy) : IRR_OK;
 }
@@ -149,8 +154,10 @@ static irr_status export_input(exporter *state, const irr_node *node) {
     irr_tensor tensor = irr_value_tensor(original);
     irr_value *value;
     IRR_TRY(irr_graph_add_input(state->emitter.graph, node->name, &tensor, &value));
-    IRR_TRY(state->top && !original->name_count ? irr_value_add_name(value, node->name)
-                                                : copy_names(value, original));
+    value->producer->annotations = node->annotations;
+    IRR_TRY(copy_names(value, original));
+    if (state->top && !value->name_count)
+        IRR_TRY(irr_value_add_name(value, node->name));
     state->copies[original->serial] = irr_emit_as(&state->emitter, value, irr_type_computed(value->type));
     return state->emitter.status;
 }
@@ -161,18 +168,27 @@ static irr_status export_output(exporter *state, const irr_node *node) {
     irr_type type = irr_type_computed(value->type);
     bool stored = type != value->type;
     IRR_TRY(irr_attr_type(node, "type", &type));
-    if (stored || type != value->type ||
-        (state->top && value->name_count && strcmp(value->names[0], node->name) != 0)) {
-        if (state->top && value->name_count && !strcmp(value->names[0], node->name))
-            value->name_count = 0; /* the name moves to the converted tensor */
-        value = irr_emit_convert(emitter, value, type);
+    const irr_annotations *own = node->annotations;
+    const bool named_alike = value->name_count && !strcmp(value->names[0], node->name);
+    const bool misnamed = state->top && value->name_count && !named_alike && !(own && own->name_count);
+    if (stored || type != value->type || misnamed) {
+        irr_value *source = value;
+        value = irr_emit_convert(emitter, source, type);
+        IRR_TRY(emitter->status);
+        value->metadata = source->metadata;
+        if (state->top && named_alike && source->producer->op != &irr_op_input) {
+            IRR_TRY(copy_names(value, source)); /* the names move to the converted tensor */
+            source->name_count = 0;
+        }
     }
-    IRR_TRY(emitter->status);
-    if (state->top && !value->name_count)
+    if (state->top && !value->name_count && !(own && own->name_count))
         IRR_TRY(irr_value_add_name(value, node->name));
-    const char *name = irr_region_format(emitter->graph->region, "%s/Result", node->name);
+    const char *name =
+        own ? own->layer_name : irr_region_format(emitter->graph->region, "%s/Result", node->name);
     IRR_ALLOCATED(name);
-    return irr_graph_add_output(emitter->graph, name, value);
+    IRR_TRY(irr_graph_add_output(emitter->graph, name, value));
+    emitter->graph->last->annotations = node->annotations;
+    return IRR_OK;
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -206,7 +222,7 @@ static irr_status export_node(exporter *state, const irr_node *node,
 
 static irr_status export_graph(const irr_network *network, const irr_graph *source, irr_region *region,
                                irr_graph **result) {
-    exporter state = {.emitter.network = network,
+    exporter state = {.emitter = irr_file_emitter(network, NULL, NULL),
                       .copies = IRR_NEW(region, irr_value *, source->value_count),
                       .top = source == network->graph};
     IRR_ALLOCATED(state.copies);
@@ -220,7 +236,7 @@ static irr_status export_graph(const irr_network *network, const irr_graph *sour
         IRR_TRY(export_node(&state, source->outputs[i], export_output));
     *result = state.emitter.graph;
     irr_graph_sweep(*result);
-    IRR_TRY(irr_annotate_shapes(network, *result, network->reshaped && state.top));
+    IRR_TRY(irr_infer_port_shapes(network, *result, network->reshaped && state.top));
     return make_names_unique(*result);
 }
 

@@ -9,8 +9,4 @@
  * The copy borrows from the network. */
 irr_status irr_export(const irr_network *network, irr_region *region, irr_graph **graph);
 
-/* Gives the values of a graph the types and shapes that follow from its inputs. Those that cannot be inferred
- * keep theirs, or if they are `stale` get dynamic dims. */
-irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, bool stale);
-
 #endif

@@ -6,8 +6,8 @@
 #include <string.h>
 
 static void begin_line(irr_markup *xml) {
-    fprintf(xml->stream, "%s%*s", xml->in_tag ? ">\n" : "", xml->depth, "");
-    xml->in_tag = false;
+    fprintf(xml->stream, "%s%*s", xml->in_tag ? ">\n" : "", xml->in_text ? 0 : xml->depth, "");
+    xml->in_tag = xml->in_text = false;
 }
 
 void irr_markup_begin(irr_markup *xml, const char *name) {
@@ -22,8 +22,8 @@ void irr_markup_end(irr_markup *xml, const char *name) {
     if (xml->in_tag)
         fputs("/>\n", xml->stream);
     else
-        fprintf(xml->stream, "%*s</%s>\n", xml->depth, "", name);
-    xml->in_tag = false;
+        fprintf(xml->stream, "%*s</%s>\n", xml->in_text ? 0 : xml->depth, "", name);
+    xml->in_tag = xml->in_text = false;
 }
 
 void irr_markup_element(irr_markup *xml, const char *name, int64_t number) {
@@ -35,18 +35,26 @@ static void write_escaped(irr_markup *xml, const char *text, bool in_list) {
     for (const char *next = text; *next;) {
         int length = (int)strnlen(next, 4);
         const int character = xmlGetUTF8Char(BAD_CAST next, &length);
-        if (!xmlIsCharQ(character)) {
+        const bool control = character > 0 && character < ' '; /* XML forbids most, but OpenVINO does not */
+        if (!control && !xmlIsCharQ(character)) {
             xml->unwritable = text;
             return;
         }
         if (in_list && *next == ',')
             fputc('\\', xml->stream);
-        if (strchr("<>&\"\t\n\r", *next))
+        if (control || strchr("<>&\"", *next))
             fprintf(xml->stream, "&#%d;", character);
         else
             fwrite(next, 1, (size_t)length, xml->stream);
         next += length;
     }
+}
+
+void irr_markup_content(irr_markup *xml, const char *text) {
+    fputs(xml->in_tag ? ">" : "", xml->stream);
+    xml->in_tag = false;
+    xml->in_text = true;
+    write_escaped(xml, text, false);
 }
 
 void irr_markup_text(irr_markup *xml, const char *key, const char *text) {

@@ -10,7 +10,7 @@
 typedef struct irr_markup {
     FILE *stream;
     int depth;
-    bool in_tag;
+    bool in_tag, in_text;
     const char *unwritable; /* a key or text that XML cannot hold, if there was one */
 } irr_markup;
 
@@ -19,6 +19,9 @@ void irr_markup_end(irr_markup *xml, const char *name);
 
 /* An element that holds only a number. */
 void irr_markup_element(irr_markup *xml, const char *name, int64_t number);
+
+/* A piece of the text of the open element. */
+void irr_markup_content(irr_markup *xml, const char *text);
 
 /* Attributes of the element just begun. In a list, commas separate the items, and are escaped inside them. */
 void irr_markup_text(irr_markup *xml, const char *key, const char *text);

@@ -1,4 +1,5 @@
 /* IR v10 and v11, whose layers are the graph's own. */
+#include "parser/annotations.h"
 #include "parser/reader.h"
 
 #include <string.h>
@@ -48,6 +49,42 @@ static irr_status read_layer(irr_reader *reader, irr_graph *graph, irr_file_laye
     return read_operation(reader, graph, layer, type, topology);
 }
 
+/* The name by which Inference Engine knew an output: its layer's, with ".N" for output N of several. IR v11
+ * has that number only where it tells two outputs of the network apart. NULL without memory. */
+static const char *name_by_layer(const irr_reader *reader, const irr_file_port *port) {
+    const irr_file_layer *layer = port->layer;
+    int rivals = 0;
+    for (int i = 0; i < layer->output_count && rivals < 2; i++)
+        rivals += reader->network->ir_version == 10 || layer->outputs[i].is_result;
+    return rivals < 2
+               ? port->value->producer->name
+               : irr_region_format(&reader->network->region, "%s.%td", layer->name, port - layer->outputs);
+}
+
+/* Gives an Output the Result's own names, else those of its tensor, else its layer's. The first tensor name
+ * stays the first if it is among them. */
+static irr_status name_output(const irr_reader *reader, irr_node *node, const irr_file_layer *layer) {
+    irr_region *region = node->graph->region;
+    const irr_file_port *source = layer->inputs[0].source;
+    const irr_value *tensor = source->value;
+    IRR_TRY(irr_annotate(node));
+    irr_annotations *own = node->annotations;
+    IRR_ALLOCATED(own->layer_name = irr_region_text(region, layer->name));
+    IRR_TRY(
+        irr_append_names(region, irr_xml_text(layer->xml, "output_names"), &own->names, &own->name_count));
+    if (!own->name_count) {
+        own->names = tensor->names;
+        own->name_count = tensor->name_count;
+    }
+    for (int i = 1; i < own->name_count && tensor->name_count && own->names != tensor->names; i++)
+        if (!strcmp(own->names[i], tensor->names[0])) {
+            own->names[i] = own->names[0];
+            own->names[0] = tensor->names[0];
+        }
+    IRR_ALLOCATED(node->name = own->name_count ? own->names[0] : name_by_layer(reader, source));
+    return IRR_OK;
+}
+
 static irr_status read_outputs(irr_reader *reader, irr_graph *graph, irr_file_layer *layer) {
     if (!irr_same_word(layer->type, "Result"))
         return IRR_OK;
@@ -55,13 +92,15 @@ static irr_status read_outputs(irr_reader *reader, irr_graph *graph, irr_file_la
     irr_value *value;
     IRR_TRY(irr_read_input(reader, graph, &layer->inputs[0], &value));
     const irr_file_port *source = layer->inputs[0].source;
-    const irr_value *named = source->value;
-    IRR_TRY(irr_graph_add_output(graph, named->name_count ? named->names[0] : named->producer->name, value));
+    IRR_TRY(irr_graph_add_output(graph, "", value));
+    irr_node *node = graph->outputs[graph->output_count - 1];
+    IRR_TRY(name_output(reader, node, layer));
+    IRR_TRY(irr_keep_layer_metadata(node, layer));
     layer->inputs[0].body_index = graph->output_count;
     irr_type type = source->tensor.type;
     bool widened = reader->depth || (type == IRR_F16 && reader->network->ir_version <= 10);
     if (irr_type_is_float(type) && type != IRR_F32 && !widened)
-        return irr_attr_set(graph->outputs[graph->output_count - 1], "type", irr_type_name(type));
+        return irr_attr_set(node, "type", irr_type_name(type));
     return IRR_OK;
 }
 

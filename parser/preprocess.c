@@ -64,7 +64,7 @@ static irr_status subtract_means(irr_reader *reader, const irr_xml *section, irr
     irr_node attributes = irr_xml_as_node(section);
     irr_type precision = IRR_F32;
     IRR_TRY(irr_attr_type(&attributes, "mean-precision", &precision));
-    irr_emitter emitter = {reader->network, graph, port->layer->name, IRR_OK};
+    irr_emitter emitter = irr_file_emitter(reader->network, graph, port->layer->name);
     for (int i = 0; i < channels && emitter.status == IRR_OK; i++) {
         IRR_REQUIRE(!irr_xml_text(means[i], "value") == !irr_xml_text(means[0], "value"),
                     "some means are numbers and others planes");

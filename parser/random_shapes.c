@@ -1,5 +1,5 @@
 #include "layers/registry.h"
-#include "parser/emit.h"
+#include "parser/idioms.h"
 #include "parser/random.h"
 
 #include <math.h>
@@ -313,7 +313,7 @@ irr_status irr_recover_shapes(const irr_network *network, irr_graph *graph) {
         const struct rule *rule = find_rule(node);
         if (rule && reads_unknown(node, rule->first_port, rule->last_port, unknown, count) &&
             node->out[0]->rank != IRR_DYNAMIC && node->in[0]->rank != IRR_DYNAMIC) {
-            recovery r = {{network, graph, node->name, IRR_OK}, node, node->in[0], node->out[0]};
+            recovery r = {irr_file_emitter(network, graph, node->name), node, node->in[0], node->out[0]};
             rule->recover(&r);
             IRR_TRY(irr_node_blame(node, r.emitter.status));
         }

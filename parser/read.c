@@ -64,7 +64,8 @@ static irr_status read_batch(const irr_reader *reader) {
 static irr_status read_tree(irr_reader *reader) {
     irr_network *network = reader->network;
     irr_topology topology;
-    IRR_TRY(irr_topology_read(reader->root, IRR_F32, network->options, &reader->scratch, &topology));
+    IRR_TRY(irr_topology_read(reader->root, IRR_F32, irr_reads_legacy(reader), network->options,
+                              &reader->scratch, &topology));
     IRR_TRY(irr_read_graph(reader, &topology, network->graph));
     IRR_REQUIRE(network->graph->output_count, "the network has no output");
     IRR_TRY(reader->weights.absent ? irr_invent_weights(&reader->weights, network->graph)

@@ -2,43 +2,25 @@
 #include "parser/reader.h"
 
 #include "layers/registry.h"
+#include "parser/annotations.h"
 
 #include <string.h>
 
-irr_status irr_read_declaration(const irr_reader *reader, const irr_xml *data, irr_tensor *tensor) {
+/* Type and shape from the element_type and shape of a <data> element, as far as it has them. */
+static irr_status read_declaration(const irr_reader *reader, const irr_xml *data, irr_tensor *tensor,
+                                   irr_bounds *bounds) {
     const char *type = irr_xml_text(data, "element_type"), *shape = irr_xml_text(data, "shape");
     if (type && !irr_type_parse(type, &tensor->type))
         return irr_fail(IRR_ERROR_UNSUPPORTED, "the element type '%s' is not supported", type);
-    return shape ? irr_parse_dims(shape, ',', reader->network->options, tensor) : IRR_OK;
-}
-
-/* Names are separated by commas; "\," is a comma within one. */
-static irr_status add_names(irr_value *value, const char *list) {
-    char *name = irr_region_text(value->producer->graph->region, list);
-    IRR_ALLOCATED(name);
-    while (*list) {
-        char *end = name;
-        for (; *list && *list != ','; list++) {
-            list += list[0] == '\\' && list[1] == ',';
-            *end++ = *list;
-        }
-        list += *list == ',';
-        *end = '\0';
-        if (*name)
-            IRR_TRY(irr_value_add_name(value, name));
-        name = end + 1;
-    }
-    return IRR_OK;
+    return shape ? irr_parse_dims(shape, ',', reader->network->options, tensor, bounds) : IRR_OK;
 }
 
 irr_status irr_bind_port(const irr_reader *reader, irr_file_port *port, irr_value *value) {
     const irr_file_layer *layer = port->layer;
     irr_region *region = &reader->network->region;
     port->value = value;
-    if (reader->format == &irr_modern_format) {
-        const char *names = irr_xml_text(port->xml, "names");
-        return names ? add_names(value, names) : IRR_OK;
-    }
+    if (!irr_reads_legacy(reader))
+        return irr_keep_port_metadata(value, port);
     const char *name = layer->output_count == 1
                            ? irr_region_text(region, layer->name)
                            : irr_region_format(region, "%s.%td", layer->name, port - layer->outputs);
@@ -52,7 +34,7 @@ irr_status irr_read_input(irr_reader *reader, irr_graph *graph, const irr_file_p
     IRR_REQUIRE(source, "no edge leads to its input port %s", irr_xml_text(port->xml, "id"));
     IRR_REQUIRE(source->value, "its input comes from layer '%s', which gives no tensor", source->layer->name);
     if (!source->computed) {
-        irr_emitter emitter = {reader->network, graph, source->layer->name, IRR_OK};
+        irr_emitter emitter = irr_file_emitter(reader->network, graph, source->layer->name);
         source->computed = source->value->producer->op == &irr_op_constant
                                ? irr_emit_as(&emitter, source->value, irr_type_computed(source->value->type))
                                : source->value;
@@ -74,7 +56,7 @@ irr_status irr_read_constant(irr_reader *reader, irr_graph *graph, irr_file_laye
     irr_tensor *tensor = &layer->outputs[0].tensor;
     const char *precision = irr_xml_text(blob, "precision");
     IRR_REQUIRE(!precision || irr_type_parse(precision, &tensor->type), "unknown precision '%s'", precision);
-    IRR_TRY(irr_read_declaration(reader, blob, tensor));
+    IRR_TRY(read_declaration(reader, blob, tensor, NULL));
     for (int i = 0; i < tensor->rank || tensor->rank == IRR_DYNAMIC; i++)
         IRR_REQUIRE(tensor->rank != IRR_DYNAMIC && tensor->dims[i] != IRR_DYNAMIC, "its shape is dynamic");
     IRR_TRY(irr_weights_read(&reader->weights, blob, layer->name, tensor));
@@ -83,6 +65,7 @@ irr_status irr_read_constant(irr_reader *reader, irr_graph *graph, irr_file_laye
     irr_value *value;
     IRR_TRY(irr_graph_add_constant(graph, name, tensor, &value));
     value->data = tensor->data; /* NULL while the weights are absent */
+    IRR_TRY(irr_keep_layer_metadata(value->producer, layer));
     return irr_bind_port(reader, &layer->outputs[0], value);
 }
 
@@ -111,14 +94,15 @@ irr_status irr_read_node(irr_reader *reader, irr_graph *graph, irr_file_layer *l
         irr_emit_declare((*node)->out[i], irr_type_computed(declared->type), declared->rank, declared->dims);
         IRR_TRY(irr_bind_port(reader, &layer->outputs[i], (*node)->out[i]));
     }
-    return IRR_OK;
+    return irr_keep_layer_metadata(*node, layer);
 }
 
 static irr_status read_graph_input(irr_reader *reader, irr_graph *graph, irr_file_layer *layer) {
     IRR_TRY(require_source_layer(layer));
     irr_file_port *port = &layer->outputs[0];
-    if (reader->format == &irr_modern_format)
-        IRR_TRY(irr_read_declaration(reader, irr_xml_child(layer->xml, "data"), &port->tensor));
+    irr_bounds bounds = {0};
+    if (!irr_reads_legacy(reader))
+        IRR_TRY(read_declaration(reader, irr_xml_child(layer->xml, "data"), &port->tensor, &bounds));
     irr_tensor offered = port->tensor;
     if (irr_type_bits(offered.type) < 8)
         return irr_fail(IRR_ERROR_UNSUPPORTED, "an input cannot be %s", irr_type_name(offered.type));
@@ -129,6 +113,11 @@ static irr_status read_graph_input(irr_reader *reader, irr_graph *graph, irr_fil
     irr_value *value;
     IRR_TRY(irr_graph_add_input(graph, name, &offered, &value));
     port->body_index = graph->input_count;
+    irr_node *node = value->producer;
+    IRR_TRY(irr_annotate(node));
+    memcpy(node->annotations->min_dims, bounds.low, sizeof bounds.low);
+    memcpy(node->annotations->max_dims, bounds.high, sizeof bounds.high);
+    IRR_TRY(irr_keep_layer_metadata(node, layer));
     return irr_bind_port(reader, port, value);
 }
 
@@ -138,8 +127,10 @@ irr_status irr_read_graph(irr_reader *reader, const irr_topology *topology, irr_
     for (irr_file_layer *layer = topology->layers; layer < end; layer++)
         if (irr_same_word(layer->type, format->input_type))
             IRR_TRY(irr_layer_blame(layer, read_graph_input(reader, graph, layer)));
-    if (!reader->depth)
+    if (!reader->depth) {
+        IRR_TRY(irr_keep_network_metadata(reader->network, reader->root));
         IRR_TRY(irr_read_preprocess(reader, topology, graph));
+    }
     for (int i = 0; i < topology->layer_count; i++) {
         irr_file_layer *layer = topology->sorted[i];
         if (!irr_same_word(layer->type, format->input_type))

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_READER_H
 #define IRR_PARSER_READER_H
 
-#include "parser/emit.h"
+#include "parser/idioms.h"
 #include "parser/topology.h"
 #include "parser/weights.h"
 
@@ -29,16 +29,17 @@ typedef struct irr_format {
 
 extern const irr_format irr_modern_format, irr_legacy_format;
 
+static inline bool irr_reads_legacy(const irr_reader *reader) {
+    return reader->network->ir_version < IRR_FIRST_MODERN_VERSION;
+}
+
 /* Fills a graph: inputs, layers, outputs. */
 irr_status irr_read_graph(irr_reader *reader, const irr_topology *topology, irr_graph *graph);
 
 /* The value that reaches an input port, in the type that layers compute in. */
 irr_status irr_read_input(irr_reader *reader, irr_graph *graph, const irr_file_port *port, irr_value **value);
 
-/* Type and shape from the element_type and shape of a <data> element, as far as it has them. */
-irr_status irr_read_declaration(const irr_reader *reader, const irr_xml *data, irr_tensor *tensor);
-
-/* Makes `value` that of an output port, with the port's tensor names. */
+/* Makes `value` that of an output port, with the port's tensor names and metadata. */
 irr_status irr_bind_port(const irr_reader *reader, irr_file_port *port, irr_value *value);
 
 /* Adds a layer with one output port as the constant that `blob` describes. */

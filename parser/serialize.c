@@ -2,11 +2,13 @@
 
 #include "layers/registry.h"
 #include "parser/markup.h"
+#include "runtime/graph/metadata.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* What stands for IRR_LATEST_OPSET. */
-enum { NEWEST_OPSET = 16, BLOB_ALIGNMENT = 8 };
+enum { NEWEST_OPSET = 16, BLOB_ALIGNMENT = 8, AXIS_ROOM = 48 };
 
 typedef struct writer {
     irr_markup xml;
@@ -25,29 +27,61 @@ static const char *precision_of(irr_type type) {
     return names[type];
 }
 
-static void write_ports(writer *out, const char *side, int first_id, int count, irr_value *const *values) {
+/* A section, or NULL. Recurses on the nesting of the file that it was read from, which is limited. */
+static void write_metadata(writer *out, const irr_metadata *metadata) {
+    if (metadata && metadata->text)
+        irr_markup_content(&out->xml, metadata->text);
+    if (!metadata || metadata->text)
+        return;
+    irr_markup_begin(&out->xml, metadata->name);
+    for (int i = 0; i < metadata->attribute_count; i++)
+        irr_markup_text(&out->xml, metadata->attributes[i].key, metadata->attributes[i].text);
+    for (const irr_metadata *child = metadata->first; child; child = child->next)
+        write_metadata(out, child);
+    irr_markup_end(&out->xml, metadata->name);
+}
+
+static void write_ports(writer *out, const irr_node *node, bool outputs) {
+    const char *side = outputs ? "output" : "input";
+    const int count = outputs ? node->output_count : node->input_count;
     if (!count)
         return;
     irr_markup_begin(&out->xml, side);
     for (int i = 0; i < count; i++) {
-        const irr_value *value = values[i];
+        const irr_value *value = outputs ? node->out[i] : node->in[i];
         irr_markup_begin(&out->xml, "port");
-        irr_markup_number(&out->xml, "id", first_id + i);
+        irr_markup_number(&out->xml, "id", outputs ? node->input_count + i : i);
         irr_markup_text(&out->xml, "precision", precision_of(value->type));
-        if (value->name_count && !strcmp(side, "output"))
+        if (value->name_count && outputs)
             irr_markup_list(&out->xml, "names", value->name_count, value->names);
         /* An unknown rank is written as one dynamic dimension. */
         for (int axis = 0; axis < (value->rank == IRR_DYNAMIC ? 1 : value->rank); axis++)
             irr_markup_element(&out->xml, "dim", value->rank < 0 ? IRR_DYNAMIC : value->dims[axis]);
+        if (outputs)
+            write_metadata(out, value->metadata);
+        else if (node->annotations && node->annotations->inputs)
+            write_metadata(out, node->annotations->inputs[i]);
         irr_markup_end(&out->xml, "port");
     }
     irr_markup_end(&out->xml, side);
 }
 
 static void write_declaration(writer *out, const irr_value *value) {
-    irr_dims_string shape = irr_dims_text(value->rank, value->dims);
-    shape.text[strlen(shape.text) - 1] = '\0'; /* without the brackets */
-    irr_markup_text(&out->xml, "shape", value->rank == IRR_DYNAMIC ? "..." : shape.text + 1);
+    const irr_annotations *own = value->producer->annotations;
+    char shape[IRR_MAX_RANK * AXIS_ROOM] = "", *next = shape;
+    for (int i = 0; i < value->rank; i++) {
+        const int64_t low = own ? own->min_dims[i] : 0, high = own ? own->max_dims[i] : 0;
+        const char *comma = i ? "," : "";
+        if (value->dims[i] != IRR_DYNAMIC)
+            next += snprintf(next, AXIS_ROOM, "%s%" PRId64, comma, value->dims[i]);
+        else if (high)
+            next += snprintf(next, AXIS_ROOM, "%s%" PRId64 "..%" PRId64, comma, low, high);
+        else if (low)
+            next += snprintf(next, AXIS_ROOM, "%s%" PRId64 "..", comma, low);
+        else
+            next += snprintf(next, AXIS_ROOM, "%s?", comma);
+    }
+    irr_markup_text(&out->xml, "shape", value->rank == IRR_DYNAMIC ? "..." : shape);
     irr_markup_text(&out->xml, "element_type",
                     value->type == IRR_BOOL ? "boolean" : irr_type_name(value->type));
 }
@@ -131,12 +165,18 @@ static void write_body(writer *out, const irr_node *node, int index) {
     irr_markup_end(&out->xml, bodies[branch + index]);
 }
 
-/* Tells OpenVINO that it may keep the weights in f16. */
-static void write_decompression_mark(writer *out, const irr_node *node) {
+/* The layer's own, and for weights in f16 the mark that lets OpenVINO keep them so. */
+static void write_layer_metadata(writer *out, const irr_node *node) {
+    const irr_metadata *own = node->annotations ? node->annotations->layer : NULL;
     if (!irr_node_is(node, "Convert") || node->input_count != 1 || node->in[0]->type != IRR_F16 ||
-        node->in[0]->producer->op != &irr_op_constant || node->out[0]->type != IRR_F32)
+        node->in[0]->producer->op != &irr_op_constant || node->out[0]->type != IRR_F32 ||
+        irr_metadata_attribute(own, "decompression")) {
+        write_metadata(out, own);
         return;
+    }
     irr_markup_begin(&out->xml, "rt_info");
+    for (const irr_metadata *child = own ? own->first : NULL; child; child = child->next)
+        write_metadata(out, child);
     irr_markup_begin(&out->xml, "attribute");
     irr_markup_text(&out->xml, "name", "decompression");
     irr_markup_text(&out->xml, "version", "0");
@@ -159,10 +199,12 @@ static void write_layer(writer *out, const irr_node *node) {
                     : node->op == &irr_op_output ? "Result"
                                                  : node->type);
     irr_markup_text(&out->xml, "version", version);
+    if (node->annotations && node->annotations->name_count)
+        irr_markup_list(&out->xml, "output_names", node->annotations->name_count, node->annotations->names);
     write_data(out, node);
-    write_decompression_mark(out, node);
-    write_ports(out, "input", 0, node->input_count, node->in);
-    write_ports(out, "output", node->input_count, node->output_count, node->out);
+    write_layer_metadata(out, node);
+    write_ports(out, node, false);
+    write_ports(out, node, true);
     for (int i = 0; i < node->body_count; i++)
         write_body(out, node, i);
     irr_markup_end(&out->xml, "layer");
@@ -190,13 +232,15 @@ static void write_graph(writer *out, const irr_graph *graph) {
     irr_markup_end(&out->xml, "edges");
 }
 
-irr_status irr_serialize(const irr_graph *graph, FILE *xml, FILE *weights) {
+irr_status irr_serialize(const irr_network *network, const irr_graph *graph, FILE *xml, FILE *weights) {
     writer out = {.xml = {.stream = xml}, .weights = weights};
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", xml);
     irr_markup_begin(&out.xml, "net");
-    irr_markup_text(&out.xml, "name", "network");
+    irr_markup_text(&out.xml, "name", network->name ? network->name : "network");
     irr_markup_text(&out.xml, "version", "11");
     write_graph(&out, graph);
+    for (const irr_metadata *section = network->metadata; section; section = section->next)
+        write_metadata(&out, section);
     irr_markup_end(&out.xml, "net");
     IRR_REQUIRE(!out.xml.unwritable, "XML cannot hold the name or attribute '%.200s'", out.xml.unwritable);
     return IRR_OK;

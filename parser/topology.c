@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
 #define SPACES " \t\r\n"
 
 /* Entries of one sorted index: a layer by its id, or a port by its layer's place, its side and its id. */
@@ -31,42 +32,57 @@ static int64_t owner_of(const irr_topology *topology, const irr_file_layer *laye
     return 2 * (layer - topology->layers) + side;
 }
 
-static irr_status add_key(irr_topology *topology, int64_t owner, const irr_xml *element, void *target) {
-    key *entry = &topology->keys[topology->key_count++];
-    *entry = (key){.owner = owner, .target = target};
-    return irr_xml_int(element, "id", &entry->id);
-}
-
 irr_status irr_layer_blame(const irr_file_layer *layer, irr_status status) {
     return irr_node_blame(&(irr_node){.name = layer->name, .type = layer->type}, status);
 }
 
 /* Returns where the dimension ends, or NULL. */
-static const char *parse_dim(const char *text, int64_t *dim) {
+static const char *parse_dim(const char *text, int64_t *dim, int64_t *low, int64_t *high) {
     *dim = IRR_DYNAMIC;
     if (*text == '?')
         return text + 1;
-    size_t digits = strspn(text, "0123456789");
-    if (!strncmp(text + digits, "..", 2))
-        return text + digits + 2 + strspn(text + digits + 2, "0123456789");
-    const char *end = irr_parse_int(text, dim);
-    return *dim >= IRR_DYNAMIC ? end : NULL;
+    const size_t digits = strspn(text, DIGITS);
+    if (strncmp(text + digits, "..", 2) != 0) {
+        const char *end = irr_parse_int(text, dim);
+        return *dim >= IRR_DYNAMIC ? end : NULL;
+    }
+    const char *upper = text + digits + 2;
+    const size_t upper_digits = strspn(upper, DIGITS);
+    *low = digits ? strtoll(text, NULL, 10) : 0;
+    *high = upper_digits ? strtoll(upper, NULL, 10) : 0;
+    return upper_digits && *high < *low ? NULL : upper + upper_digits;
 }
 
-irr_status irr_parse_dims(const char *text, char separator, const irr_options *options, irr_tensor *tensor) {
-    text += strspn(text, SPACES);
-    tensor->rank = !strcmp(text, "...") ? IRR_DYNAMIC : 0;
-    while (*text && tensor->rank != IRR_DYNAMIC) {
-        int64_t dim;
-        const char *end = parse_dim(text, &dim);
-        end = end ? end + strspn(end, SPACES) : NULL;
-        IRR_REQUIRE(end && (!*end || *end == separator), "'%.*s' is not a dimension",
+static const char *skip_spaces(const char *text) {
+    return text + strspn(text, SPACES);
+}
+
+irr_status irr_parse_dims(const char *text, char separator, const irr_options *options, irr_tensor *tensor,
+                          irr_bounds *bounds) {
+    text = skip_spaces(text);
+    const char *last = text + strlen(text);
+    while (last > text && strchr(SPACES, last[-1]))
+        last--;
+    if (*text == '[' && last[-1] == ']') {
+        text = skip_spaces(text + 1);
+        last--;
+    }
+    tensor->rank = !strncmp(text, "...", 3) && skip_spaces(text + 3) >= last ? IRR_DYNAMIC : 0;
+    while (text < last && tensor->rank != IRR_DYNAMIC) {
+        int64_t dim, low = 0, high = 0;
+        const char *end = parse_dim(text, &dim, &low, &high);
+        end = end ? skip_spaces(end) : NULL;
+        IRR_REQUIRE(end && (end >= last || *end == separator), "'%.*s' is not a dimension",
                     (int)strcspn(text, (char[]){separator, '\0'}), text);
         IRR_TRY(irr_check_limit(options, IRR_OPTION_MAX_RANK, tensor->rank + 1, "the rank"));
         IRR_TRY(irr_check_limit(options, IRR_OPTION_MAX_DIMENSION, dim, "a dimension"));
         IRR_REQUIRE(tensor->rank < IRR_MAX_RANK, "the rank is above %d", IRR_MAX_RANK);
+        if (bounds) {
+            bounds->low[tensor->rank] = low;
+            bounds->high[tensor->rank] = high;
+        }
         tensor->dims[tensor->rank++] = dim;
-        text = *end ? end + 1 + strspn(end + 1, SPACES) : end;
+        text = end < last ? skip_spaces(end + 1) : end;
     }
     return IRR_OK;
 }
@@ -77,25 +93,36 @@ static irr_type declared_precision(const irr_xml *element, irr_type inherited) {
     return text && irr_type_parse(text, &type) ? type : inherited;
 }
 
-static irr_status read_ports(irr_topology *topology, irr_file_layer *layer, irr_side side,
+static int compare_ports(const void *left, const void *right) {
+    const irr_file_port *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static irr_status read_ports(irr_topology *topology, irr_file_layer *layer, irr_side side, bool by_id,
                              const irr_options *options) {
-    irr_file_port *port = side == IRR_INPUT_SIDE ? layer->inputs : layer->outputs;
+    irr_file_port *ports = side == IRR_INPUT_SIDE ? layer->inputs : layer->outputs, *end = ports;
     IRR_EACH_CHILD (xml, irr_xml_child(layer->xml, side == IRR_INPUT_SIDE ? "input" : "output"), "port") {
-        *port = (irr_file_port){
+        *end = (irr_file_port){
             .xml = xml, .layer = layer, .tensor.type = declared_precision(xml, layer->precision)};
-        IRR_TRY(add_key(topology, owner_of(topology, layer, side), xml, port));
-        IRR_TRY(irr_parse_dims(xml->dims ? xml->dims : "", IRR_DIM_END, options, &port->tensor));
-        port++;
+        IRR_TRY(irr_xml_int(xml, "id", &end->id));
+        IRR_TRY(irr_parse_dims(xml->text ? xml->text : "", IRR_DIM_END, options, &end->tensor, NULL));
+        end++;
     }
+    if (by_id)
+        qsort(ports, (size_t)(end - ports), sizeof *ports, compare_ports);
+    for (irr_file_port *port = ports; port < end; port++)
+        topology->keys[topology->key_count++] = (key){owner_of(topology, layer, side), port->id, port};
     return IRR_OK;
 }
 
 static irr_status read_layer(irr_topology *topology, irr_file_layer *layer, irr_type precision,
-                             const irr_options *options) {
-    IRR_TRY(add_key(topology, LAYER_KEY, layer->xml, layer));
+                             bool ports_by_id, const irr_options *options) {
+    int64_t id;
+    IRR_TRY(irr_xml_int(layer->xml, "id", &id));
+    topology->keys[topology->key_count++] = (key){LAYER_KEY, id, layer};
     layer->precision = declared_precision(layer->xml, precision);
-    IRR_TRY(read_ports(topology, layer, IRR_INPUT_SIDE, options));
-    return read_ports(topology, layer, IRR_OUTPUT_SIDE, options);
+    IRR_TRY(read_ports(topology, layer, IRR_INPUT_SIDE, ports_by_id, options));
+    return read_ports(topology, layer, IRR_OUTPUT_SIDE, ports_by_id, options);
 }
 
 /* Finds the layers and makes room for their ports and keys. */
@@ -177,6 +204,7 @@ static irr_status read_edge(const irr_topology *topology, const irr_xml *edge) {
                 irr_xml_text(to->xml, "id"));
     to->source = from;
     from->consumed = true;
+    from->is_result |= irr_same_word(to->layer->type, "Result");
     return IRR_OK;
 }
 
@@ -223,15 +251,15 @@ static irr_status sort_layers(irr_topology *topology, irr_region *region) {
     return IRR_OK;
 }
 
-irr_status irr_topology_read(const irr_xml *parent, irr_type precision, const irr_options *options,
-                             irr_region *region, irr_topology *topology) {
+irr_status irr_topology_read(const irr_xml *parent, irr_type precision, bool ports_by_id,
+                             const irr_options *options, irr_region *region, irr_topology *topology) {
     *topology = (irr_topology){0};
     IRR_TRY(allocate(irr_xml_child(parent, "layers"), region, topology));
     IRR_REQUIRE(topology->layer_count, "<%s> has no layers", parent->name);
     precision = declared_precision(parent, precision);
     for (int i = 0; i < topology->layer_count; i++) {
         irr_file_layer *layer = &topology->layers[i];
-        IRR_TRY(irr_layer_blame(layer, read_layer(topology, layer, precision, options)));
+        IRR_TRY(irr_layer_blame(layer, read_layer(topology, layer, precision, ports_by_id, options)));
     }
     IRR_TRY(sort_keys(topology));
     IRR_EACH_CHILD (edge, irr_xml_child(parent, "edges"), "edge")

@@ -9,8 +9,10 @@ typedef struct irr_file_layer irr_file_layer;
 typedef struct irr_file_port {
     const irr_xml *xml;
     irr_file_layer *layer;
+    int64_t id;
     irr_tensor tensor;            /* as declared; f32 if no known precision is */
     struct irr_file_port *source; /* of an input: the output that an edge joins it to */
+    bool is_result;               /* of an output: a Result takes it */
     bool consumed;                /* of an output: an edge leaves it */
 
     /* For the reader. */
@@ -39,9 +41,10 @@ typedef struct irr_topology {
 
 typedef enum irr_side { IRR_INPUT_SIDE, IRR_OUTPUT_SIDE } irr_side;
 
-/* `precision` is that of ports for which neither they nor their layer give one. Inputs may lack an edge. */
-irr_status irr_topology_read(const irr_xml *parent, irr_type precision, const irr_options *options,
-                             irr_region *region, irr_topology *topology);
+/* `precision` is that of ports for which neither they nor their layer give one. A layer's ports are in the
+ * order of the document, or if `ports_by_id` in that of their ids. Inputs may lack an edge. */
+irr_status irr_topology_read(const irr_xml *parent, irr_type precision, bool ports_by_id,
+                             const irr_options *options, irr_region *region, irr_topology *topology);
 
 /* The layer whose id is the attribute `key` of `element`. */
 irr_status irr_topology_layer(const irr_topology *topology, const irr_xml *element, const char *key,
@@ -55,8 +58,15 @@ irr_file_port *irr_topology_find_port(const irr_topology *topology, const irr_fi
 irr_status irr_topology_port(const irr_topology *topology, const irr_xml *element, const char *layer_key,
                              const char *port_key, irr_side side, irr_file_port **port);
 
-/* Reads dims that `separator` separates or ends. "?", "-1" and "2..8" are dynamic, and "..." is any rank. */
-irr_status irr_parse_dims(const char *text, char separator, const irr_options *options, irr_tensor *tensor);
+typedef struct irr_bounds {
+    int64_t low[IRR_MAX_RANK], high[IRR_MAX_RANK]; /* 0 where there is none */
+} irr_bounds;
+
+/* Reads dims that `separator` separates or ends, with or without brackets. "?", "-1" and "2..8" are dynamic,
+ * and
+ * "..." is any rank. `bounds` is optional, and zeroed by the caller. */
+irr_status irr_parse_dims(const char *text, char separator, const irr_options *options, irr_tensor *tensor,
+                          irr_bounds *bounds);
 
 /* Puts "layer 'name' (Type): " in front of the message of a failure, and returns the status. */
 irr_status irr_layer_blame(const irr_file_layer *layer, irr_status status);

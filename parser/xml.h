@@ -1,16 +1,16 @@
-/* An IR document as a compact tree. Text, comments and the sections that no reader needs are dropped. */
+/* An IR document as a compact tree. Comments, <statistics>, and text outside metadata are dropped. */
 #ifndef IRR_PARSER_XML_H
 #define IRR_PARSER_XML_H
 
 #include "runtime/graph/op.h"
 
-/* Ends each <dim> in irr_xml.dims. XML cannot contain this character. */
+/* Ends each <dim> in the text of a <port>. XML cannot contain this character. */
 #define IRR_DIM_END '\x1f'
 
 typedef struct irr_xml {
     const char *name;
     struct irr_xml *first, *next; /* first child, next sibling */
-    const char *dims;             /* the texts of its <dim> children, or NULL */
+    const char *text; /* of a <port>: its <dim> children's; in metadata, a piece of text, whose name is "" */
     irr_attribute *attributes;
     int attribute_count;
 } irr_xml;
@@ -18,6 +18,9 @@ typedef struct irr_xml {
 /* The tree lives as long as the region. No entity is expanded and nothing is opened. */
 irr_status irr_xml_parse(const void *text, size_t size, const irr_options *options, irr_region *region,
                          const irr_xml **root);
+
+/* Whether elements of this name, such as rt_info, hold metadata. */
+bool irr_xml_is_metadata(const char *name);
 
 /* The first element of this name from `element` on, or NULL. */
 const irr_xml *irr_xml_find(const irr_xml *element, const char *name);

@@ -161,9 +161,19 @@ IRR_API irr_status irr_options_force_kernel(irr_options *options, const char *la
 typedef struct irr_network irr_network;
 
 typedef struct irr_port_info {
-    const char *name;       /* the first tensor name, else the layer's name */
+    const char *name;       /* the first of `names`, else the layer's name */
     irr_tensor tensor;      /* without data; dims and rank may be IRR_DYNAMIC */
     const char *layer_type; /* of the layer that produces it, such as "DetectionOutput" */
+    int name_count;
+    const char *const *names;    /* an output's own if the file gives it any, else its tensor's */
+    const char *declared_layout; /* as the file spells it, such as "[N,H,W,C]"; NULL if it has none */
+
+    /* For each axis, the upper-case letter by which that layout calls it: '?' if it has no name, and '*' if
+     * it has a longer one. Terminated. */
+    char axes[IRR_MAX_RANK + 1];
+
+    /* The sizes that the file allows a dynamic axis of an input, as in "1..8"; 0 where it sets no bound. */
+    int64_t min_dims[IRR_MAX_RANK], max_dims[IRR_MAX_RANK];
 } irr_port_info;
 
 /* Reads IR of any version. A NULL `weights_path` means the .bin beside the XML. Large weights are read when
@@ -183,7 +193,8 @@ IRR_API size_t irr_network_weights_size(const irr_network *network);
 IRR_API irr_status irr_network_copy_weights(const irr_network *network, void *copy, size_t size);
 
 /* Writes IR v11 that OpenVINO loads. A NULL `weights_path` means the .bin beside the XML. Refuses to replace
- * the files that the network was read from, and leaves existing files whole if it fails. */
+ * the files that the network was read from, or a .bin that was not named and does not belong to the XML being
+ * replaced. Replaced files keep their permissions, and stay whole if it fails. */
 IRR_API irr_status irr_network_write(const irr_network *network, const char *xml_path,
                                      const char *weights_path);
 
@@ -191,6 +202,9 @@ IRR_API void irr_network_free(irr_network *network);
 
 /* The version of the file read; 11 for a network built layer by layer. */
 IRR_API int irr_network_ir_version(const irr_network *network);
+
+/* The value at a path such as "model_info/labels" in the network's <rt_info>; NULL if there is none. */
+IRR_API const char *irr_network_metadata(const irr_network *network, const char *path);
 
 /* The distinct layer types that irrun cannot run, by index from 0; NULL past the last. */
 IRR_API const char *irr_network_missing_type(const irr_network *network, int index);
@@ -205,15 +219,17 @@ IRR_API int irr_network_output_count(const irr_network *network);
 IRR_API const irr_port_info *irr_network_input(const irr_network *network, int index);
 IRR_API const irr_port_info *irr_network_output(const irr_network *network, int index);
 
-/* Finds a port by its name, else by any of its tensor names, else by its layer's name. The message for an
- * unknown name lists the valid ones. */
+/* Finds a port by its name, else by any of its own or its tensor's names, else by its layer's name. The
+ * message for an unknown name lists the valid ones. */
 IRR_API irr_status irr_network_find_input(const irr_network *network, const char *name, int *index);
 IRR_API irr_status irr_network_find_output(const irr_network *network, const char *name, int *index);
 
-/* Changes an input's shape; dims may be IRR_DYNAMIC. Plans made earlier are not affected. */
+/* Changes an input's shape; dims may be IRR_DYNAMIC, and have no bounds. Plans made earlier are not affected.
+ */
 IRR_API irr_status irr_network_set_shape(irr_network *network, int input, int rank, const int64_t *dims);
 
-/* Sets axis 0 of every input where that axis is the file's batch. */
+/* Sets in every input the axis that its layout calls N, else an unnamed axis 0 that has the file's batch.
+ * Fails if the layouts leave no such axis. */
 IRR_API irr_status irr_network_set_batch(irr_network *network, int64_t batch);
 
 /* Makes the tensor with this tensor name, else layer name, an output too. `index` (optional) gets its

@@ -1,5 +1,6 @@
 #include "layers/rewrites/patterns.h"
 #include "runtime/base/text.h"
+#include "runtime/graph/emitter.h"
 #include <math.h>
 #include <string.h>
 
@@ -24,29 +25,23 @@ float irr_scalar_value(irr_value *value) {
 
 irr_status irr_insert_layer(irr_node *before, const char *type, const char *const *attributes,
                             int input_count, irr_value *const *inputs, irr_value **result) {
-    irr_node *node;
-    IRR_TRY(
-        irr_graph_add(before->graph, before, irr_find_op(type), before->name, input_count, inputs, 1, &node));
-    for (; attributes && *attributes; attributes += 2)
-        IRR_TRY(irr_attr_set(node, attributes[0], attributes[1]));
-    *result = node->out[0];
-    return irr_node_infer(node);
+    irr_emitter emitter = irr_emitter_before(before);
+    *result = irr_emit_layer(&emitter, 1, type, input_count, inputs, attributes);
+    return emitter.status;
 }
 
 irr_status irr_insert_constant(irr_node *before, irr_type type, int rank, const int64_t *dims,
                                const void *data, irr_value **result) {
-    irr_tensor tensor = {.type = type, .rank = rank};
-    for (int axis = 0; axis < rank; axis++)
-        tensor.dims[axis] = dims[axis];
-    IRR_ALLOCATED(tensor.data = irr_region_copy(before->graph->region, data, irr_tensor_bytes(&tensor)));
-    return irr_graph_add_constant(before->graph, before->name, &tensor, result);
+    irr_emitter emitter = irr_emitter_before(before);
+    *result = irr_emit_copied(&emitter, type, rank, dims, data);
+    return emitter.status;
 }
 
 static irr_status insert_with_list(irr_node *before, const char *type, int count, const int64_t *list,
                                    irr_value **value) {
-    irr_value *inputs[2] = {*value};
-    IRR_TRY(irr_insert_constant(before, IRR_I64, 1, &(int64_t){count}, list, &inputs[1]));
-    return irr_insert_layer(before, type, NULL, 2, inputs, value);
+    irr_emitter emitter = irr_emitter_before(before);
+    *value = irr_emit(&emitter, type, IRR_VALUES(*value, irr_emit_ints(&emitter, count, list)), NULL);
+    return emitter.status;
 }
 
 irr_status irr_insert_reshape(irr_node *before, int rank, const int64_t *dims, irr_value **value) {
@@ -64,14 +59,10 @@ irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_valu
 
 irr_status irr_insert_copy(irr_node *before, const irr_node *layer, irr_value *const *inputs,
                            irr_value **result) {
-    irr_node *copy;
-    IRR_TRY(
-        irr_graph_add(before->graph, before, layer->op, layer->name, layer->input_count, inputs, 1, &copy));
-    copy->opset = layer->opset;
-    for (int i = 0; i < layer->attribute_count; i++)
-        IRR_TRY(irr_attr_set(copy, layer->attributes[i].key, layer->attributes[i].text));
-    *result = copy->out[0];
-    return irr_node_infer(copy);
+    irr_emitter emitter = irr_emitter_before(before);
+    emitter.name = layer->name;
+    *result = irr_emit_like(&emitter, layer, inputs);
+    return emitter.status;
 }
 
 void irr_replace_node(irr_node *node, irr_value *result) {

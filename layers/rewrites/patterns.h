@@ -21,7 +21,8 @@ static inline irr_value *irr_other_input(const irr_node *node, const irr_value *
     return node->in[node->in[0] == value];
 }
 
-/* These add nodes in front of `before`, and infer them. `attributes` is NULL, or key, value, ..., NULL. */
+/* Single steps of runtime/graph/emitter.h, in front of `before`. `attributes` is NULL, or key, value, ...,
+ * NULL. */
 irr_status irr_insert_layer(irr_node *before, const char *type, const char *const *attributes,
                             int input_count, irr_value *const *inputs, irr_value **result);
 irr_status irr_insert_constant(irr_node *before, irr_type type, int rank, const int64_t *dims,

@@ -150,7 +150,7 @@ static irr_status read_layer(irr_reader *reader, irr_graph *graph, irr_file_laye
         return irr_read_constant(reader, graph, layer, irr_legacy_find_blob(layer, "custom"));
     static const irr_tensor none = {0};
     irr_graph scratch = {.region = &reader->scratch}; /* for lists that are read from attributes */
-    irr_emitter emitter = {reader->network, graph, layer->name, IRR_OK};
+    irr_emitter emitter = irr_file_emitter(reader->network, graph, layer->name);
     irr_lowering lowering = {.emitter = &emitter,
                              .reader = reader,
                              .layer = layer,

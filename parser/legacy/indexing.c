@@ -1,8 +1,26 @@
 /* Legacy layers that take or give indices. */
 #include "parser/legacy/lowering.h"
 
+/* A negative index does not count from the end: like one that is too large, it gives zeros. */
+static irr_value *gather_indices(irr_lowering *lowering) {
+    irr_emitter *emitter = lowering->emitter;
+    irr_value *indices = irr_legacy_indices(lowering, 1);
+    int64_t known[IRR_MAX_RANK];
+    int count;
+    bool harmless = irr_known_ints(lowering->in[1], known, &count);
+    while (harmless && count)
+        harmless = known[--count] >= 0;
+    if (harmless || !indices)
+        return indices;
+    irr_value *inputs[] = {
+        irr_emit_binary(emitter, "Less", indices, irr_emit_scalar(emitter, indices->type, 0)), NULL, indices};
+    irr_emit_retype(inputs[0], IRR_BOOL);
+    inputs[1] = irr_emit_scalar(emitter, indices->type, IRR_LEGACY_MAX);
+    return irr_emit_retype(irr_emit(emitter, "Select", 3, inputs, "auto_broadcast=numpy"), indices->type);
+}
+
 static irr_value *lower_gather(irr_lowering *lowering) {
-    irr_value *inputs[] = {lowering->in[0], irr_legacy_indices(lowering, 1), NULL};
+    irr_value *inputs[] = {lowering->in[0], gather_indices(lowering), NULL};
     IRR_LEGACY_REQUIRE(lowering, lowering->from->rank > 0, "its input is a scalar");
     inputs[2] = irr_emit_scalar(lowering->emitter, IRR_I64,
                                 irr_legacy_axis(lowering, "axis", 0, lowering->from->rank));

@@ -49,17 +49,28 @@ int irr_legacy_axis(irr_lowering *lowering, const char *key, int fallback, int r
     return axis < 0 ? axis + rank : axis;
 }
 
+/* Converters wrote Python's booleans where a number belongs. */
+static const char *number_or_truth(const char *text) {
+    return irr_same_word(text, "true") ? "1" : irr_same_word(text, "false") ? "0" : text;
+}
+
 float irr_legacy_float(irr_lowering *lowering, const char *key, float fallback) {
     const char *found = irr_legacy_key(lowering, key);
-    if (found)
-        irr_emit_check(lowering->emitter, irr_attr_float(&lowering->attributes, found, &fallback));
-    else if (isnan(fallback))
+    if (found) {
+        irr_attribute number = {found, number_or_truth(irr_xml_text(lowering->data, found))};
+        const irr_node holder = {.attribute_count = 1, .attributes = &number};
+        irr_emit_check(lowering->emitter, irr_attr_float(&holder, found, &fallback));
+    } else if (isnan(fallback))
         fail_missing(lowering, key);
     return fallback;
 }
 
 bool irr_legacy_bool(irr_lowering *lowering, const char *key, bool fallback) {
     const char *found = irr_legacy_key(lowering, key);
+    int64_t number;
+    const char *end = found ? irr_parse_int(irr_xml_text(lowering->data, found), &number) : NULL;
+    if (end && !*end)
+        return number != 0;
     if (found)
         irr_emit_check(lowering->emitter, irr_attr_bool(&lowering->attributes, found, &fallback));
     return fallback;

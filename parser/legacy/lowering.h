@@ -1,5 +1,6 @@
 /* Rewrites one layer of IR v2 to v7 as modern layers. The file's port dims rule at the file's own shape.
- * Failure is sticky, as in parser/emit.h: after one, values are NULL and attributes read as their defaults.
+ * Failure is sticky, as in runtime/graph/emitter.h: after one, values are NULL and attributes read as their
+ * defaults.
  */
 #ifndef IRR_PARSER_LEGACY_LOWERING_H
 #define IRR_PARSER_LEGACY_LOWERING_H

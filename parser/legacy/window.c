@@ -37,6 +37,20 @@ static void read_per_axis(irr_lowering *lowering, window *w) {
     }
 }
 
+/* Caffe's own spelling, in which a size for one axis overrides that for both unless it is 0. */
+static void read_as_caffe(irr_lowering *lowering, window *w) {
+    static const char *const keys[2][3] = {{"kernel_h", "stride_h", "pad_h"},
+                                           {"kernel_w", "stride_w", "pad_w"}};
+    for (int i = 0; i < 2; i++) {
+        int64_t own[3];
+        for (int k = 0; k < 3; k++)
+            own[k] = irr_legacy_int(lowering, keys[i][k], 0, 0, MAX_GEOMETRY);
+        w->kernel[i] = own[0] ? own[0] : irr_legacy_int(lowering, "kernel_size", 0, 1, MAX_GEOMETRY);
+        w->strides[i] = own[1] ? own[1] : irr_legacy_int(lowering, "stride", 1, 1, MAX_GEOMETRY);
+        w->begin[i] = w->end[i] = own[2] ? own[2] : irr_legacy_int(lowering, "pad", 0, 0, MAX_GEOMETRY);
+    }
+}
+
 static bool read_window(irr_lowering *lowering, window *w) {
     const irr_tensor *from = lowering->from, *to = lowering->to;
     *w = (window){from->rank - 2, from->dims + 2, to->dims + 2, .strides = {1, 1, 1}, .dilations = {1, 1, 1}};
@@ -53,6 +67,9 @@ static bool read_window(irr_lowering *lowering, window *w) {
         read_list(lowering, w, "pads_end", 0, w->end);
     } else if (irr_legacy_key(lowering, "kernel-x"))
         read_per_axis(lowering, w);
+    else if (w->axes == 2 && !strcmp(lowering->rule->type, "Pooling") &&
+             irr_legacy_key(lowering, "kernel_size|kernel_h"))
+        read_as_caffe(lowering, w);
     else
         irr_emit_fail(lowering->emitter, "it lacks the attribute 'kernel'");
     w->auto_pad = irr_legacy_choice(lowering, "auto_pad", "explicit|notset|valid|same_upper|same_lower");
@@ -255,7 +272,10 @@ static irr_value *lower_pooling(irr_lowering *lowering) {
     IRR_LEGACY_REQUIRE(lowering, lowering->from->dims[1] == lowering->to->dims[1], "it changes the channels");
     for (int i = 0; i < w.axes; i++)
         w.dilations[i] = 1;
-    bool average = irr_legacy_choice(lowering, "pool-method", "max|avg");
+    bool average =
+        irr_legacy_key(lowering, "kernel|kernel-x|pool-method")
+            ? irr_legacy_choice(lowering, "pool-method", "max|avg")
+            : irr_legacy_choice(lowering, "pool", "caffe.PoolingParameter.MAX|caffe.PoolingParameter.AVE");
     bool ceil =
         !irr_legacy_choice(lowering, "rounding_type|rounding-type", "ceil|floor") && w.auto_pad < VALID;
     resolve_auto_pad(&w);

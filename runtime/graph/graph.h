@@ -9,6 +9,8 @@
 typedef struct irr_graph irr_graph;
 typedef struct irr_node irr_node;
 typedef struct irr_op irr_op;
+typedef struct irr_metadata irr_metadata;
+typedef struct irr_annotations irr_annotations;
 
 /* One input of one node, linked into the list of its value's uses. */
 typedef struct irr_use {
@@ -29,7 +31,8 @@ typedef struct irr_value {
     irr_id id;         /* the same in every plan; -1 for a tensor that the network does not have */
     const char *label; /* name of the network's layer that gives it, whatever was fused */
     int name_count;
-    const char **names; /* tensor names */
+    const char **names;           /* tensor names */
+    const irr_metadata *metadata; /* the rt_info of its port; only in a parsed network, and may be NULL */
 
     /* Constants. The output of a node whose inputs are all constant is constant, and is computed on demand.
      */
@@ -85,6 +88,7 @@ struct irr_node {
     irr_value **in, **out;
     int body_count;
     const irr_body *bodies;
+    irr_annotations *annotations; /* only in a parsed network, and may be NULL; see metadata.h */
     irr_graph *graph;
     irr_node *previous, *next; /* in topological order */
     irr_use **use_of_input;

@@ -1,5 +1,6 @@
 /* A network's life, its ports, and changes to them. */
 #include "runtime/graph/network.h"
+#include "runtime/graph/metadata.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -128,17 +129,39 @@ static irr_status reserve_ports(irr_network *network, int64_t count) {
     return IRR_OK;
 }
 
+static irr_port_info describe_port(const char *name, const irr_value *value, const char *layout) {
+    irr_port_info port = {.name = name,
+                          .tensor = irr_value_tensor(value),
+                          .layer_type = value->producer->type,
+                          .name_count = value->name_count,
+                          .names = value->names,
+                          .declared_layout = layout ? layout : irr_metadata_layout(value->metadata)};
+    irr_layout_letters(port.declared_layout, value->rank, port.axes);
+    port.axes[irr_max(value->rank, 0)] = '\0';
+    return port;
+}
+
 static void describe_input(irr_network *network, int index) {
     const irr_node *node = network->graph->inputs[index];
     const irr_value *value = node->out[0];
-    const char *name = value->name_count ? value->names[0] : node->name;
-    network->inputs[index] = (irr_port_info){name, irr_value_tensor(value), irr_op_input.type};
+    irr_port_info *port = &network->inputs[index];
+    *port = describe_port(value->name_count ? value->names[0] : node->name, value, NULL);
+    if (node->annotations) {
+        memcpy(port->min_dims, node->annotations->min_dims, sizeof port->min_dims);
+        memcpy(port->max_dims, node->annotations->max_dims, sizeof port->max_dims);
+    }
 }
 
 static irr_status describe_output(irr_network *network, int index) {
     const irr_node *node = network->graph->outputs[index];
+    const irr_annotations *own = node->annotations;
     irr_port_info *port = &network->outputs[index];
-    *port = (irr_port_info){node->name, irr_value_tensor(node->in[0]), node->in[0]->producer->type};
+    *port = describe_port(node->name, node->in[0],
+                          own && own->inputs ? irr_metadata_layout(own->inputs[0]) : NULL);
+    if (own) {
+        port->name_count = own->name_count;
+        port->names = own->names;
+    }
     for (int axis = 0; network->reshaped && axis < port->tensor.rank; axis++)
         port->tensor.dims[axis] = IRR_DYNAMIC;
     port->tensor.type = irr_type_computed(port->tensor.type);
@@ -191,6 +214,14 @@ const char *irr_network_warning(const irr_network *network, int index) {
     return network && index == 0 ? network->warning : NULL;
 }
 
+const char *irr_network_metadata(const irr_network *network, const char *path) {
+    const char *value = NULL;
+    for (const irr_metadata *section = network && path ? network->metadata : NULL; section && !value;
+         section = section->next)
+        value = strcmp(section->name, "rt_info") ? NULL : irr_metadata_value(section, path);
+    return value;
+}
+
 const char *irr_network_missing_type(const irr_network *network, int index) {
     return network && index >= 0 && index < network->missing_count ? network->missing[index] : NULL;
 }
@@ -203,11 +234,40 @@ const irr_port_info *irr_network_output(const irr_network *network, int index) {
     return index >= 0 && index < irr_network_output_count(network) ? &network->outputs[index] : NULL;
 }
 
-static bool has_tensor_name(const irr_value *value, const char *name) {
-    for (int i = 0; i < value->name_count; i++)
-        if (!strcmp(value->names[i], name))
+static bool is_among(const char *name, int count, const char *const *names) {
+    for (int i = 0; i < count; i++)
+        if (!strcmp(names[i], name))
             return true;
     return false;
+}
+
+static bool has_tensor_name(const irr_value *value, const char *name) {
+    return is_among(name, value->name_count, value->names);
+}
+
+/* Whether `name` is "layer.N" for output N of a layer with several. */
+static bool has_numbered_name(const irr_value *value, const char *name) {
+    const irr_node *layer = value->producer;
+    const size_t length = strlen(layer->name);
+    char number[16];
+    snprintf(number, sizeof number, ".%d", value->serial - layer->out[0]->serial);
+    return layer->output_count > 1 && !strncmp(name, layer->name, length) && !strcmp(name + length, number);
+}
+
+/* The kinds of name that a port goes by, from the strongest claim to the weakest. */
+enum { REPORTED_NAME, OWN_NAME, TENSOR_NAME, LAYER_NAME, NAME_KINDS };
+
+static bool goes_by(const irr_port_info *port, const irr_value *value, int kind, const char *name) {
+    switch (kind) {
+    case REPORTED_NAME:
+        return !strcmp(port->name, name);
+    case OWN_NAME:
+        return is_among(name, port->name_count, port->names);
+    case TENSOR_NAME:
+        return has_tensor_name(value, name);
+    default:
+        return !strcmp(value->producer->name, name) || has_numbered_name(value, name);
+    }
 }
 
 static irr_status find_port(const irr_network *network, bool input, const char *name, int *index) {
@@ -216,11 +276,10 @@ static irr_status find_port(const irr_network *network, bool input, const char *
     const irr_graph *graph = network->graph;
     const irr_port_info *ports = input ? network->inputs : network->outputs;
     const int count = input ? graph->input_count : graph->output_count;
-    for (int pass = 0; pass < 3; pass++)
+    for (int kind = 0; kind < NAME_KINDS; kind++)
         for (int i = 0; i < count; i++) {
             const irr_value *value = input ? graph->inputs[i]->out[0] : graph->outputs[i]->in[0];
-            if (pass == 1 ? has_tensor_name(value, name)
-                          : !strcmp(pass ? value->producer->name : ports[i].name, name)) {
+            if (goes_by(&ports[i], value, kind, name)) {
                 *index = i;
                 return IRR_OK;
             }
@@ -252,13 +311,16 @@ irr_status irr_network_check_shape(const irr_network *network, int rank, const i
     return IRR_OK;
 }
 
-irr_status irr_network_set_shape(irr_network *network, int input, int rank, const int64_t *dims) {
-    if (!irr_network_input(network, input))
-        return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_set_shape: there is no input %d", input);
+/* Axes from `first` up to `past` lose their bounds. */
+static irr_status set_shape(irr_network *network, int input, int rank, const int64_t *dims, int first,
+                            int past) {
     IRR_TRY(irr_network_blame(network, irr_network_check_shape(network, rank, dims)));
     irr_value *value = network->graph->inputs[input]->out[0];
     const irr_value before = *value;
     IRR_TRY(irr_value_set(value, value->type, rank, dims));
+    irr_annotations *own = value->producer->annotations;
+    for (int axis = first; own && axis < past; axis++)
+        own->min_dims[axis] = own->max_dims[axis] = 0;
     describe_input(network, input);
     if (network->reshaped || irr_same_shape(&before, value))
         return IRR_OK;
@@ -266,13 +328,30 @@ irr_status irr_network_set_shape(irr_network *network, int input, int rank, cons
     return describe_ports(network);
 }
 
-/* The file's own batch if an input has that, else axis 0 of the first input of the highest rank: pictures
- * rather than side inputs such as sequence markers. */
+irr_status irr_network_set_shape(irr_network *network, int input, int rank, const int64_t *dims) {
+    if (!irr_network_input(network, input))
+        return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_set_shape: there is no input %d", input);
+    return set_shape(network, input, rank, dims, 0, IRR_MAX_RANK);
+}
+
+/* The axis that a layout calls N, else an axis 0 that has no other name, else -1. */
+static int batch_axis(const irr_port_info *port) {
+    const char *named = strchr(port->axes, 'N');
+    return named ? (int)(named - port->axes) : port->axes[0] == '?' ? 0 : -1;
+}
+
+/* That of a declared axis N, else the file's own batch if an input has that, else axis 0 of the first input
+ * of the highest rank: pictures rather than side inputs such as sequence markers. */
 static int64_t current_batch(const irr_network *network) {
+    for (int i = 0; i < network->graph->input_count; i++)
+        if (strchr(network->inputs[i].axes, 'N'))
+            return network->inputs[i].tensor.dims[batch_axis(&network->inputs[i])];
     const irr_tensor *main = NULL;
     for (int i = 0; i < network->graph->input_count; i++) {
         const irr_tensor *tensor = &network->inputs[i].tensor;
-        if (tensor->rank > 0 && network->batch && tensor->dims[0] == network->batch)
+        if (batch_axis(&network->inputs[i]) < 0)
+            continue;
+        if (network->batch && tensor->dims[0] == network->batch)
             return network->batch;
         if (tensor->rank > (main ? main->rank : 0))
             main = tensor;
@@ -284,13 +363,25 @@ irr_status irr_network_set_batch(irr_network *network, int64_t batch) {
     if (!network || (batch < 1 && batch != IRR_DYNAMIC))
         return irr_fail(IRR_ERROR_ARGUMENT, "the batch must be at least 1, not %lld", (long long)batch);
     const int64_t current = current_batch(network);
+    const irr_port_info *unbatched = NULL;
+    bool found = false;
     for (int i = 0; i < network->graph->input_count; i++) {
-        irr_tensor tensor = network->inputs[i].tensor;
-        if (tensor.rank < 1 || (tensor.dims[0] != current && tensor.dims[0] != IRR_DYNAMIC))
+        const irr_port_info *port = &network->inputs[i];
+        irr_tensor tensor = port->tensor;
+        const int axis = batch_axis(port);
+        if (axis < 0 && tensor.rank > 0)
+            unbatched = port;
+        if (axis < 0 ||
+            (port->axes[axis] != 'N' && tensor.dims[0] != current && tensor.dims[0] != IRR_DYNAMIC))
             continue;
-        tensor.dims[0] = batch;
-        IRR_TRY(irr_network_set_shape(network, i, tensor.rank, tensor.dims));
+        found = true;
+        tensor.dims[axis] = batch;
+        IRR_TRY(set_shape(network, i, tensor.rank, tensor.dims, axis, axis + 1));
     }
+    if (!found && unbatched && batch != 1)
+        return irr_network_blame(network, irr_fail(IRR_ERROR_ARGUMENT,
+                                                   "no input has a batch: the layout of '%.200s' is %.100s",
+                                                   unbatched->name, unbatched->declared_layout));
     network->batch = batch;
     return IRR_OK;
 }

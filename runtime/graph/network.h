@@ -12,7 +12,9 @@ struct irr_network {
     irr_options *options;
     irr_graph *graph;
     int ir_version;
-    int64_t batch; /* the file's batch, or 0 to take it from axis 0 of the first input */
+    const char *name;             /* or NULL */
+    const irr_metadata *metadata; /* the first of its sections, such as rt_info, or NULL */
+    int64_t batch;                /* the file's batch, or 0 to take it from axis 0 of the first input */
     const char *xml_path, *weights_path; /* NULL unless read from files */
     irr_snapshot *snapshot; /* of the weights file, or NULL; large constants in it may not be loaded */
     const char *warning;    /* or NULL */

@@ -108,7 +108,7 @@ static void upgrade(const irr_network *network) {
     FILE *xml_stream = open_memstream(&xml, &xml_size),
          *weights_stream = open_memstream(&weights, &weights_size);
     const bool written = irr_export(network, &region, &graph) == IRR_OK &&
-                         irr_serialize(graph, xml_stream, weights_stream) == IRR_OK &&
+                         irr_serialize(network, graph, xml_stream, weights_stream) == IRR_OK &&
                          !ferror(weights_stream);
     fclose(xml_stream);
     fclose(weights_stream);

@@ -169,6 +169,12 @@ static const legacy_case windows[] = {
     {"Pooling kernel='1,3' strides='1,2' pads_begin='0,1' pool-method='avg'", "[1,1,1,4]{1,2,3,4}",
      "[1,1,1,3]{1,3,2}"},
     {"Pooling kernel='1,2' pool-method='avg' auto_pad='same_upper'", ROW, "[1,1,1,5]{1.5,2.5,3.5,4.5,5}"},
+    {"Pooling kernel_size='2' stride='2' pool='caffe.PoolingParameter.AVE'", "[1,1,2,4]~iota",
+     "[1,1,1,2]{2.5,4.5}"},
+    {"Pooling kernel_size='1' kernel_w='2' stride_w='2' pad_w='1' kernel_h='0'", ROW, "[1,1,1,3]{1,3,5}"},
+    {"Pooling kernel_size='1' pool='caffe.PoolingParameter.STOCHASTIC'", ROW, "[1,1,1,5]", .error = "pool"},
+    {"Pooling kernel='1,3' pads_begin='0,1' pool-method='avg' exclude-pad='2'", ROW,
+     "[1,1,1,5]{1.5,2,3,4,4.5}"},
     {"Pooling kernel='1,2' pool-method='stochastic'", ROW, "[1,1,1,4]", .error = "pool-method"},
 };
 

@@ -44,6 +44,25 @@
                    IR_LAYER(5, "sum", "Eltwise", SIZED_INPUTS IR_OUTPUT(IR_DIM(1))), "") "</body>"),         \
            IR_EDGE(0, 2, 0) IR_EDGE(1, 2, 1))
 
+/* Doubles some rows of x, and joins them in the order of the trips. */
+#define LEGACY_ROWS(slicing, trips)                                                                          \
+    IR_NET(7,                                                                                                \
+           IR_LEGACY_INPUT(0, "x", IR_DIM(5))                                                                \
+               IR_LAYER(1, "t", "TensorIterator",                                                            \
+                        IR_ONE_INPUT IR_OUTPUT(                                                              \
+                            IR_DIM(trips)) "<port_map><input external_port_id='0' internal_layer_id='5' "    \
+                                           "internal_port_id='0' axis='0' " slicing "/>"                     \
+                                           "<output external_port_id='9' internal_layer_id='5' "             \
+                                           "internal_port_id='9' axis='0'/></port_map><body>" IR_GRAPH(      \
+                                               IR_LAYER(5, "twice", "Power",                                 \
+                                                        "<data scale='2'/><input><port id='0'>" IR_DIM(      \
+                                                            1) "</port></input>" IR_OUTPUT(IR_DIM(1))),      \
+                                               "") "</body>"),                                               \
+           IR_EDGE(0, 1, 0))
+#define ROWS "[5]{1,2,3,4,5}"
+
+#define SWAPPED_INPUTS "<input><port id='1'/><port id='0'/></input>"
+
 /* Adds the iteration's number to x, three times. */
 #define LOOP_BODY                                                                                            \
     IR_GRAPH(IR_PARAMETER(0, "s", "i64", "1") IR_PARAMETER(1, "i", "i64", "")                                \
@@ -122,6 +141,30 @@ static const test_case valid[] = {
             ""),
      "[2]{1,-1}", .weights = "f16[2]{1,-1}"},
     {LEGACY_SUMS(1), "[3]{16,15,13}; [1]{16}", .inputs = "[3]{1,2,3}; [1]{10}"},
+    {LEGACY_ROWS("start='1' end='3'", 2), "[2]{4,6}", .inputs = ROWS},
+    {LEGACY_ROWS("start='3' end='0' stride='-1'", 3), "[3]{6,4,2}", .inputs = ROWS},
+    {LEGACY_ROWS("start='-4' end='-2'", 2), "[2]{6,8}", .inputs = ROWS},
+    {LEGACY_ROWS("start='-2' end='-4' stride='-1'", 2), "[2]{8,6}", .inputs = ROWS},
+    {LEGACY_ROWS("start='0' end='5'", 5), "[5]{2,4,6,8,10}", .inputs = ROWS},
+    /* Legacy operands and outputs are in the order of their ports' ids. */
+    {IR_NET(5,
+            IR_LEGACY_INPUT(0, "a", IR_DIM(1)) IR_LEGACY_INPUT(1, "b", IR_DIM(1))
+                IR_LAYER(2, "y", "Eltwise", "<data operation='sub'/>" SWAPPED_INPUTS IR_OUTPUT(IR_DIM(1))),
+            IR_EDGE(0, 2, 0) IR_EDGE(1, 2, 1)),
+     "[1]{9}", .inputs = "[1]{10}; [1]{1}"},
+    {IR_NET(5,
+            IR_LEGACY_INPUT(0, "x", IR_DIM(3))
+                IR_LAYER(1, "y", "Split",
+                         "<data axis='0'/>" IR_ONE_INPUT "<output><port id='7'>" IR_DIM(
+                             2) "</port><port id='3'>" IR_DIM(1) "</port></output>"),
+            IR_EDGE(0, 1, 0)),
+     "[1]{1}; [2]{2,3}", .inputs = "[3]{1,2,3}"},
+    {IR_NET(11, IR_PARAMETER(0, "x", "f32", "[]") IR_RESULT(1), IR_EDGE(0, 1, 0)), "[]{2}",
+     .inputs = "[]{2}"},
+    {IR_NET(11, IR_PARAMETER(0, "x", "f32", "[...]") IR_RESULT(1), IR_EDGE(0, 1, 0)), "[3]~iota",
+     .inputs = "[3]~iota"},
+    {IR_SUM_WITH(IR_CONST(1, "f32", "[2]", 0, 8)), "[2]{11,22}", .inputs = "[2]{1,2}",
+     .weights = "[2]{10,20}"},
     {LOOP, "i64[1]{13}", .inputs = "i64[1]{10}", .weights = "i64[1]{3}; boolean[1]{1}"},
     {IF, "[2]{1,-2}", .inputs = "[2]{-1,2}; boolean[]{1}"},
     {IF, "[2]{1,2}", .inputs = "[2]{-1,2}; boolean[]{0}"},
@@ -173,6 +216,11 @@ static const test_case invalid[] = {
     {IR_SUM_WITH(IR_CONST(1, "f16", "2", 0, 4)), .error = "the network's FP32 version", .weights = "[2]"},
     {WITH_MEANS(MEAN(0, "value='1'")), .error = "1 means for the 2 channels"},
     {WITH_MEANS(MEAN(0, "value='1'") MEAN(0, "value='1'")), .error = "repeated"},
+    {LEGACY_ROWS("start='2' end='2'", 1), .error = "runs from 2 to 2"},
+    {LEGACY_ROWS("end='6'", 5), .error = "an axis of size 5"},
+    {IR_NET(11, IR_PARAMETER(0, "x", "f32", "[1,2"), ""), .error = "'[1' is not a dimension"},
+    {IR_NET(11, IR_PARAMETER(0, "x", "f32", "8..2"), ""), .error = "'8..2' is not a dimension"},
+    {"<net name='&#0;'/>", .error = "broken XML"},
     {LEGACY_SUMS(0), .error = "already fed"},
     {IR_NET(11, IR_PARAMETER(0, "x", "f32", "1,1,1,1,1,1,1,1,1"), ""), .error = "MAX_RANK",
      .status = IRR_ERROR_LIMIT},

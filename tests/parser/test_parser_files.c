@@ -127,11 +127,52 @@ static void writing_spares_the_source(void **state) {
     assert_int_equal(empty_folder(), 5);
 }
 
+static void writing_spares_weights_that_were_not_named(void **state) {
+    (void)state;
+    irr_network *network;
+    assert_ok(irr_network_read("net.xml", NULL, NULL, &network));
+    put_text("model.bin", "old");
+    assert_fails(irr_network_write(network, "model.xml", NULL), "model.bin: will not overwrite it");
+    put_text("model.xml", "old");
+    put_text("model.v11", "old");
+    assert_fails(irr_network_write(network, "model.v11", NULL), "the weights of model.xml");
+    assert_fails(irr_network_write(network, "model", NULL), "the weights of model.xml");
+    assert_int_equal(size_of("model.bin"), 3);
+    assert_ok(irr_network_write(network, "model.xml", NULL));
+    assert_ok(irr_network_write(network, "model.v11", "model.bin"));
+    for (int i = 0; i < 2; i++)
+        assert_ok(irr_network_write(network, "new.v11", NULL));
+    irr_network_free(network);
+    assert_sums("model.v11", NULL);
+    assert_int_equal(empty_folder(), 7);
+}
+
+static unsigned mode_of(const char *path) {
+    struct stat about;
+    assert_int_equal(stat(path, &about), 0);
+    return about.st_mode & 0777;
+}
+
+static void replaced_files_keep_their_permissions(void **state) {
+    (void)state;
+    irr_network *network;
+    assert_ok(irr_network_read("net.xml", NULL, NULL, &network));
+    const mode_t mask = umask(022);
+    assert_ok(irr_network_write(network, "new.xml", NULL));
+    assert_int_equal(mode_of("new.bin"), 0644);
+    assert_int_equal(chmod("new.xml", 0660) | chmod("new.bin", 0600), 0);
+    assert_ok(irr_network_write(network, "new.xml", NULL));
+    umask(mask);
+    assert_int_equal(mode_of("new.xml"), 0660);
+    assert_int_equal(mode_of("new.bin"), 0600);
+    irr_network_free(network);
+}
+
 /* A program can give a layer such names, though no file can. */
 static void what_xml_cannot_hold_is_not_written(void **state) {
     (void)state;
     static const char *const rows[][3] = {
-        {"bell\a", "key", "1"}, {"caf\xe9", "key", "1"}, {"y", "a='1' b", "1"}, {"y", "key", "\x1f"}};
+        {"caf\xe9", "key", "1"}, {"y", "a='1' b", "1"}, {"y", "key", "\xef\xbf\xbf"}};
     for (int i = 0; i < TEST_LENGTH(rows); i++) {
         irr_network *network;
         irr_id x, y;
@@ -173,6 +214,8 @@ int main(void) {
         cmocka_unit_test_setup(wrong_files_are_named, put_network),
         cmocka_unit_test_setup(weights_of_the_right_size_may_hold_anything, put_network),
         cmocka_unit_test_setup(writing_spares_the_source, put_network),
+        cmocka_unit_test_setup(writing_spares_weights_that_were_not_named, put_network),
+        cmocka_unit_test_setup(replaced_files_keep_their_permissions, put_network),
         cmocka_unit_test_setup(what_xml_cannot_hold_is_not_written, put_network),
         cmocka_unit_test_setup(a_full_disk_leaves_earlier_files_whole, put_network),
     };

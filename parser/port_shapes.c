@@ -1,7 +1,6 @@
-/* Shapes for the ports of a written file. Lowering and a change of input shape both leave some unknown. */
-#include "parser/export.h"
+#include "parser/port_shapes.h"
+
 #include "runtime/base/pool.h"
-#include "runtime/graph/network.h"
 
 static bool is_static(const irr_value *value) {
     for (int i = 0; i < value->rank; i++)
@@ -23,7 +22,7 @@ static irr_status try_to_infer(irr_node *node, bool *inferred) {
 }
 
 /* Inference changes nodes, so it works on copies in `scratch`. */
-static irr_status annotate(irr_graph *graph, irr_graph *scratch, bool stale) {
+static irr_status infer_all(irr_graph *graph, irr_graph *scratch, bool stale) {
     irr_value **copies = IRR_NEW(scratch->region, irr_value *, graph->value_count);
     IRR_ALLOCATED(copies);
     IRR_EACH_NODE (node, graph) {
@@ -46,7 +45,7 @@ static irr_status annotate(irr_graph *graph, irr_graph *scratch, bool stale) {
     return IRR_OK;
 }
 
-irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, bool stale) {
+irr_status irr_infer_port_shapes(const irr_network *network, irr_graph *graph, bool stale) {
     _Atomic int64_t none = 0;
     irr_budget budget = {.options = network->options, .plan_bytes = &none};
     irr_region region = {.budget = &budget};
@@ -55,7 +54,7 @@ irr_status irr_annotate_shapes(const irr_network *network, irr_graph *graph, boo
     irr_graph scratch = {.region = &region, .context = &context, .budget = &budget};
     irr_status status = irr_pool_create(1, &context.pool);
     if (status == IRR_OK)
-        status = irr_budget_explain(&budget, annotate(graph, &scratch, stale));
+        status = irr_budget_explain(&budget, infer_all(graph, &scratch, stale));
     irr_region_free(&region);
     irr_pool_free(context.pool);
     return status;
