@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from html import escape
 
-from results import IRRUN, OPENVINO, Row
+from results import IRRUN, NCNN, ONNX_RUNTIME, OPENVINO, Row
 from tables import TABLES
 
 LABELS, PANEL, GAP, TOP, LINE, BOTTOM = 345, 250, 40, 64, 20, 26
-TITLE = "Speed at batch 1 relative to OpenVINO. Bars: irrun. Circles: the faster of ONNX Runtime and ncnn."
+TITLE = (
+    "Speed at batch 1 relative to OpenVINO in f32. Bars: irrun. Circles: the faster of ONNX Runtime and ncnn."
+)
 WIN, LOSS, INK, GRID = "#2f78c4", "#d1602c", "#222", "#ddd"
 
 
@@ -30,7 +32,7 @@ def panel(rows: list[Row], names: list[str], left: int, limit: int) -> list[str]
         baseline = row.columns[OPENVINO].value
         ours = baseline / row.columns[IRRUN].value
         others = [
-            baseline / column.value for name, column in row.columns.items() if name not in (IRRUN, OPENVINO)
+            baseline / column.value for name, column in row.columns.items() if name in (ONNX_RUNTIME, NCNN)
         ]
         colour = WIN if ours >= 1 else LOSS
         shapes.append(

@@ -9,11 +9,19 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 
 import onnx
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("IRRUN_BENCH_CACHE", ROOT / "build-bench")).resolve()
+SHARED = ROOT.parent / "shared"
+
+
+def import_openvino() -> ModuleType:
+    # Importing openvino reports to Intel, unless its telemetry package cannot be imported.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return importlib.import_module("openvino")
 
 
 def to_ir(name: str, make: Callable[[], onnx.ModelProto]) -> Path:
@@ -21,9 +29,7 @@ def to_ir(name: str, make: Callable[[], onnx.ModelProto]) -> Path:
     xml = CACHE / f"{name}.xml"
     if not xml.exists():
         print(f"making {xml}", file=sys.stderr)
-        # Importing openvino reports to Intel, unless its telemetry package cannot be imported.
-        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-        openvino = importlib.import_module("openvino")
+        openvino = import_openvino()
         CACHE.mkdir(parents=True, exist_ok=True)
         onnx.save(make(), xml.with_suffix(".onnx"))
         partial = CACHE / f"{name}.partial.xml"

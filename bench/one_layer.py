@@ -74,7 +74,10 @@ def geometry(stride: int, pad: int) -> dict[str, object]:
 
 
 def write(layer: Layer, xml: Path, *, after_convolution: bool = False) -> Path:
-    """An identity convolution named "producer" hands over the first operand as inside a network."""
+    """The layer is named "subject".
+
+    An identity convolution named "producer" hands over the first operand as inside a network.
+    """
     legacy = layer.version == "legacy"
     writer = Writer(7 if legacy else 11)
     operands = [
@@ -88,6 +91,7 @@ def write(layer: Layer, xml: Path, *, after_convolution: bool = False) -> Path:
         writer.layers[-1].set("name", "producer")
     output = np.empty(layer.output_shape, np.float32)
     result = writer.add(layer.kind, layer.version, layer.attributes, operands, output)
+    writer.layers[result].set("name", "subject")
     if not legacy:
         writer.add("Result", "opset1", {}, [result], output)
     ElementTree(writer.net).write(xml)

@@ -18,6 +18,57 @@ def normal(*shape: int) -> Array:
 
 
 @dataclass(frozen=True)
+class MatMul:
+    origin: str
+    rows: int
+    depth: int
+    columns: int
+
+    @property
+    def name(self) -> str:
+        return f"MatMul, {self.origin}: {self.rows} rows, {self.depth} to {self.columns}"
+
+    def layer(self) -> Layer:
+        operands = [normal(self.rows, self.depth), normal(self.columns, self.depth)]
+        attributes: dict[str, object] = {"transpose_a": "false", "transpose_b": "true"}
+        return Layer("MatMul", "opset1", attributes, operands, (self.rows, self.columns), (1,))
+
+
+@dataclass(frozen=True)
+class Convolution:
+    inputs: int
+    outputs: int
+    side: int
+    kernel: int
+    stride: int = 1
+
+    @property
+    def name(self) -> str:
+        shape = f"{self.inputs} to {self.outputs} at {self.side}x{self.side}"
+        return f"Convolution: {shape}, k{self.kernel} s{self.stride}"
+
+    def layer(self) -> Layer:
+        side = (self.side - 1) // self.stride + 1
+        operands = [
+            normal(1, self.inputs, self.side, self.side),
+            normal(self.outputs, self.inputs, self.kernel, self.kernel),
+        ]
+        attributes = geometry(self.stride, self.kernel // 2)
+        return Layer("Convolution", "opset1", attributes, operands, (1, self.outputs, side, side), (1,))
+
+
+PRODUCTS: tuple[MatMul | Convolution, ...] = (
+    MatMul("classifier", 1, 2048, 1000),
+    MatMul("MiniLM", 128, 384, 1536),
+    MatMul("ViT", 197, 3072, 768),
+    Convolution(3, 64, 224, 7, 2),
+    Convolution(64, 64, 56, 3),
+    Convolution(256, 512, 14, 3, 2),
+    Convolution(512, 128, 28, 1),
+)
+
+
+@dataclass(frozen=True)
 class BackwardData:
     origin: str
     inputs: int

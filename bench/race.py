@@ -1,7 +1,8 @@
 """Times runtimes against each other, each in a process of its own.
 
 A worker loads its network and runs it once. After that it reads numbers from standard input: N asks for N
-runs, and 0 for the outputs. It answers runs with their median in seconds, on a line.
+runs, and 0 for the outputs. It answers runs with their median in seconds, on a line. A worker in C also
+takes -1, to read its file of inputs again and run once.
 
 Workers take turns, and all but one are stopped by a signal, so spinning threads cost nobody else anything.
 """
@@ -26,6 +27,8 @@ from workers import tensors
 from workers.tensors import Array
 
 COLD_START_NEGLIGIBLE = 0.1  # seconds per run from which refilling the caches is lost in the noise
+SLOW_RUN = 3  # seconds per run from which one turn is enough for a runtime that is far behind
+FAR_BEHIND = 10
 
 
 def relative_error(got: Array, want: Array) -> float:
@@ -72,11 +75,11 @@ class Worker:
         """Starts the process, which `stack` ends, and waits for its first result."""
         self.entry = entry
         self.samples: list[float] = []
-        inputs = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        self.inputs = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
         self.messages = stack.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
-        tensors.write(inputs, entry.inputs)
+        tensors.write(self.inputs, entry.inputs)
         settings = [str(word) for pair in entry.settings.items() for word in pair]
-        command = [*entry.program, str(entry.model), inputs.name, *settings]
+        command = [*entry.program, str(entry.model), self.inputs.name, *settings]
         start = time.perf_counter()
         self.process = stack.enter_context(
             subprocess.Popen(
@@ -123,6 +126,15 @@ class Worker:
             self.send(0)
             return tensors.read(self.replies)
 
+    def outputs_for(self, inputs: list[Array]) -> list[Array]:
+        """They replace the entry's inputs, whose sizes they must have."""
+        self.inputs.seek(0)
+        tensors.write(self.inputs, inputs)
+        with self.turn():
+            self.send(-1)
+            self.latest = self.reply()
+        return self.outputs()
+
     def sample(self, seconds: float) -> None:
         with self.turn():
             if self.latest < COLD_START_NEGLIGIBLE:
@@ -156,39 +168,55 @@ def record(row: Row, entry: Entry, samples: list[float]) -> None:
 
 def race(row: Row, entries: list[Entry], budget: Budget, agreement: Agreement) -> Row:
     """Fills the row with seconds per run. Every entry's outputs must agree with those of the first."""
+    first: list[Array] = []
+
+    def agrees(worker: Worker) -> None:
+        nonlocal first
+        if worker.entry.checked:
+            outputs = worker.outputs()
+            first = first or outputs
+            agreement.check(outputs, first)
+
+    return race_admitted(row, entries, budget, agrees)
+
+
+def race_admitted(row: Row, entries: list[Entry], budget: Budget, admit: Callable[[Worker], None]) -> Row:
+    """Fills the row with seconds per run, for the workers on which `admit` raises no WorkerError."""
     with ExitStack() as stack:
         workers: list[Worker] = []
-        expected = None
         for entry in entries:
             with recording_failure(row, entry):
                 worker = Worker(entry, stack)
-                if entry.checked:
-                    outputs = worker.outputs()
-                    expected = expected or outputs
-                    agreement.check(outputs, expected)
+                admit(worker)
                 workers.append(worker)
         for _ in range(budget.rounds):
             for worker in workers:
-                if worker.process.poll() is None:
+                outrun = worker.latest > max(SLOW_RUN, FAR_BEHIND * min(other.latest for other in workers))
+                if worker.process.poll() is None and not (outrun and worker.samples):
                     with recording_failure(row, worker.entry):
                         worker.sample(budget.turn_seconds)
             workers = workers[1:] + workers[:1]
-    for worker in workers:
-        if len(worker.samples) == budget.rounds:
-            record(row, worker.entry, worker.samples)
+        for worker in workers:
+            if worker.process.poll() is None:
+                record(row, worker.entry, worker.samples)
     return row
 
 
 def race_starts(seconds: Row, memory: Row, entries: list[Entry], rounds: int) -> None:
-    """Fills the rows with the time to a new process's first result, and its peak resident bytes by then."""
+    """Fills the rows with the time to a new process's first result, and its peak resident bytes by then.
+
+    An untimed start of the last entry fills the page cache, and its model cache if it has one.
+    """
+    with recording_failure(seconds, entries[-1]), ExitStack() as stack:
+        Worker(entries[-1], stack)
     samples: list[list[tuple[float, int]]] = [[] for _ in entries]
-    for _ in range(1 + rounds):
+    for _ in range(rounds):
         for entry, taken in zip(entries, samples, strict=True):
             with recording_failure(seconds, entry), ExitStack() as stack:
                 worker = Worker(entry, stack)
                 taken.append((worker.startup_seconds, worker.peak_bytes()))
     memory.failures = seconds.failures
     for entry, taken in zip(entries, samples, strict=True):
-        if warm := taken[1:]:  # the first start fills the page cache and any model cache
-            record(seconds, entry, [duration for duration, _ in warm])
-            record(memory, entry, [peak for _, peak in warm])
+        if taken:
+            record(seconds, entry, [duration for duration, _ in taken])
+            record(memory, entry, [peak for _, peak in taken])

@@ -3,27 +3,29 @@
 
 examples:
   ./dev bench
-  ./dev bench --only resnet50 --quick
+  ./dev bench --only unet --quick
   ./dev bench --sections latency --only core --peers openvino --threads 2
+  ./dev bench --sections latency startup int8 --peers openvino --baseline ../older/build
   ./dev bench --sections operators --only backward-data
 
-Generated networks and downloaded peers are kept in build-bench/, or in $IRRUN_BENCH_CACHE.
+Generated networks, exports and downloaded peers are kept in build-bench/, or in $IRRUN_BENCH_CACHE.
 The exit status is 1 if irrun fails on a case or its outputs differ from a peer's.
 """
 
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 from pathlib import Path
 
+import machine
+import summary
 import tables
 from convert import ROOT
 from race import Budget
-from results import IRRUN, Results
-from runtimes import Runtimes
+from results import DEFAULT_PRECISION, IRRUN, Results
+from runtimes import LIBRARY, Runtimes
 from sections import SECTIONS
 from sections.context import Context
 
@@ -41,9 +43,15 @@ def options() -> argparse.Namespace:
         nargs="+",
         default=[],
         metavar="WORD",
-        help="parts of names, or groups: named, published, core, backward-data, resample, region, dct, mesh",
+        help="parts of names, or groups: named, published, core, exports, int8, product, backward-data, "
+        "resample, region, dct, mesh",
     )
-    add("--sections", nargs="+", choices=SECTIONS, help="default: all; with --only, latency and operators")
+    add(
+        "--sections",
+        nargs="+",
+        choices=SECTIONS,
+        help="default: all; with --only, latency, int8 and operators",
+    )
     add("--peers", nargs="*", choices=PEERS, help="default: all; with --quick, all but onnxruntime and ncnn")
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N", help="default: 1 2")
     add("--quick", action="store_true", help=f"{QUICK.rounds} rounds of {QUICK.turn_seconds} s")
@@ -59,52 +67,43 @@ def options() -> argparse.Namespace:
         help=f"length of a turn, which is at least one run (default {FULL.turn_seconds})",
     )
     add("--build", type=Path, default=ROOT / "build", help="the folder with libirrun.so")
+    add(
+        "--baseline",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="BUILD",
+        help="another build of irrun to time beside this one; may be repeated",
+    )
     add("--json", type=Path, metavar="FILE", help="where the results go (default BUILD/bench.json)")
     args = parser.parse_args()
     if any(value is not None and value <= 0 for value in (*args.threads, args.rounds, args.seconds)):
         parser.error("--threads, --rounds and --seconds must be positive")
     if args.peers is None:
         args.peers = [peer for peer in PEERS if not (args.quick and peer in ("onnxruntime", "ncnn"))]
-    args.sections = args.sections or (["latency", "operators"] if args.only else list(SECTIONS))
+    args.sections = args.sections or (["latency", "int8", "operators"] if args.only else list(SECTIONS))
     return args
 
 
-def confine(cores: int) -> int:
-    """Keeps this process and its workers on so many physical cores. Returns how many there were."""
-    chosen: dict[str, int] = {}
-    for cpu in sorted(os.sched_getaffinity(0)):
-        chosen.setdefault(
-            Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text(), cpu
-        )
-    os.sched_setaffinity(0, list(chosen.values())[:cores])
-    return min(cores, len(chosen))
-
-
-def processor(cores: int) -> str:
-    info = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
-    vectors = [
-        flag
-        for flag in ("avx2", "avx512f", "asimd")
-        if flag in info.get("flags", info.get("Features", "")).split()
-    ]
-    model = [f"{key} {info[key]}" for key in ("cpu family", "model") if key in info]
-    return ", ".join([info.get("model name", os.uname().machine), *model, *vectors, f"{cores} cores used"])
+def command() -> str:
+    """This run's, without the paths of this machine."""
+    text = " ".join(["./dev bench", *(word.replace(" ", "_") for word in sys.argv[1:])])
+    return re.sub(r"(--ba\w*)[ =]\S+", r"\1 BUILD", re.sub(r" --(bu|j)\w*[ =]\S+", "", text))
 
 
 def main() -> int:
     args = options()
-    runtimes = Runtimes(args.build.resolve())
-    if not runtimes.library.exists():
-        sys.exit(f"{runtimes.library} is missing: build it first, or use ./dev bench")
+    for build in (args.build, *args.baseline):
+        if not (build / LIBRARY).exists():
+            sys.exit(f"{build / LIBRARY} is missing: run ./dev build in its source tree")
+    runtimes = Runtimes(args.build.resolve(), [build.resolve() for build in args.baseline])
     usual = QUICK if args.quick else FULL
     budget = Budget(args.rounds or usual.rounds, args.seconds or usual.turn_seconds)
     context = Context(runtimes, budget, args.threads, args.peers, args.only)
-    results = Results(
-        {
-            "Command": f"`{' '.join(['./dev bench', *sys.argv[1:]])}`",
-            "CPU": processor(confine(max(2, *args.threads))),
-        }
-    )
+    cores = machine.confine(max(2, *args.threads))
+    results = Results({"Command": f"`{command()}`", "CPU": machine.processor(cores)})
+    if "openvino" in args.peers:
+        results.facts[DEFAULT_PRECISION] = runtimes.openvino_precision
     for section in args.sections:
         for row in SECTIONS[section](context):
             print(tables.progress(row), file=sys.stderr)
@@ -115,8 +114,14 @@ def main() -> int:
             results.save(args.json or args.build / "bench.json")
     if not results.rows:
         sys.exit("no case matches --only")
-    facts, summary, losses, *details = tables.report(results)
-    print("", *details, losses, summary, facts, sep="\n")
+    rows = results.rows
+    parts = [
+        *tables.details(rows),
+        *summary.comparisons(rows),
+        *summary.overview(rows),
+        tables.facts(results),
+    ]
+    print("", *parts, sep="\n")
     return int(any(IRRUN in row.failures for row in results.rows))
 
 

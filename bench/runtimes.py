@@ -4,28 +4,38 @@ from __future__ import annotations
 
 import importlib.metadata
 import os
+import re
 import subprocess
 import sys
 from functools import cached_property
 from pathlib import Path
 
 import conda_peers
-from convert import ROOT
-from results import OPENVINO
+from convert import ROOT, import_openvino
+from results import BASELINE, IRRUN, OPENVINO
 
 WORKERS = Path(__file__).with_name("workers")
 PYTHON_WORKER = ["-m", "workers.peers"]
+LIBRARY = "libirrun.so"
+
+
+def sources_of(build: Path) -> Path:
+    """The tree that a build was configured from, if it is still there. Otherwise this one."""
+    cache = build / "CMakeCache.txt"
+    found = re.search(r"^CMAKE_HOME_DIRECTORY:\w+=(.*)", cache.read_text() if cache.exists() else "", re.M)
+    return Path(found[1]) if found and Path(found[1], "include/irrun").exists() else ROOT
 
 
 class Runtimes:
     """Each property is the start of a worker's command line. `versions` holds those used so far."""
 
-    def __init__(self, build: Path) -> None:
+    def __init__(self, build: Path, baseline_builds: list[Path]) -> None:
         self.build = build
+        self.baseline_builds = baseline_builds
         self.versions: dict[str, str] = {}
 
-    def compile(self, name: str, headers: Path, library: Path) -> list[str]:
-        program = self.build / "bench" / name
+    def compile(self, name: str, headers: Path, library: Path, suffix: str = "") -> list[str]:
+        program = self.build / "bench" / f"{name}{suffix}"
         program.parent.mkdir(exist_ok=True)
         sources = [WORKERS / "worker.c", WORKERS / f"{name}.c"]
         flags = ["-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-pthread", f"-isystem{headers}"]
@@ -42,17 +52,38 @@ class Runtimes:
 
     @property
     def library(self) -> Path:
-        return self.build / "libirrun.so"
+        return self.build / LIBRARY
+
+    def irrun_of(self, build: Path, column: str) -> list[str]:
+        sources, library = sources_of(build), build / LIBRARY
+        describe = subprocess.run(
+            ["git", "describe", "--always", "--dirty"],
+            cwd=sources,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        release = library.resolve().name.removeprefix(f"{LIBRARY}.")
+        self.versions[column] = f"{release} {describe.stdout}".strip()
+        return self.compile("irrun", sources / "include", library, "" if column == IRRUN else f"-{column}")
 
     @cached_property
     def irrun(self) -> list[str]:
-        describe = subprocess.run(
-            ["git", "describe", "--always", "--dirty"], cwd=ROOT, capture_output=True, text=True, check=False
-        )
-        self.versions["irrun"] = (
-            f"{self.library.resolve().name.removeprefix('libirrun.so.')} {describe.stdout}".strip()
-        )
-        return self.compile("irrun", ROOT / "include", self.library)
+        return self.irrun_of(self.build, IRRUN)
+
+    @cached_property
+    def baselines(self) -> dict[str, list[str]]:
+        """By column."""
+        several = len(self.baseline_builds) > 1
+        builds = {
+            f"{BASELINE} {n}" if several else BASELINE: b for n, b in enumerate(self.baseline_builds, 1)
+        }
+        return {column: self.irrun_of(build, column) for column, build in builds.items()}
+
+    @cached_property
+    def openvino_precision(self) -> str:
+        """What it computes float networks in on this CPU, unless told otherwise."""
+        return str(import_openvino().Core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name())
 
     @cached_property
     def openvino(self) -> list[str]:

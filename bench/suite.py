@@ -7,17 +7,19 @@ import runpy
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import architectures
 import convert
+import exports
 import numpy as np
+from convert import SHARED
 from race import Agreement
 from workers.tensors import Array
 
-SHARED = convert.ROOT.parent / "shared"
 CORE = ("resnet50", "mobilenet-v2")  # counted with the published networks of the conformance set `core`
 
 Selection = Callable[[str, list[str]], bool]  # by name and groups
@@ -31,7 +33,7 @@ class Network:
     inputs: list[Array]
     agreement: Agreement = field(default_factory=Agreement)
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, object]:
         same = [x.shape for x in self.inputs] == [shape for _, _, shape in parameters(self.xml)]
         return {} if same else {"reshape": 1}
@@ -63,27 +65,58 @@ def named(selected: Selection, batch: int = 1) -> Iterator[Network]:
             yield Network(name, groups, xml, seeded_inputs(xml, batch))
 
 
-def published(selected: Selection) -> Iterator[Network]:
-    """Every network in the shared folder that OpenVINO reads and runs in floating point."""
+@cache
+def conformance() -> dict[str, Any]:
+    return runpy.run_path(str(SHARED / "conformance.py"))
+
+
+def published_files() -> Iterator[tuple[str, Path, dict[str, Any] | None]]:
+    """The name, file and conformance case of every network in the shared folder that OpenVINO reads."""
     if not SHARED.exists():
         print(f"{SHARED} is missing: no published networks", file=sys.stderr)
         return
-    conformance = runpy.run_path(str(SHARED / "conformance.py"))
     cases = json.loads((SHARED / "models/cases.json").read_text())
     for xml in sorted(SHARED.glob("models/*.v1[01].*/model.xml")):
-        name, case = xml.parent.name, cases.get(xml.parent.name)
+        yield xml.parent.name, xml, cases.get(xml.parent.name)
+
+
+def conformance_network(name: str, groups: list[str], xml: Path, case: dict[str, Any]) -> Network:
+    agreement = Agreement(case["tolerance"], partial(conformance()["error"], kind=case["compare"]))
+    return Network(
+        name, groups, xml, [conformance()["make_input"](spec) for spec in case["inputs"]], agreement
+    )
+
+
+def published(selected: Selection) -> Iterator[Network]:
+    for name, xml, case in published_files():
         groups = ["published", "core"] if case and case["set"] == "core" else ["published"]
-        if "int8" in name or not selected(name, groups):
-            continue
-        if case:
-            agreement = Agreement(case["tolerance"], partial(conformance["error"], kind=case["compare"]))
-            yield Network(
-                name, groups, xml, [conformance["make_input"](spec) for spec in case["inputs"]], agreement
+        if "int8" not in name and selected(name, groups):
+            yield (
+                conformance_network(name, groups, xml, case)
+                if case
+                else Network(name, groups, xml, seeded_inputs(xml))
             )
-        else:
-            yield Network(name, groups, xml, seeded_inputs(xml))
+
+
+def held_out(export: exports.Export) -> list[list[Array]]:
+    """The inputs of each trial. An encoder's further inputs say that all tokens count, as one sentence."""
+    names = [name for name, _, _ in parameters(export.file(".xml"))]
+    fills = {"attention_mask": 1, "token_type_ids": 0}
+    with np.load(export.file(".npz")) as samples:
+        return [
+            [np.full_like(x, fills[name]) if name in fills else x for name in names] for x in samples.values()
+        ]
+
+
+def exported(selected: Selection) -> Iterator[Network]:
+    for export in exports.NNCF:
+        name, groups = f"{export.name}.export", ["exports"]
+        if selected(name, groups) and exports.available(export):
+            yield Network(name, groups, export.file(".xml"), held_out(export)[0])
 
 
 def everything(selected: Selection) -> Iterator[Network]:
+    """In floating point."""
     yield from named(selected)
     yield from published(selected)
+    yield from exported(selected)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from results import Row
 
-from . import footprint, operators, speed
+from . import footprint, int8, operators, speed
 from .context import Context
 
 SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
@@ -14,6 +14,7 @@ SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
     "throughput": speed.throughput,
     "oversubscription": speed.oversubscription,
     "startup": footprint.startup,
+    "int8": int8.int8,
     "size": footprint.size,
     "scaling": footprint.scaling,
     "operators": operators.operators,

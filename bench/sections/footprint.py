@@ -30,7 +30,7 @@ def startup(context: Context) -> Iterator[Row]:
         seconds = Row("startup", network.name, threads, network.groups)
         memory = Row("memory", network.name, threads, network.groups, "bytes")
         with tempfile.TemporaryDirectory() as cache:
-            entries = [context.irrun(network, threads), *context.openvino(network, threads, LATENCY_HINT)]
+            entries = [*context.builds(network, threads), *context.openvino(network, threads, LATENCY_HINT)]
             entries += context.openvino(
                 network, threads, LATENCY_HINT | {"CACHE_DIR": cache}, column="OpenVINO, cached"
             )
@@ -62,7 +62,8 @@ def growths(context: Context) -> Iterator[tuple[str, Network, Network]]:
 def scaling(context: Context) -> Iterator[Row]:
     threads = max(context.threads)
     for what, small, large in growths(context):
-        entries = [context.irrun(small, threads, "1x"), replace(context.irrun(large, threads), checked=False)]
+        entries = [context.irrun(small, threads, "1x")]
+        entries += [replace(entry, checked=False) for entry in context.builds(large, threads)]
         run, start, memory = (
             Row("scaling", f"{small.name}, {GROWTH}x {what}: {cost}", threads, [what], unit)
             for cost, unit in (("run", "seconds"), ("start-up", "seconds"), ("memory", "bytes"))

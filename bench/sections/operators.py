@@ -12,7 +12,7 @@ import one_layer
 import operator_cases as cases
 from one_layer import Layer
 from race import Agreement, Entry, race
-from results import IRRUN, Row
+from results import IRRUN, OPENBLAS, Row
 from suite import Network
 
 from .context import LATENCY_HINT, Context
@@ -35,6 +35,8 @@ class OperatorTables:
     def irrun(self, layer: Layer, threads: int, column: str = IRRUN, **settings: object) -> list[Entry]:
         """On plain tensors, and on channels-last ones as inside a network."""
         entry = self.context.irrun(self.network(layer), threads, column, layer_only=1, **settings)
+        if layer.operands[0].ndim < 3:
+            return [entry]
         return [entry, replace(entry, settings=entry.settings | {"channels_last": 1})]
 
     def openvino(self, layer: Layer, threads: int, *, after_convolution: bool = False) -> list[Entry]:
@@ -81,6 +83,17 @@ class OperatorTables:
                 ]
                 yield race(row, entries, self.context.budget, AGREEMENT)
 
+    def products(self) -> Iterator[Row]:
+        for case, threads in product(cases.PRODUCTS, self.context.threads):
+            if self.wanted(row := Row("product", case.name, threads, ["product"])):
+                layer = case.layer()
+                entries = [
+                    *self.openvino(layer, threads),
+                    *self.irrun(layer, threads, OPENBLAS, kernel="openblas"),
+                    *self.irrun(layer, threads),
+                ]
+                yield race(row, entries, self.context.budget, AGREEMENT)
+
     def resample(self) -> Iterator[Row]:
         for case, threads in product(cases.RESAMPLE, self.context.threads):
             if self.wanted(row := Row("resample", case.name, threads, ["resample"])):
@@ -113,6 +126,7 @@ class OperatorTables:
 def operators(context: Context) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         tables = OperatorTables(context, Path(folder))
+        yield from tables.products()
         yield from tables.backward_data()
         yield from tables.resample()
         yield from tables.region_cost()

@@ -9,7 +9,7 @@ from pathlib import Path
 import convert
 import suite
 from race import Entry, race
-from results import Row
+from results import NCNN, ONNX_RUNTIME, OPENVINO, OPENVINO_DEFAULT, Row
 from suite import Network
 
 from .context import LATENCY_HINT, ONE_UNPINNED_STREAM, Context
@@ -28,22 +28,24 @@ def onnx_peers(context: Context, network: Network, threads: int) -> Iterator[Ent
     if not source.exists():
         return
     if "onnxruntime" in context.peers:
-        yield entry("ONNX Runtime", "onnxruntime", source)
+        yield entry(ONNX_RUNTIME, "onnxruntime", source)
     if "ncnn" in context.peers and (converted := convert.to_ncnn(source)):
-        yield entry("ncnn", "ncnn", converted)
+        yield entry(NCNN, "ncnn", converted)
 
 
 def latency(context: Context) -> Iterator[Row]:
+    lowers_precision = "openvino" in context.peers and context.runtimes.openvino_precision != "f32"
     for network in suite.everything(context.selected):
         for threads in context.threads:
             entries = context.openvino(network, threads, LATENCY_HINT, ONE_UNPINNED_STREAM)
-            entries += [*onnx_peers(context, network, threads), context.irrun(network, threads)]
-            yield race(
-                Row("latency", network.name, threads, network.groups),
-                entries,
-                context.budget,
-                network.agreement,
-            )
+            if lowers_precision:
+                entries += context.openvino_default(network, threads)
+            entries += [*onnx_peers(context, network, threads), *context.builds(network, threads)]
+            row = Row("latency", network.name, threads, network.groups)
+            race(row, entries, context.budget, network.agreement)
+            if not lowers_precision and OPENVINO in row.columns:
+                row.columns[OPENVINO_DEFAULT] = row.columns[OPENVINO]
+            yield row
 
 
 def throughput(context: Context) -> Iterator[Row]:
@@ -54,12 +56,16 @@ def throughput(context: Context) -> Iterator[Row]:
         # That mode makes up to one stream per thread, and each stream needs a request.
         entries = [
             *context.openvino(network, threads, mode | {"requests": threads}),
-            context.irrun(network, threads),
+            *context.builds(network, threads),
         ]
         yield race(Row("batch", network.name, threads), entries, budget, network.agreement)
     for network in suite.named(context.selected):
         entries = context.openvino(network, threads, mode | {"requests": REQUESTS})
-        entries += [context.irrun(network, pool, requests=REQUESTS) for pool in sorted({1, threads})]
+        entries += [
+            entry
+            for pool in sorted({1, threads})
+            for entry in context.builds(network, pool, requests=REQUESTS)
+        ]
         yield race(Row("concurrent", network.name, threads), entries, context.budget, network.agreement)
 
 
@@ -68,7 +74,7 @@ def oversubscription(context: Context) -> Iterator[Row]:
     for network in suite.named(context.selected):
         entries = [
             context.irrun(network, cores, "a thread per core"),
-            context.irrun(network, TOO_MANY * cores),
+            *context.builds(network, TOO_MANY * cores),
         ]
         yield race(
             Row("oversubscription", network.name, TOO_MANY * cores),

@@ -1,9 +1,12 @@
 /* Settings: threads; reshape, to take the inputs' shapes; winograd 0; channels_last, to hand over the first
- * input and receive the first output in that layout. */
+ * input and receive the first output in that layout; kernel, to force it on the layer named "subject".
+ * This is also compiled against older builds, so it calls only what every release has. */
 #include "worker.h"
 #include <err.h>
 #include <irrun/irrun.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static irr_plan *plan;
 
@@ -32,11 +35,22 @@ static irr_tensor copy_in(irr_layout layout, const irr_tensor *source) {
     return copy;
 }
 
+/* As the command and OpenVINO do. Without AMX the kernel refuses, which changes nothing. */
+static void ask_for_matrix_tiles(void) {
+#ifdef __x86_64__
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    (void)syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA);
+#endif
+}
+
 void runtime_load(const job *task) {
+    ask_for_matrix_tiles();
     irr_options *options;
     check(irr_options_create(&options));
     check(irr_options_set(options, IRR_OPTION_THREADS, integer_setting(task, "threads", 0)));
     check(irr_options_set(options, IRR_OPTION_WINOGRAD, integer_setting(task, "winograd", 1)));
+    if (setting(task, "kernel"))
+        check(irr_options_force_kernel(options, "subject", setting(task, "kernel")));
     irr_network *network;
     check(irr_network_read(task->model, NULL, options, &network));
     for (int i = 0; i < task->input_count && setting(task, "reshape"); i++)

@@ -51,7 +51,6 @@ static void compile_reshaped(ov_core_t *core, const job *task) {
 void runtime_load(const job *task) {
     ov_core_t *core;
     check(ov_core_create(&core));
-    check(ov_core_set_property(core, "CPU", "INFERENCE_PRECISION_HINT", "f32"));
     check(ov_core_set_property(core, "CPU", "INFERENCE_NUM_THREADS", setting(task, "threads")));
     check(ov_core_set_property(core, "CPU", "PERF_COUNT", setting(task, "layer_only") ? "YES" : "NO"));
     for (char **pair = task->settings; *pair; pair += 2)

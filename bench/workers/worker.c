@@ -39,17 +39,21 @@ void write_output(const char *type, const void *data, int64_t bytes) {
         err(1, "cannot write an output");
 }
 
+/* A second reading fills the same memory, to which the requests are bound. */
 static void read_inputs(const char *path, job *task) {
     FILE *file = fopen(path, "rb");
     if (!file)
         err(1, "%s", path);
     tensor_header header;
-    while (fread(&header, sizeof header, 1, file) == 1 && header.type[0]) {
-        void *data = allocate(header.bytes);
-        if (task->input_count == MAX_INPUTS || fread(data, header.bytes, 1, file) != 1)
-            errx(1, "%s is short, or has too many tensors", path);
-        task->inputs[task->input_count] = header;
-        task->input_data[task->input_count++] = data;
+    for (int i = 0; fread(&header, sizeof header, 1, file) == 1 && header.type[0]; i++) {
+        if (i == MAX_INPUTS)
+            errx(1, "%s has too many tensors", path);
+        if (i == task->input_count) {
+            task->inputs[i] = header;
+            task->input_data[task->input_count++] = allocate(header.bytes);
+        }
+        if (header.bytes != task->inputs[i].bytes || fread(task->input_data[i], header.bytes, 1, file) != 1)
+            errx(1, "%s: tensor %d has the wrong size", path, i);
     }
     (void)fclose(file);
 }
@@ -128,5 +132,9 @@ int main(int argc, char **argv) {
         if (fflush(stdout) != 0 || !fgets(command, sizeof command, stdin))
             return 0;
         runs = strtol(command, NULL, 10);
+        if (runs < 0) {
+            read_inputs(argv[2], &task);
+            runs = 1;
+        }
     }
 }
