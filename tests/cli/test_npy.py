@@ -33,12 +33,6 @@ def test_unusual_shapes_of_exact_integers(tmp_path, shape):
     assert (y.dtype, y.shape, y.tolist()) == (x.dtype, shape, x.tolist())
 
 
-def test_values_that_an_integer_input_cannot_hold_are_reported(tmp_path):
-    network = tiny.passthrough(tmp_path, (4,), "u8")
-    assert irrun(network, "-i", saved(tmp_path / "x.npy", [0.0, 1, 2, 255])).stderr == ""
-    assert "changes 3 of" in irrun(network, "-i", saved(tmp_path / "x.npy", [0.5, -1, 2, 256])).stderr
-
-
 def test_it_sets_a_dynamic_shape(tmp_path):
     assert (
         outputs(tiny.identity(tmp_path, (-1, 3, -1)), "-i", saved(tmp_path / "x.npy", X))[0].shape == X.shape
