@@ -239,12 +239,15 @@ IRR_API irr_status irr_network_expose(irr_network *network, const char *name, in
 typedef enum irr_picture_step {
     IRR_PICTURE_RESIZE = 1,           /* take any size, and resize it bilinearly to the input's */
     IRR_PICTURE_REVERSE_CHANNELS = 2, /* RGB pictures for a BGR network, or the other way round */
-    IRR_PICTURE_NETWORK_IS_NHWC = 4   /* the input's dims are [N, H, W, C], not [N, C, H, W] */
+    IRR_PICTURE_NETWORK_IS_NHWC = 4,  /* the input's dims are [N, H, W, C], whatever its layout says */
+    IRR_PICTURE_16_BITS = 8           /* the pictures are u16, not u8 */
 } irr_picture_step;
 
 /* Makes an input of 1 or 3 channels take u8 pictures with interleaved channels, of dims [N, H, W, C]. Layers
  * are added that carry out `steps`, a sum of irr_picture_step values, and then (x - mean) / scale. Those two
- * are NULL, or hold a value per channel in the network's order. Set the input's shape first. */
+ * are NULL, or hold a value per channel in the network's order. The input's own axes are those of its
+ * declared layout, else [N, C, H, W]. An integer input must hold the result for every level, and keep at
+ * least 128 levels apart. Set the input's shape first. */
 IRR_API irr_status irr_network_take_pictures(irr_network *network, int input, unsigned steps,
                                              const float *mean, const float *scale);
 
