@@ -1,7 +1,8 @@
-/* The bodies of TensorIterator, Loop and If. A modern body has Parameter and Result layers; in a legacy one
- * the port map and the back edges point at the ports of ordinary layers. */
-#include "parser/random.h"
-#include "parser/reader.h"
+/* A modern body has Parameter and Result layers; in a legacy one the port map and the back edges point at the
+ * ports of ordinary layers. */
+#include "parser/body.h"
+
+#include "parser/random_weights.h"
 
 #include <inttypes.h>
 #include <string.h>

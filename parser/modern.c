@@ -1,6 +1,7 @@
-/* IR v10 and v11, whose layers are the graph's own. */
+#include "parser/modern.h"
+
 #include "parser/annotations.h"
-#include "parser/reader.h"
+#include "parser/body.h"
 
 #include <string.h>
 

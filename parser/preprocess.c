@@ -1,16 +1,16 @@
-/* <pre-process>: a mean per channel, as one number or a plane, that is subtracted from an input. */
-#include "parser/reader.h"
+#include "parser/preprocess.h"
+
+#include "parser/idioms.h"
 
 #include <inttypes.h>
 
-static irr_status find_input(const irr_reader *reader, const irr_topology *topology, const irr_xml *section,
-                             irr_file_port **port) {
+static irr_status find_input(const irr_topology *topology, const irr_xml *section, irr_file_port **port) {
     const char *name = irr_xml_text(section, "reference-layer-name");
     bool named = name && *name;
     for (int i = 0; i < topology->layer_count; i++) {
         const irr_file_layer *layer = &topology->layers[i];
         *port = layer->outputs;
-        if (irr_same_word(layer->type, reader->format->input_type) && (*port)->tensor.rank >= 2 &&
+        if (layer->output_count && (*port)->value && (*port)->tensor.rank >= 2 &&
             (named ? irr_same_word(layer->name, name) : (*port)->tensor.rank == 4))
             return IRR_OK;
     }
@@ -32,7 +32,7 @@ static irr_status find_means(const irr_xml *section, int channels, const irr_xml
 }
 
 /* A constant that broadcasts over one channel of the input. */
-static irr_status read_mean(irr_reader *reader, const irr_xml *mean, const irr_tensor *input,
+static irr_status read_mean(irr_weights *weights, const irr_xml *mean, const irr_tensor *input,
                             irr_type precision, irr_tensor *tensor) {
     *tensor = (irr_tensor){.type = IRR_F32, .rank = input->rank};
     bool plane = !irr_xml_text(mean, "value");
@@ -42,18 +42,18 @@ static irr_status read_mean(irr_reader *reader, const irr_xml *mean, const irr_t
     }
     if (plane) {
         tensor->type = precision;
-        return irr_weights_read(&reader->weights, mean, "pre-process", tensor);
+        return irr_weights_read(weights, mean, "pre-process", tensor);
     }
-    IRR_TRY(irr_weights_allocate(&reader->weights, sizeof(float), &tensor->data));
+    IRR_TRY(irr_weights_allocate(weights, sizeof(float), &tensor->data));
     irr_node attributes = irr_xml_as_node(mean);
     return irr_attr_float(&attributes, "value", tensor->data);
 }
 
-static irr_status subtract_means(irr_reader *reader, const irr_xml *section, irr_file_port *port,
-                                 irr_graph *graph) {
+static irr_status subtract_means(irr_weights *weights, const irr_xml *section, irr_file_port *port,
+                                 irr_region *scratch) {
     int channels = irr_xml_count(section, "channel"), count = 0;
-    const irr_xml **means = IRR_NEW(&reader->scratch, const irr_xml *, channels);
-    irr_value **parts = IRR_NEW(&reader->scratch, irr_value *, channels);
+    const irr_xml **means = IRR_NEW(scratch, const irr_xml *, channels);
+    irr_value **parts = IRR_NEW(scratch, irr_value *, channels);
     IRR_ALLOCATED(means && parts);
     IRR_TRY(find_means(section, channels, means, &count));
     if (!count)
@@ -64,12 +64,12 @@ static irr_status subtract_means(irr_reader *reader, const irr_xml *section, irr
     irr_node attributes = irr_xml_as_node(section);
     irr_type precision = IRR_F32;
     IRR_TRY(irr_attr_type(&attributes, "mean-precision", &precision));
-    irr_emitter emitter = irr_file_emitter(reader->network, graph, port->layer->name);
+    irr_emitter emitter = irr_file_emitter(weights->network, weights->network->graph, port->layer->name);
     for (int i = 0; i < channels && emitter.status == IRR_OK; i++) {
         IRR_REQUIRE(!irr_xml_text(means[i], "value") == !irr_xml_text(means[0], "value"),
                     "some means are numbers and others planes");
         irr_tensor tensor;
-        IRR_TRY(read_mean(reader, means[i], &port->tensor, precision, &tensor));
+        IRR_TRY(read_mean(weights, means[i], &port->tensor, precision, &tensor));
         parts[i] = irr_emit_as(&emitter, irr_emit_constant(&emitter, &tensor), IRR_F32);
     }
     irr_value *mean = irr_emit(&emitter, "Concat-1", channels, parts, "axis=1");
@@ -79,14 +79,15 @@ static irr_status subtract_means(irr_reader *reader, const irr_xml *section, irr
     return emitter.status;
 }
 
-irr_status irr_read_preprocess(irr_reader *reader, const irr_topology *topology, irr_graph *graph) {
-    const irr_xml *section = irr_xml_child(reader->root, "pre-process");
+irr_status irr_read_preprocess(const irr_xml *root, const irr_topology *topology, irr_weights *weights,
+                               irr_region *scratch) {
+    const irr_xml *section = irr_xml_child(root, "pre-process");
     if (!irr_xml_child(section, "channel"))
         return IRR_OK;
     irr_file_port *port;
-    irr_status status = find_input(reader, topology, section, &port);
+    irr_status status = find_input(topology, section, &port);
     if (status == IRR_OK)
-        status = subtract_means(reader, section, port, graph);
+        status = subtract_means(weights, section, port, scratch);
     if (status != IRR_OK)
         irr_error_prepend("<pre-process>");
     return status;

@@ -1,6 +1,7 @@
+#include "parser/random_shapes.h"
 #include "layers/registry.h"
+
 #include "parser/idioms.h"
-#include "parser/random.h"
 
 #include <math.h>
 #include <string.h>

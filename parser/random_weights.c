@@ -1,5 +1,7 @@
+#include "parser/random_weights.h"
+
 #include "layers/registry.h"
-#include "parser/random.h"
+#include "parser/random_shapes.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 
 #include "layers/registry.h"
 #include "parser/annotations.h"
+#include "parser/preprocess.h"
 
 #include <string.h>
 
@@ -129,7 +130,7 @@ irr_status irr_read_graph(irr_reader *reader, const irr_topology *topology, irr_
             IRR_TRY(irr_layer_blame(layer, read_graph_input(reader, graph, layer)));
     if (!reader->depth) {
         IRR_TRY(irr_keep_network_metadata(reader->network, reader->root));
-        IRR_TRY(irr_read_preprocess(reader, topology, graph));
+        IRR_TRY(irr_read_preprocess(reader->root, topology, &reader->weights, &reader->scratch));
     }
     for (int i = 0; i < topology->layer_count; i++) {
         irr_file_layer *layer = topology->sorted[i];

@@ -27,8 +27,6 @@ typedef struct irr_format {
     irr_status (*read_outputs)(irr_reader *reader, irr_graph *graph, irr_file_layer *layer);
 } irr_format;
 
-extern const irr_format irr_modern_format, irr_legacy_format;
-
 static inline bool irr_reads_legacy(const irr_reader *reader) {
     return reader->network->ir_version < IRR_FIRST_MODERN_VERSION;
 }
@@ -49,12 +47,5 @@ irr_status irr_read_constant(irr_reader *reader, irr_graph *graph, irr_file_laye
 /* Adds a layer as one node of this type, with the attributes of `data` and the outputs that it declares. */
 irr_status irr_read_node(irr_reader *reader, irr_graph *graph, irr_file_layer *layer, const char *type,
                          const irr_xml *data, int input_count, irr_value *const *inputs, irr_node **node);
-
-/* Gives a node the bodies of its layer, if that has any. */
-irr_status irr_read_bodies(irr_reader *reader, const irr_topology *outer, const irr_file_layer *layer,
-                           irr_node *node);
-
-/* Subtracts the means of <pre-process> from the input that it names. */
-irr_status irr_read_preprocess(irr_reader *reader, const irr_topology *topology, irr_graph *graph);
 
 #endif

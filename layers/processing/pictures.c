@@ -1,6 +1,6 @@
 /* Picture preprocessing, as ordinary layers between an input and its users. */
-#include "runtime/graph/attribute.h"
-#include "runtime/graph/network.h"
+#include "runtime/graph/emitter.h"
+#include "runtime/graph/metadata.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,85 +10,69 @@ enum {
     ALL_STEPS = IRR_PICTURE_RESIZE | IRR_PICTURE_REVERSE_CHANNELS | IRR_PICTURE_NETWORK_IS_NHWC
 };
 
-/* A chain of new layers that hangs off the input. */
-typedef struct chain {
-    irr_network *network;
-    irr_node *before;
-    irr_value *end;
-} chain;
-
-static irr_status add_constant(const chain *self, const char *name, irr_tensor tensor, irr_value **value) {
-    tensor.data = irr_region_copy(&self->network->region, tensor.data, irr_tensor_bytes(&tensor));
-    IRR_ALLOCATED(tensor.data);
-    return irr_graph_add_constant(self->network->graph, name, &tensor, value);
+static irr_value *transpose(irr_emitter *emitter, irr_value *value, const int64_t order[4]) {
+    return irr_emit(emitter, "Transpose", IRR_VALUES(value, irr_emit_ints(emitter, 4, order)), NULL);
 }
 
-static irr_tensor integer_list(const int64_t *values, int64_t count) {
-    return (irr_tensor){IRR_I64, .rank = 1, .dims = {count}, .data = (void *)values};
+static irr_value *convert(irr_emitter *emitter, irr_value *value, irr_type type) {
+    value = irr_emit(emitter, "Convert", IRR_VALUES(value), "destination_type=%s", irr_type_name(type));
+    return irr_emit_retype(value, type);
 }
 
-/* Appends a layer with up to two constant operands. `attributes` is key, value, ..., NULL. */
-static irr_status append(chain *self, const char *type, const char *name, const char *const *attributes,
-                         int constant_count, const irr_tensor *constants) {
-    irr_value *inputs[3] = {self->end};
-    for (int i = 0; i < constant_count; i++)
-        IRR_TRY(add_constant(self, name, constants[i], &inputs[1 + i]));
-    irr_node *node;
-    IRR_TRY(irr_graph_add(self->network->graph, self->before, irr_network_find_op(self->network, type), name,
-                          1 + constant_count, inputs, 1, &node));
-    for (; attributes && *attributes; attributes += 2)
-        IRR_TRY(irr_attr_set(node, attributes[0], attributes[1]));
-    self->end = node->out[0];
-    return IRR_OK;
+static irr_value *resize(irr_emitter *emitter, irr_value *value, const int64_t size[2]) {
+    irr_value *sizes = irr_emit_ints(emitter, 2, size), *axes = irr_emit_axes(emitter, 2, 4);
+    return irr_emit(
+        emitter, "Interpolate", IRR_VALUES(value, sizes, axes),
+        "mode=linear_onnx shape_calculation_mode=sizes coordinate_transformation_mode=half_pixel");
 }
 
-static irr_status transpose(chain *self, const char *name, const int64_t order[4]) {
-    irr_tensor list = integer_list(order, 4);
-    return append(self, "Transpose", name, NULL, 1, &list);
+static irr_value *reverse_channels(irr_emitter *emitter, irr_value *value) {
+    irr_value *order = irr_emit_ints(emitter, IRR_INTS(2, 1, 0));
+    irr_value *axis = irr_emit_ints(emitter, IRR_INTS(CHANNEL_AXIS));
+    return irr_emit(emitter, "Gather", IRR_VALUES(value, order, axis), NULL);
 }
 
-static irr_status convert(chain *self, const char *name, irr_type type) {
-    return append(self, "Convert", name, (const char *[]){"destination_type", irr_type_name(type), NULL}, 0,
-                  NULL);
-}
-
-static irr_status resize(chain *self, const int64_t size[2]) {
-    static const char *const attributes[] = {
-        "mode",       "linear_onnx", "shape_calculation_mode", "sizes", "coordinate_transformation_mode",
-        "half_pixel", NULL};
-    const irr_tensor operands[] = {integer_list(size, 2), integer_list((int64_t[]){2, 3}, 2)};
-    return append(self, "Interpolate", "picture/resize", attributes, 2, operands);
-}
-
-static irr_status reverse_channels(chain *self) {
-    const irr_tensor operands[] = {integer_list((int64_t[]){2, 1, 0}, 3),
-                                   integer_list((int64_t[]){CHANNEL_AXIS}, 1)};
-    return append(self, "Gather", "picture/reverse_channels", NULL, 2, operands);
-}
-
-static irr_status per_channel(chain *self, const char *type, const char *name, const float *values,
+static irr_value *per_channel(irr_emitter *emitter, const char *type, irr_value *value, const float *numbers,
                               int64_t channels) {
-    irr_tensor operand = {IRR_F32, .rank = 4, .dims = {1, channels, 1, 1}, .data = (void *)values};
-    return values ? append(self, type, name, NULL, 1, &operand) : IRR_OK;
+    if (!numbers)
+        return value;
+    irr_value *operand = irr_emit_copied(emitter, IRR_F32, IRR_INTS(1, channels, 1, 1), numbers);
+    return irr_emit(emitter, type, IRR_VALUES(value, operand), NULL);
 }
 
-/* `nchw` is the input's shape with its axes in that order, and `type` is its type. */
-static irr_status build(chain *self, unsigned steps, const float *mean, const float *scale,
-                        const int64_t *nchw, irr_type type) {
-    IRR_TRY(transpose(self, "picture/to_planes", (int64_t[]){0, 3, 1, 2}));
-    IRR_TRY(convert(self, "picture/to_float", IRR_F32));
+/* `nchw` is the input's shape with its axes in that order. */
+static irr_value *build(irr_emitter *emitter, irr_value *input, unsigned steps, const float *mean,
+                        const float *scale, const int64_t *nchw) {
+    irr_value *value = convert(emitter, transpose(emitter, input, (int64_t[]){0, 3, 1, 2}), IRR_F32);
     if (steps & IRR_PICTURE_RESIZE)
-        IRR_TRY(resize(self, nchw + 2));
+        value = resize(emitter, value, nchw + 2);
     if (steps & IRR_PICTURE_REVERSE_CHANNELS && nchw[CHANNEL_AXIS] == 3)
-        IRR_TRY(reverse_channels(self));
-    IRR_TRY(per_channel(self, "Subtract", "picture/mean", mean, nchw[CHANNEL_AXIS]));
-    IRR_TRY(per_channel(self, "Divide", "picture/scale", scale, nchw[CHANNEL_AXIS]));
+        value = reverse_channels(emitter, value);
+    value = per_channel(emitter, "Subtract", value, mean, nchw[CHANNEL_AXIS]);
+    value = per_channel(emitter, "Divide", value, scale, nchw[CHANNEL_AXIS]);
     if (steps & IRR_PICTURE_NETWORK_IS_NHWC)
-        IRR_TRY(transpose(self, "picture/to_pixels", (int64_t[]){0, 2, 3, 1}));
-    if (irr_type_is_float(type))
-        return IRR_OK;
-    IRR_TRY(append(self, "Round", "picture/round", (const char *[]){"mode", "half_to_even", NULL}, 0, NULL));
-    return convert(self, "picture/to_integer", type);
+        value = transpose(emitter, value, (int64_t[]){0, 2, 3, 1});
+    if (!irr_type_is_float(input->type))
+        value =
+            convert(emitter, irr_emit(emitter, "Round", IRR_VALUES(value), "mode=half_to_even"), input->type);
+    return irr_emit_declare(value, irr_type_is_float(input->type) ? IRR_F32 : input->type, 4, input->dims);
+}
+
+/* What the file declares of the input passes to `end`, the tensor that the layers now read. */
+static void declare_pictures(irr_value *input, irr_value *end, unsigned steps) {
+    static const irr_attribute fields[] = {{"name", "layout"}, {"version", "0"}, {"layout", "[N,H,W,C]"}};
+    static const irr_metadata layout = {"attribute", .attributes = fields,
+                                        .attribute_count = IRR_LENGTH(fields)};
+    static const irr_metadata rt_info = {"rt_info", .first = &layout};
+    end->metadata = input->metadata;
+    input->metadata = &rt_info;
+    irr_annotations *own = input->producer->annotations;
+    if (!own || steps & IRR_PICTURE_NETWORK_IS_NHWC)
+        return;
+    for (int axis = CHANNEL_AXIS; axis < 4; axis++) { /* the bounds follow height and width */
+        own->min_dims[axis] = own->min_dims[axis + 1];
+        own->max_dims[axis] = own->max_dims[axis + 1];
+    }
 }
 
 static irr_status check(const irr_value *input, const int64_t *nchw, unsigned steps, const float *mean,
@@ -120,10 +104,12 @@ irr_status irr_network_take_pictures(irr_network *network, int input, unsigned s
     IRR_TRY(irr_node_blame(node, check(value, nchw, steps, mean, scale)));
 
     /* Until the chain is whole nothing uses it, so a failure leaves the network as it was. */
-    chain self = {network, node->next, value};
-    IRR_TRY(build(&self, steps, mean, scale, nchw, value->type));
-    IRR_TRY(irr_value_set(self.end, irr_type_is_float(value->type) ? IRR_F32 : value->type, 4, dims));
-    irr_value_replace_uses(value, self.end);
+    irr_emitter emitter = {
+        .network = network, .graph = network->graph, .before = node->next, .name = "picture"};
+    irr_value *end = build(&emitter, value, steps, mean, scale, nchw);
+    IRR_TRY(emitter.status);
+    irr_value_replace_uses(value, end);
+    declare_pictures(value, end, steps);
     irr_node_set_input(node->next, 0, value);
     bool any_size = steps & IRR_PICTURE_RESIZE;
     int64_t nhwc[4] = {nchw[0], any_size ? IRR_DYNAMIC : nchw[2], any_size ? IRR_DYNAMIC : nchw[3], nchw[1]};

@@ -1,5 +1,5 @@
 /* Legacy detection and decoding layers, which mostly differ from today's in their defaults. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 /* Inputs: the heights and widths of the feature map and the image. */
 static irr_value *prior_boxes(irr_lowering *lowering, irr_value *image) {

@@ -1,5 +1,5 @@
 /* Legacy activations, arithmetic and quantisation. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <string.h>
 
@@ -72,14 +72,10 @@ static irr_value *lower_reciprocal(irr_lowering *lowering) {
                            lowering->in[0]);
 }
 
+/* Only one whose function has no rule of its own comes here. */
 static irr_value *lower_activation(irr_lowering *lowering) {
     IRR_LEGACY_REQUIRE(lowering, irr_legacy_key(lowering, "type"), "it lacks the attribute 'type'");
-    const char *type = irr_xml_text(lowering->data, "type");
-    const irr_legacy_rule *rule = irr_legacy_find_rule(type);
-    if (!rule || rule == lowering->rule || rule->flags != IRR_LEGACY_MAP || rule->max_inputs != 1)
-        return irr_legacy_unsupported(lowering, type);
-    lowering->rule = rule;
-    return rule->lower(lowering);
+    return irr_legacy_unsupported(lowering, irr_xml_text(lowering->data, "type"));
 }
 
 static irr_value *lower_power(irr_lowering *lowering) {

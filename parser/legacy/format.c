@@ -1,5 +1,7 @@
-/* IR v2 to v7: finds each layer's rule, and makes its result match the ports that the file declares. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/format.h"
+
+#include "parser/body.h"
+#include "parser/legacy/rules.h"
 
 #include <string.h>
 
@@ -17,12 +19,19 @@ const irr_legacy_rule *irr_legacy_rule_at(int index) {
     return NULL;
 }
 
-const irr_legacy_rule *irr_legacy_find_rule(const char *type) {
+static const irr_legacy_rule *find_rule(const char *type) {
     for (int i = 0; i < IRR_LENGTH(tables); i++)
         for (const irr_legacy_rule *rule = tables[i]; rule->type; rule++)
             if (irr_same_word(rule->type, type))
                 return rule;
     return NULL;
+}
+
+/* An Activation follows the rule of the function that its `type` names, if there is one. */
+static const irr_legacy_rule *rule_of(const irr_file_layer *layer, const irr_xml *data) {
+    const char *function = irr_same_word(layer->type, "Activation") ? irr_xml_text(data, "type") : NULL;
+    const irr_legacy_rule *rule = function ? find_rule(function) : NULL;
+    return rule && rule->flags == IRR_LEGACY_MAP && rule->max_inputs == 1 ? rule : find_rule(layer->type);
 }
 
 /* Old files call it after the layer's type, in many ways: it is the child that is nothing else. */
@@ -154,10 +163,10 @@ static irr_status read_layer(irr_reader *reader, irr_graph *graph, irr_file_laye
     irr_lowering lowering = {.emitter = &emitter,
                              .reader = reader,
                              .layer = layer,
-                             .rule = irr_legacy_find_rule(layer->type),
                              .data = find_data(layer),
                              .input_count = layer->input_count,
                              .output_count = layer->output_count};
+    lowering.rule = rule_of(layer, lowering.data);
     lowering.attributes = irr_xml_as_node(lowering.data);
     lowering.attributes.graph = &scratch;
     IRR_ALLOCATED(lowering.in = IRR_NEW(&reader->scratch, irr_value *, layer->input_count));

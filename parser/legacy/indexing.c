@@ -1,5 +1,5 @@
 /* Legacy layers that take or give indices. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 /* A negative index does not count from the end: like one that is too large, it gives zeros. */
 static irr_value *gather_indices(irr_lowering *lowering) {

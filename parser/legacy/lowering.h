@@ -38,17 +38,6 @@ typedef struct irr_legacy_rule {
     int64_t max_outputs;    /* 0 stands for 1 */
 } irr_legacy_rule;
 
-/* Each table ends with an entry whose type is NULL. */
-extern const irr_legacy_rule irr_legacy_window_rules[], irr_legacy_elementwise_rules[],
-    irr_legacy_normalization_rules[], irr_legacy_shape_rules[], irr_legacy_indexing_rules[],
-    irr_legacy_resize_rules[], irr_legacy_detection_rules[], irr_legacy_product_rules[];
-
-/* Every rule in turn; NULL past the last. */
-const irr_legacy_rule *irr_legacy_rule_at(int index);
-
-/* In any letter case; NULL if there is none. */
-const irr_legacy_rule *irr_legacy_find_rule(const char *type);
-
 /* Fails the lowering and returns NULL unless the condition holds. */
 #define IRR_LEGACY_REQUIRE(lowering, condition, ...)                                                         \
     do {                                                                                                     \

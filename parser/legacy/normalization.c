@@ -1,5 +1,5 @@
 /* Legacy normalisations and reductions. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Legacy matrix products, recurrent layers and state. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Legacy resizing and warping. The attributes of Resample and Interp only say how the size follows another
  * input shape. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <math.h>
 

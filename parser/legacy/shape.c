@@ -1,5 +1,5 @@
 /* Legacy layers that reshape, cut, join or rearrange a tensor. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <inttypes.h>
 #include <string.h>

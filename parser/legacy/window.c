@@ -1,5 +1,5 @@
 /* Legacy layers that slide a window: convolutions and pooling. */
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/rules.h"
 
 #include <inttypes.h>
 #include <string.h>

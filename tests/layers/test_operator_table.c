@@ -1,6 +1,6 @@
 /* docs/operators.md is what the registry and the legacy rules say. With --print, this prints that page. */
 #include "layers/registry.h"
-#include "parser/legacy/lowering.h"
+#include "parser/legacy/format.h"
 #include "tests/support/harness.h"
 
 #include <stdio.h>

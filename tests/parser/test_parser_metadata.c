@@ -228,6 +228,20 @@ static void the_batch_follows_the_layouts(void **state) {
     irr_network_free(network);
 }
 
+static void an_input_that_takes_pictures_declares_them(void **state) {
+    (void)state;
+    test_graph graph = {.network = load(ONE_INPUT("..2,3,..40,..50", LAYOUT("[N,C,H,W]")))};
+    assert_ok(irr_network_take_pictures(graph.network, 0, 0, NULL, NULL));
+    for (int pass = 0; pass < 2; pass++) {
+        const irr_port_info *input = irr_network_input(graph.network, 0);
+        assert_string_equal(input->axes, "NHWC");
+        assert_memory_equal(input->max_dims, ((int64_t[]){2, 40, 50, 0}), 4 * sizeof(int64_t));
+        assert_string_equal(irr_network_output(graph.network, 0)->axes, "NCHW");
+        assert_ok(test_graph_upgrade(&graph));
+    }
+    test_graph_free(&graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_have_their_own_names),
@@ -237,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_huge_value_is_read),
         cmocka_unit_test(layouts_name_the_axes),
         cmocka_unit_test(the_batch_follows_the_layouts),
+        cmocka_unit_test(an_input_that_takes_pictures_declares_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
