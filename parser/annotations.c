@@ -80,6 +80,13 @@ static irr_status append_name(irr_region *region, const char *name, const char *
     return IRR_OK;
 }
 
+irr_status irr_append_alias(irr_region *region, const char *alias, const char ***names, int *count) {
+    bool needed = *count > 0;
+    for (int i = 0; i < *count; i++)
+        needed &= strcmp((*names)[i], alias) != 0;
+    return needed ? append_name(region, alias, names, count) : IRR_OK;
+}
+
 irr_status irr_append_names(irr_region *region, const char *list, const char ***names, int *count) {
     if (!list)
         return IRR_OK;

@@ -22,4 +22,8 @@ irr_status irr_annotate(irr_node *node);
  * a comma within one. */
 irr_status irr_append_names(irr_region *region, const char *list, const char ***names, int *count);
 
+/* In IR v10, the name that an input or output has from its layer counts among its tensor names. This appends
+ * it to those, if there are any and it is new. It must live as long as the region. */
+irr_status irr_append_alias(irr_region *region, const char *alias, const char ***names, int *count);
+
 #endif

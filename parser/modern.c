@@ -82,8 +82,12 @@ static irr_status name_output(const irr_reader *reader, irr_node *node, const ir
             own->names[i] = own->names[0];
             own->names[0] = tensor->names[0];
         }
-    IRR_ALLOCATED(node->name = own->name_count ? own->names[0] : name_by_layer(reader, source));
-    return IRR_OK;
+    const char *alias = name_by_layer(reader, source);
+    IRR_ALLOCATED(alias);
+    node->name = own->name_count ? own->names[0] : alias;
+    return reader->network->ir_version == 10 && !reader->depth
+               ? irr_append_alias(region, alias, &own->names, &own->name_count)
+               : IRR_OK;
 }
 
 static irr_status read_outputs(irr_reader *reader, irr_graph *graph, irr_file_layer *layer) {

@@ -119,7 +119,10 @@ static irr_status read_graph_input(irr_reader *reader, irr_graph *graph, irr_fil
     memcpy(node->annotations->min_dims, bounds.low, sizeof bounds.low);
     memcpy(node->annotations->max_dims, bounds.high, sizeof bounds.high);
     IRR_TRY(irr_keep_layer_metadata(node, layer));
-    return irr_bind_port(reader, port, value);
+    IRR_TRY(irr_bind_port(reader, port, value));
+    return reader->network->ir_version == 10 && !reader->depth
+               ? irr_append_alias(graph->region, name, &value->names, &value->name_count)
+               : IRR_OK;
 }
 
 irr_status irr_read_graph(irr_reader *reader, const irr_topology *topology, irr_graph *graph) {

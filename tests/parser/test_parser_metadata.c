@@ -97,6 +97,22 @@ static void outputs_of_one_layer_are_told_apart(void **state) {
     check_lasting(HALVES(11, IR_RESULT(3), IR_EDGE(2, 3, 0)), has_the_layers_name);
 }
 
+static void has_aliases(const irr_network *network) {
+    const irr_port_info *input = irr_network_input(network, 0), *output = irr_network_output(network, 0);
+    assert_true(input->name_count == 2 && output->name_count == 2);
+    assert_string_equal(
+        test_format("%s %s %s %s", input->name, input->names[1], output->name, output->names[1]), "a x b y");
+}
+
+static void layer_names_are_tensor_names_in_v10(void **state) {
+    (void)state;
+    check_lasting(IR_NET(10,
+                         IR_LAYER(0, "x", "Parameter", IR_OUTPUT_WITH("names='a'", "")) IR_LAYER(
+                             1, "y", "ReLU", IR_ONE_INPUT IR_OUTPUT_WITH("names='b'", "")) IR_RESULT(2),
+                         IR_EDGE(0, 1, 0) IR_EDGE(1, 2, 0)),
+                  has_aliases);
+}
+
 static const char *mark(const irr_metadata *rt_info) {
     const char *text = irr_metadata_text(irr_metadata_attribute(rt_info, "mark"), "value");
     return text ? text : "";
@@ -246,6 +262,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_have_their_own_names),
         cmocka_unit_test(outputs_of_one_layer_are_told_apart),
+        cmocka_unit_test(layer_names_are_tensor_names_in_v10),
         cmocka_unit_test(ports_and_layers_keep_their_metadata),
         cmocka_unit_test(the_network_keeps_its_metadata),
         cmocka_unit_test(a_huge_value_is_read),

@@ -74,3 +74,35 @@ def test_every_legacy_layer(program, tmp_path):
     differences = [difference(core, xml) for xml in sorted(tmp_path.glob("*.xml"))]
     assert len(differences) > 50
     assert [text for text in differences if text] == []
+
+
+def metadata(model):
+    def plain(info):
+        return {key: str(value.value if hasattr(value, "value") else value) for key, value in info.items()}
+
+    def port(output):
+        return output.names, str(output.partial_shape), str(ov.layout_helpers.get_layout(output))
+
+    layers = {op.friendly_name: sorted(op.rt_info) for op in model.get_ops() if len(op.rt_info)}
+    names = {name for op in model.get_ops() for output in op.outputs() for name in output.names}
+    ports = [port(output) for output in (*model.inputs, *model.outputs)]
+    return model.friendly_name, plain(model.get_rt_info()), ports, names, layers
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_metadata_that_openvino_wrote(dtype, tmp_path):
+    x = ov.opset13.parameter([ov.Dimension(1, 8), 3, -1, 4], dtype)
+    x.set_layout(ov.Layout("NC??"))
+    x.output(0).set_names({"data", "größe"})
+    y = ov.opset13.relu(x)
+    results = [ov.opset13.result(y), ov.opset13.result(y)]
+    results[0].output(0).set_names({"scores", "a,b"})
+    results[1].output(0).set_names({"copy"})
+    results[0].set_layout(ov.Layout("[N,...,C]"))
+    model = ov.Model(results, [x], "mine")
+    model.set_rt_info("cat \x1b<dog>\n", ["model_info", "labels"])
+    model.set_rt_info("1", ["odd key", "2 x"])
+    old, new = tmp_path / "old.xml", tmp_path / "new.xml"
+    ov.save_model(model, old)
+    irrun("upgrade", old, new)
+    assert metadata(ov.Core().read_model(new)) == metadata(ov.Core().read_model(old))
