@@ -47,6 +47,11 @@ typedef struct parse {
     size_t dims_size;
 } parse;
 
+/* Most names differ in their first letter, which spares the call. */
+static inline bool same(const char *a, const char *b) {
+    return *a == *b && !strcmp(a, b);
+}
+
 static void check(parse *state, irr_status status) {
     if (status == IRR_OK)
         return;
@@ -161,8 +166,8 @@ static irr_xml *new_element(const parse *state, const char *name, int count, con
 }
 
 bool irr_xml_is_metadata(const char *name) {
-    return !strcmp(name, "rt_info") || !strcmp(name, "meta_data") || !strcmp(name, "framework_meta_data") ||
-           !strcmp(name, "quantization_parameters");
+    return same(name, "rt_info") || same(name, "meta_data") || same(name, "framework_meta_data") ||
+           same(name, "quantization_parameters");
 }
 
 static irr_status add_element(parse *state, const char *name, int count, const xmlChar **fields) {
@@ -204,14 +209,14 @@ static irr_status open_element(parse *state, const char *name, int count, const 
         return IRR_OK;
     }
     const bool structural = state->depth && !state->metadata_depth;
-    state->in_dim = structural && !strcmp(name, "dim");
-    if (state->in_dim || (structural && !strcmp(name, "statistics"))) {
+    state->in_dim = structural && same(name, "dim");
+    if (state->in_dim || (structural && same(name, "statistics"))) {
         state->skipped_depth = 1;
         return IRR_OK;
     }
     if (state->metadata_depth || (structural && irr_xml_is_metadata(name)))
         state->metadata_depth++;
-    else if (!strcmp(name, "layer"))
+    else if (same(name, "layer"))
         IRR_TRY(irr_check_limit(state->options, IRR_OPTION_MAX_LAYERS, ++state->layer_count,
                                 "the number of layers"));
     IRR_TRY(add_element(state, name, count, fields));
@@ -241,7 +246,7 @@ static irr_status close_element(parse *state) {
         state->metadata_depth--;
         return IRR_OK;
     }
-    if (state->dims_size && !strcmp(element->name, "port")) {
+    if (state->dims_size && same(element->name, "port")) {
         state->dims[state->dims_size] = '\0';
         IRR_ALLOCATED(element->text = irr_region_text(state->region, state->dims));
     }
@@ -362,7 +367,7 @@ irr_status irr_xml_parse(const void *text, size_t size, const irr_options *optio
 }
 
 const irr_xml *irr_xml_find(const irr_xml *element, const char *name) {
-    while (element && strcmp(element->name, name) != 0)
+    while (element && !same(element->name, name))
         element = element->next;
     return element;
 }
@@ -386,7 +391,7 @@ irr_node irr_xml_as_node(const irr_xml *element) {
 
 const char *irr_xml_text(const irr_xml *element, const char *key) {
     for (int i = 0; element && i < element->attribute_count; i++)
-        if (!strcmp(element->attributes[i].key, key))
+        if (same(element->attributes[i].key, key))
             return element->attributes[i].text;
     return NULL;
 }
