@@ -1,8 +1,8 @@
 /* The entry points for reading: from files or memory to a network. */
 #include "layers/registry.h"
+#include "parser/ir/modern.h"
+#include "parser/ir/random_weights.h"
 #include "parser/legacy/format.h"
-#include "parser/modern.h"
-#include "parser/random_weights.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* irr_network_write(): both files are completed under temporary names before either replaces anything. */
-#include "parser/export.h"
-#include "parser/file.h"
-#include "parser/serialize.h"
+#include "parser/common/file.h"
+#include "parser/export/export.h"
+#include "parser/export/serialize.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

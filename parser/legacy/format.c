@@ -1,6 +1,6 @@
 #include "parser/legacy/format.h"
 
-#include "parser/body.h"
+#include "parser/ir/body.h"
 #include "parser/legacy/rules.h"
 
 #include <string.h>

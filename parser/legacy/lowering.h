@@ -5,7 +5,7 @@
 #ifndef IRR_PARSER_LEGACY_LOWERING_H
 #define IRR_PARSER_LEGACY_LOWERING_H
 
-#include "parser/reader.h"
+#include "parser/ir/reader.h"
 
 /* Dims and geometry stay below this, so that products of two cannot overflow. */
 #define IRR_LEGACY_MAX INT64_C(0x7fffffff)

@@ -1,7 +1,7 @@
 /* libFuzzer target: IR to a plan, a bounded run and an upgrade. An input is XML, a zero byte and the weights;
  * without a zero byte it is read with random weights. */
-#include "parser/export.h"
-#include "parser/serialize.h"
+#include "parser/export/export.h"
+#include "parser/export/serialize.h"
 #include "tests/fuzz/ir_machine.h"
 #include <stdlib.h>
 #include <string.h>

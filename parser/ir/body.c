@@ -1,8 +1,8 @@
 /* A modern body has Parameter and Result layers; in a legacy one the port map and the back edges point at the
  * ports of ordinary layers. */
-#include "parser/body.h"
+#include "parser/ir/body.h"
 
-#include "parser/random_weights.h"
+#include "parser/ir/random_weights.h"
 
 #include <inttypes.h>
 #include <string.h>

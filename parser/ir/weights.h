@@ -2,8 +2,8 @@
 #ifndef IRR_PARSER_WEIGHTS_H
 #define IRR_PARSER_WEIGHTS_H
 
-#include "parser/file.h"
-#include "parser/xml.h"
+#include "parser/common/file.h"
+#include "parser/ir/xml.h"
 #include "runtime/graph/network.h"
 
 typedef struct irr_weights {

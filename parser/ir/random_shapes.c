@@ -1,7 +1,7 @@
-#include "parser/random_shapes.h"
+#include "parser/ir/random_shapes.h"
 #include "layers/registry.h"
 
-#include "parser/idioms.h"
+#include "parser/common/idioms.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_TOPOLOGY_H
 #define IRR_PARSER_TOPOLOGY_H
 
-#include "parser/xml.h"
+#include "parser/ir/xml.h"
 
 typedef struct irr_file_layer irr_file_layer;
 

@@ -1,4 +1,4 @@
-#include "parser/markup.h"
+#include "parser/export/markup.h"
 
 #include <inttypes.h>
 #include <libxml/chvalid.h>

@@ -2,9 +2,9 @@
 #ifndef IRR_PARSER_READER_H
 #define IRR_PARSER_READER_H
 
-#include "parser/idioms.h"
-#include "parser/topology.h"
-#include "parser/weights.h"
+#include "parser/common/idioms.h"
+#include "parser/ir/topology.h"
+#include "parser/ir/weights.h"
 
 #define IRR_FIRST_MODERN_VERSION 10
 

@@ -1,7 +1,7 @@
-#include "parser/serialize.h"
+#include "parser/export/serialize.h"
 
 #include "layers/registry.h"
-#include "parser/markup.h"
+#include "parser/export/markup.h"
 #include "runtime/graph/metadata.h"
 
 #include <inttypes.h>

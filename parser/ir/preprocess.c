@@ -1,6 +1,6 @@
-#include "parser/preprocess.h"
+#include "parser/ir/preprocess.h"
 
-#include "parser/idioms.h"
+#include "parser/common/idioms.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "parser/idioms.h"
+#include "parser/common/idioms.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "parser/export.h"
+#include "parser/export/export.h"
 
 #include "layers/registry.h"
-#include "parser/idioms.h"
-#include "parser/port_shapes.h"
+#include "parser/common/idioms.h"
+#include "parser/export/port_shapes.h"
 #include "runtime/graph/metadata.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "parser/weights.h"
+#include "parser/ir/weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_RANDOM_WEIGHTS_H
 #define IRR_PARSER_RANDOM_WEIGHTS_H
 
-#include "parser/weights.h"
+#include "parser/ir/weights.h"
 
 /* Recovers shapes, then fills the remaining constants with seeded numbers that keep deep networks finite. */
 irr_status irr_invent_weights(irr_weights *weights, irr_graph *graph);

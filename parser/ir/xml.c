@@ -1,4 +1,4 @@
-#include "parser/xml.h"
+#include "parser/ir/xml.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>

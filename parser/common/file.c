@@ -1,4 +1,4 @@
-#include "parser/file.h"
+#include "parser/common/file.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_ANNOTATIONS_H
 #define IRR_PARSER_ANNOTATIONS_H
 
-#include "parser/topology.h"
+#include "parser/ir/topology.h"
 #include "runtime/graph/metadata.h"
 #include "runtime/graph/network.h"
 

@@ -1,9 +1,9 @@
 /* From a topology to a graph: the steps that all IR versions share. */
-#include "parser/reader.h"
+#include "parser/ir/reader.h"
 
 #include "layers/registry.h"
-#include "parser/annotations.h"
-#include "parser/preprocess.h"
+#include "parser/ir/annotations.h"
+#include "parser/ir/preprocess.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "parser/annotations.h"
+#include "parser/ir/annotations.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "parser/random_weights.h"
+#include "parser/ir/random_weights.h"
 
 #include "layers/registry.h"
-#include "parser/random_shapes.h"
+#include "parser/ir/random_shapes.h"
 
 #include <math.h>
 #include <string.h>

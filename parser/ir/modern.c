@@ -1,7 +1,7 @@
-#include "parser/modern.h"
+#include "parser/ir/modern.h"
 
-#include "parser/annotations.h"
-#include "parser/body.h"
+#include "parser/ir/annotations.h"
+#include "parser/ir/body.h"
 
 #include <string.h>
 

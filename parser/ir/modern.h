@@ -2,7 +2,7 @@
 #ifndef IRR_PARSER_MODERN_H
 #define IRR_PARSER_MODERN_H
 
-#include "parser/reader.h"
+#include "parser/ir/reader.h"
 
 extern const irr_format irr_modern_format;
 

@@ -1,4 +1,4 @@
-#include "parser/topology.h"
+#include "parser/ir/topology.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

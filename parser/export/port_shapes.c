@@ -1,4 +1,4 @@
-#include "parser/port_shapes.h"
+#include "parser/export/port_shapes.h"
 
 #include "runtime/base/pool.h"
 
