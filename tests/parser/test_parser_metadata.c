@@ -18,14 +18,13 @@
 #define WITH_SECTIONS(sections)                                                                              \
     "<net version='11' name='mine'>" IR_GRAPH(INPUT(0, "f32", "1", "") IR_RESULT(1), IR_EDGE(0, 1, 0))       \
         sections "</net>"
+#define SPLIT_PORTS "<output><port id='8'><dim>1</dim></port><port id='9'><dim>1</dim></port></output>"
+#define SPLIT                                                                                                \
+    INPUT(0, "f32", "2", "")                                                                                 \
+    IR_CONST(1, "i64", "", 0, 8)                                                                             \
+        IR_LAYER(2, "split", "Split", "<data num_splits='2'/>" IR_TWO_INPUTS SPLIT_PORTS)
 #define HALVES(version, results, edges)                                                                      \
-    IR_NET(version,                                                                                          \
-           INPUT(0, "f32", "2", "") IR_CONST(1, "i64", "", 0, 8)                                             \
-               IR_LAYER(2, "split", "Split",                                                                 \
-                        "<data num_splits='2'/>" IR_TWO_INPUTS                                               \
-                        "<output><port id='8'><dim>1</dim></port><port id='9'><dim>1</dim></port></output>") \
-                   results,                                                                                  \
-           IR_EDGE(0, 2, 0) IR_EDGE(1, 2, 1) edges)
+    IR_NET(version, results SPLIT, edges IR_EDGE(0, 2, 0) IR_EDGE(1, 2, 1))
 #define FIRST_HALF "<edge from-layer='2' from-port='8' to-layer='4' to-port='0'/>"
 
 static irr_network *load(const char *xml) {
