@@ -1,7 +1,7 @@
 /* irrun bench: latency and throughput, in the words of OpenVINO's benchmark_app. */
+#include "cli/commands.h"
 #include "cli/input/feed.h"
 #include "cli/input/model.h"
-#include "cli/options/flags.h"
 #include "cli/output/nodes.h"
 #include "cli/output/timing.h"
 

@@ -3,10 +3,10 @@
  * The tuned plan runs first and its tensors are kept. Each tensor of the reference run is compared with its
  * twin and then replaced by it, so every layer is judged on the same inputs. Otherwise rounding would build
  * up with depth, and one value on the edge of a quantisation step would spoil everything after it. */
+#include "cli/commands.h"
 #include "cli/formats/json.h"
 #include "cli/input/feed.h"
 #include "cli/input/model.h"
-#include "cli/options/flags.h"
 
 #include <inttypes.h>
 #include <math.h>

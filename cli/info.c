@@ -1,6 +1,6 @@
 /* irrun info: describes a network, even one that cannot run, and its plan. */
+#include "cli/commands.h"
 #include "cli/input/model.h"
-#include "cli/options/flags.h"
 #include "cli/output/dot.h"
 #include "cli/output/nodes.h"
 

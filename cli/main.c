@@ -1,12 +1,19 @@
-#include "cli/options/flags.h"
+#include "cli/commands.h"
+#include "cli/options/parse.h"
 
 #include <errno.h>
 #include <signal.h>
 
+static command_table commands = {[RUN] = &run_command,
+                                 [BENCH] = &bench_command,
+                                 [INFO] = &info_command,
+                                 [CHECK] = &check_command,
+                                 [UPGRADE] = &upgrade_command};
+
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error, which is cleaned up after */
     arguments args;
-    arguments_parse(argc, argv, &args);
+    arguments_parse(argc, argv, commands, &args);
     bool done = args.help || args.version || commands[args.command]->perform(&args);
     arguments_free(&args);
     if (fflush(stdout) != 0 || ferror(stdout))

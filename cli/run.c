@@ -1,6 +1,6 @@
 /* irrun run: feeds files to a network, and saves or describes what comes out. */
+#include "cli/commands.h"
 #include "cli/input/model.h"
-#include "cli/options/flags.h"
 #include "cli/output/results.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* irrun upgrade: rewrites IR of any version as version 11. */
 #include "cli/base/files.h"
+#include "cli/commands.h"
 #include "cli/input/model.h"
-#include "cli/options/flags.h"
 
 static bool perform_upgrade(const arguments *args) {
     irr_network *network = model_read(args, NULL);

@@ -1,4 +1,4 @@
-/* The command line, parsed. Wrong usage ends the program with status 2. */
+/* The command line, parsed, and the commands that act on it. */
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
@@ -29,6 +29,7 @@ typedef struct shape_list {
 /* Numbers that are not given are zero. */
 typedef struct arguments {
     command_id command;
+    const struct command *description; /* of that command */
     const char *network, *weights, *output, *labels, *trace, *select;
     text_list inputs, dumps, extensions;
     shape_list shapes;
@@ -41,7 +42,15 @@ typedef struct arguments {
     bool json, rgb, plan, dot, counters, random_weights, no_winograd, reference, help, version;
 } arguments;
 
-void arguments_parse(int argc, char **argv, arguments *args);
+void arguments_init(arguments *args);
 void arguments_free(arguments *args);
+
+typedef struct command {
+    const char *name, *synopsis, *summary, *examples;
+    bool (*perform)(const arguments *args);
+} command;
+
+/* By command_id. */
+typedef const command *const command_table[COMMAND_COUNT];
 
 #endif

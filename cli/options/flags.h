@@ -1,39 +1,8 @@
-/* The table of commands and options, from which both the parser and the help work. */
+/* The table of options, from which both the parser and the help work. */
 #ifndef CLI_FLAGS_H
 #define CLI_FLAGS_H
 
-#include "cli/options/arguments.h"
-
-typedef struct command {
-    const char *name, *synopsis, *summary, *examples;
-    bool (*perform)(const arguments *args);
-} command;
-
-extern const command run_command, bench_command, info_command, check_command, upgrade_command;
-extern const command *const commands[COMMAND_COUNT];
-
-typedef struct flag flag;
-
-/* Stores the meaning of `text` in the flag's field; false if it has none. */
-typedef bool value_parser(const flag *self, const char *text, void *field);
-
-typedef struct value_kind {
-    value_parser *parse;
-    const char *expected; /* for the message about a bad value */
-} value_kind;
-
-extern const value_kind switch_value, text_value, list_value, count_value, threads_value, positive_value,
-    choice_value, mean_value, scale_value, shape_value, limit_value;
-
-struct flag {
-    const char *name;
-    char letter;       /* 0 if there is no short form */
-    unsigned commands; /* bit per command_id */
-    const value_kind *kind;
-    size_t field;      /* offset in the arguments */
-    const char *value; /* as the help shows it, or the choices as "a|b"; NULL for a switch */
-    const char *help;  /* NULL for another spelling of an option, which the help leaves out */
-};
+#include "cli/options/values.h"
 
 extern const flag flags[];
 extern const int flag_count;
@@ -41,8 +10,5 @@ extern const int flag_count;
 static inline bool flag_applies(const flag *self, command_id id) {
     return self->commands >> id & 1;
 }
-
-void print_overview(FILE *stream);
-void print_command_help(command_id id);
 
 #endif

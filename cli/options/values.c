@@ -1,5 +1,4 @@
-/* The values that options take. */
-#include "cli/options/flags.h"
+#include "cli/options/values.h"
 
 #include <errno.h>
 #include <limits.h>

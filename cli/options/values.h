@@ -1,0 +1,30 @@
+/* What an option is, and the kinds of value that it can take. */
+#ifndef CLI_VALUES_H
+#define CLI_VALUES_H
+
+#include "cli/options/arguments.h"
+
+typedef struct flag flag;
+
+/* Stores the meaning of `text` in the flag's field; false if it has none. */
+typedef bool value_parser(const flag *self, const char *text, void *field);
+
+typedef struct value_kind {
+    value_parser *parse;
+    const char *expected; /* for the message about a bad value */
+} value_kind;
+
+extern const value_kind switch_value, text_value, list_value, count_value, threads_value, positive_value,
+    choice_value, mean_value, scale_value, shape_value, limit_value;
+
+struct flag {
+    const char *name;
+    char letter;       /* 0 if there is no short form */
+    unsigned commands; /* bit per command_id */
+    const value_kind *kind;
+    size_t field;      /* offset in the arguments */
+    const char *value; /* as the help shows it, or the choices as "a|b"; NULL for a switch */
+    const char *help;  /* NULL for another spelling of an option, which the help leaves out */
+};
+
+#endif
