@@ -10,7 +10,8 @@ from __future__ import annotations
 import argparse
 import csv
 import sys
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TextIO
 
 import irrun
 import numpy as np
@@ -27,6 +28,15 @@ class Scorer:
     def __call__(self, batch: Batch) -> Batch:
         scores = np.stack([self.network(picture[np.newaxis])[0].ravel() for picture in batch["image"]])
         return {"path": batch["path"], "class": scores.argmax(axis=1), "score": scores.max(axis=1)}
+
+
+def write_table(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
+    # Minimal quoting would leave a carriage return bare, since it is not the line terminator.
+    table = csv.DictWriter(
+        stream, ["path", "class", "score"], lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
+    )
+    table.writeheader()
+    table.writerows(rows)
 
 
 def main() -> None:
@@ -47,9 +57,7 @@ def main() -> None:
         num_cpus=args.threads,
         batch_size=32,
     )
-    table = csv.DictWriter(sys.stdout, ["path", "class", "score"], lineterminator="\n")
-    table.writeheader()
-    table.writerows(scored.iter_rows())
+    write_table(scored.iter_rows(), sys.stdout)
 
 
 if __name__ == "__main__":
