@@ -7,6 +7,7 @@ import numpy as np
 
 ELEMENT_TYPES = {"float32": "f32", "int64": "i64", "int32": "i32", "uint8": "u8", "bool": "boolean"}
 PRECISIONS = {"f32": "FP32", "i64": "I64", "i32": "I32", "u8": "U8", "boolean": "BOOL"}
+PRECISIONS |= {name: name.upper() for name in ("i8", "u16", "u64")}
 
 
 @dataclass
@@ -42,6 +43,11 @@ class Graph:
     def input(self, name, shape, element_type="f32"):
         result = (shape, element_type)
         return self.layer("Parameter", name, result=result, shape=listed(shape), element_type=element_type)
+
+    def declare(self, tensor, layout):
+        port = self.layers[tensor.layer].find(f"output/port[@id='{tensor.port}']")
+        ET.SubElement(ET.SubElement(port, "rt_info"), "attribute", name="layout", version="0", layout=layout)
+        return tensor
 
     def constant(self, array):
         element_type = ELEMENT_TYPES[array.dtype.name]
@@ -84,6 +90,13 @@ def passthrough(folder, shape, element_type):
     graph = Graph()
     x = graph.input("x", shape, element_type)
     return graph.save(folder / "net.xml", graph.layer("Maximum", "y", x, x))
+
+
+def with_layout(folder, shape, layout):
+    """y = x, and both have this layout."""
+    graph = Graph()
+    x = graph.declare(graph.input("x", shape), layout)
+    return graph.save(folder / "net.xml", graph.declare(times(graph, "y", x, 1), layout))
 
 
 def sum_and_difference(folder, shape=(2, 3)):
