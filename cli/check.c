@@ -58,6 +58,19 @@ static void compare_values(const double *tuned, const double *reference, double 
     result->error = largest > 0 ? worst / largest : worst;
 }
 
+/* A double would hide differences above 2^53. */
+static void compare_integers(const irr_tensor *tuned, const irr_tensor *reference, comparison *result) {
+    long double largest = 1, worst = 0;
+    for (int64_t i = 0; i < result->count; i++) {
+        long double expected = tensor_value(reference, i),
+                    difference = fabsl(tensor_value(tuned, i) - expected);
+        result->differing += difference > 0;
+        largest = fabsl(expected) > largest ? fabsl(expected) : largest;
+        worst = difference > worst ? difference : worst;
+    }
+    result->error = (double)(worst / largest);
+}
+
 static void compare(checker *self, const char *layer, const irr_tensor *tuned, const irr_tensor *reference) {
     self->comparisons = make_room(self->comparisons, self->comparison_count, sizeof *self->comparisons);
     comparison *result = &self->comparisons[self->comparison_count++];
@@ -65,9 +78,13 @@ static void compare(checker *self, const char *layer, const irr_tensor *tuned, c
         (comparison){checked(strdup(layer)), fits_shape(tuned, reference), .count = irr_tensor_count(tuned)};
     if (!result->same_shape)
         return;
+    if (!is_float_type(tuned->type) && !is_float_type(reference->type)) {
+        compare_integers(tuned, reference, result);
+        return;
+    }
     irr_tensor a = {0}, b = {0};
     if (tensor_convert(tuned, IRR_F64, &a) && tensor_convert(reference, IRR_F64, &b))
-        compare_values(a.data, b.data, is_float_type(reference->type) ? self->tolerance : 0, result);
+        compare_values(a.data, b.data, self->tolerance, result);
     else
         self->broken = true;
     free(a.data);
@@ -105,38 +122,49 @@ static bool passes(const comparison *result, const irr_report *reference) {
              has_steps(reference, result->layer)));
 }
 
-static void explain(const arguments *args, const checker *self, const comparison *failure) {
+static void explain(const char *subject, const checker *self, const comparison *failure) {
     if (!failure->same_shape)
-        note("%s: layer '%s' differs first: its shape is not the reference's", args->network, failure->layer);
+        note("%s: layer '%s' differs first: its shape is not the reference's", subject, failure->layer);
     else if (failure->not_finite)
-        note("%s: layer '%s' is the first with values that are not finite: %" PRId64 " of %" PRId64,
-             args->network, failure->layer, failure->not_finite, failure->count);
+        note("%s: layer '%s' is the first with values that are not finite: %" PRId64 " of %" PRId64, subject,
+             failure->layer, failure->not_finite, failure->count);
     else
         note("%s: layer '%s' differs first: %" PRId64 " of %" PRId64
              " values, by up to %.1e of the largest (tolerance %.1e)",
-             args->network, failure->layer, failure->differing, failure->count, failure->error,
-             self->tolerance);
+             subject, failure->layer, failure->differing, failure->count, failure->error, self->tolerance);
 }
 
-static bool judge(const arguments *args, const checker *self, const irr_report *reference) {
-    const comparison *failure = NULL, *worst = NULL;
-    for (size_t i = 0; i < self->comparison_count && !failure; i++) {
-        const comparison *result = &self->comparisons[i];
-        if (!passes(result, reference))
-            failure = worst = result;
-        else if (result->differing == 0 && (!worst || result->error > worst->error))
-            worst = result;
+/* Over all input files. */
+typedef struct verdict {
+    bool failed;
+    size_t tensor_count;
+    char *layer; /* of the failure, else of the largest error; or NULL */
+    double error;
+} verdict;
+
+static void judge(const char *subject, const checker *self, const irr_report *reference, verdict *result) {
+    result->tensor_count += self->comparison_count;
+    for (size_t i = 0; i < self->comparison_count && !result->failed; i++) {
+        const comparison *each = &self->comparisons[i];
+        result->failed = !passes(each, reference);
+        if (result->failed)
+            explain(subject, self, each);
+        if (result->failed || (each->differing == 0 && (!result->layer || each->error > result->error))) {
+            free(result->layer);
+            result->layer = checked(strdup(each->layer));
+            result->error = each->error;
+        }
     }
-    if (failure)
-        explain(args, self, failure);
+}
+
+static void print_verdict(const arguments *args, const verdict *result) {
     if (args->json)
-        print_json(json_pack("{sb sI so so}", "ok", !failure, "tensors", (json_int_t)self->comparison_count,
-                             "layer", to_json_text(worst ? worst->layer : NULL), "error",
-                             to_json_number(worst ? worst->error : 0)));
-    else if (!failure)
+        print_json(json_pack("{sb sI so so}", "ok", !result->failed, "tensors",
+                             (json_int_t)result->tensor_count, "layer", to_json_text(result->layer), "error",
+                             to_json_number(result->error)));
+    else if (!result->failed)
         printf("ok: %zu tensors match the reference; the largest error is %.1e, in '%s'\n",
-               self->comparison_count, worst ? worst->error : 0, printable(worst ? worst->layer : "").text);
-    return !failure;
+               result->tensor_count, result->error, printable(result->layer ? result->layer : "").text);
 }
 
 static bool run_observed(const arguments *args, const irr_network *network, const feed *inputs,
@@ -161,27 +189,51 @@ static void checker_free(checker *self) {
     free(self->comparisons);
 }
 
-static bool perform_check(const arguments *args) {
+/* Whether the comparison could be made. With many files the shapes stay dynamic, since each may bring its
+ * own. */
+static bool check_job(const arguments *args, irr_network *network, const sources *files, int job,
+                      verdict *result) {
     checker self = {.tolerance = args->tolerance > 0 ? args->tolerance : DEFAULT_TOLERANCE};
-    feed inputs = {0};
+    feed inputs;
     irr_request *tuned = NULL, *reference = NULL;
     irr_report *report = NULL;
-    irr_network *network = model_read(args, NULL);
-    bool ran = network && feed_load_first(args, network, &inputs) &&
+    bool ran = feed_load(args, network, files, job, &inputs) &&
+               (files->job_count > 1 || feed_fix_shapes(&inputs, network)) &&
                run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
                run_observed(args, network, &inputs, compare_and_replace, &self, &reference) &&
                succeeded(irr_request_report(reference, &report));
     for (int i = 0; ran && i < irr_network_output_count(network); i++)
         compare(&self, irr_network_output(network, i)->name, irr_request_output(tuned, i),
                 irr_request_output(reference, i));
-    bool passed = ran && !self.broken && judge(args, &self, report);
+    ran = ran && !self.broken;
+    char *subject =
+        files->many ? format_text("%s on %s", args->network, sources_file(files, job, files->leading)) : NULL;
+    if (ran)
+        judge(subject ? subject : args->network, &self, report, result);
+    free(subject);
     irr_report_free(report);
     irr_request_free(reference);
     irr_request_free(tuned);
-    irr_network_free(network);
     feed_free(&inputs);
     checker_free(&self);
-    return passed;
+    return ran;
+}
+
+static bool perform_check(const arguments *args) {
+    irr_network *network = model_read(args, NULL);
+    if (!network)
+        return false;
+    sources files;
+    verdict result = {0};
+    bool ran = sources_find(args, network, &files);
+    for (int job = 0; ran && !result.failed && job < files.job_count; job++)
+        ran = check_job(args, network, &files, job, &result);
+    if (ran)
+        print_verdict(args, &result);
+    free(result.layer);
+    sources_free(&files);
+    irr_network_free(network);
+    return ran && !result.failed;
 }
 
 const command check_command = {

@@ -1,5 +1,7 @@
 /* irrun run: feeds files to a network, and saves or describes what comes out. */
+#include "cli/base/files.h"
 #include "cli/commands.h"
+#include "cli/formats/json.h"
 #include "cli/input/model.h"
 #include "cli/output/results.h"
 
@@ -18,42 +20,111 @@ static void hide_progress(void) {
     fputs("\r\033[K", stderr);
 }
 
-static bool run_job(results *out, const sources *files, int job, irr_request *request, json_t *outputs) {
-    bool progress = files->job_count > 1 && isatty(STDERR_FILENO);
+/* Free the inputs after a failure too. */
+static bool infer(const results *out, const sources *files, int job, irr_request *request, feed *inputs) {
+    const char *subject =
+        files->many || files->input_count == 1 ? sources_file(files, job, files->leading) : NULL;
+    irr_request_reset_state(request);
+    return feed_load(out->args, out->network, files, job, inputs) && feed_bind(inputs, request) &&
+           succeeded_on(subject, irr_request_run(request));
+}
+
+static const char json_start[] = "{\"outputs\": [";
+
+/* The JSON of many files is printed job by job, so that it takes no memory. A single job that fails prints
+ * none. */
+static bool run_job(results *out, const sources *files, int job, irr_request *request) {
     const char *source = files->many ? sources_file(files, job, files->leading) : NULL;
     feed inputs;
-    irr_request_reset_state(request);
-    bool ran = feed_load(out->args, out->network, files, job, &inputs) && feed_bind(&inputs, request) &&
-               succeeded_on(source, irr_request_run(request));
-    if (progress)
+    bool ran = infer(out, files, job, request, &inputs);
+    if (files->job_count > 1 && isatty(STDERR_FILENO))
         hide_progress();
-    ran = ran && results_deliver(out, request, &inputs, source, outputs);
+    char *entries;
+    size_t size;
+    FILE *list = checked(open_memstream(&entries, &size));
+    ran = ran && results_deliver(out, request, &inputs, job, source, list);
+    fclose(list);
+    if (out->args->json && (files->many || ran))
+        printf("%s%s%s", job == 0 ? json_start : "", (char *)checked(entries),
+               files->many && isatty(STDOUT_FILENO) ? "\n" : "");
+    free(entries);
     feed_free(&inputs);
     return ran;
 }
 
+static bool can_run_again(const sources *files, const frame *drawn) {
+    for (int input = 0; input < files->input_count; input++) {
+        const char *path = sources_file(files, drawn->job, input);
+        if (!is_regular_file(path))
+            return fail(
+                "%s is on another scale than later frames, and %s cannot be read again; give --output-scale",
+                drawn->path, path);
+    }
+    return true;
+}
+
+/* A dark frame cannot show that its values are in 0..255, but a later one does. */
+static void redraw_stale_frames(results *out, const sources *files, irr_request *request, bool *failed) {
+    for (int i = 0; i < out->frame_count; i++) {
+        const frame *drawn = &out->frames[i];
+        if (!frame_is_stale(out, drawn))
+            continue;
+        feed inputs = {0};
+        failed[drawn->job] |= !can_run_again(files, drawn) ||
+                              !infer(out, files, drawn->job, request, &inputs) ||
+                              !results_redraw(out, request, &inputs, drawn);
+        feed_free(&inputs);
+    }
+}
+
+static void end_json(const sources *files, const bool *failed) {
+    json_t *failures = json_array(), *left_out = json_array();
+    for (int job = 0; job < files->job_count; job++)
+        if (failed[job])
+            json_array_append_new(failures, to_json_text(sources_file(files, job, files->leading)));
+    for (int i = 0; i < files->left_out.count; i++)
+        json_array_append_new(left_out, to_json_text(files->left_out.items[i]));
+    fputs("], ", stdout);
+    write_json_part(stdout, json_pack("{so so}", "failed", failures, "left_out", left_out));
+    puts("}");
+}
+
 static bool run_jobs(results *out, const sources *files, irr_request *request) {
-    json_t *outputs = json_array(), *failed = json_array();
-    int failures = 0;
+    bool *failed = allocate(files->job_count, sizeof *failed);
     double start = seconds_now();
     for (int job = 0; job < files->job_count; job++) {
-        if (files->job_count > 1 && isatty(STDERR_FILENO))
+        if (files->job_count > 1 && isatty(STDERR_FILENO) && !out->stopped)
             show_progress(job, files->job_count, start);
-        if (!run_job(out, files, job, request, outputs)) {
-            failures++;
-            json_array_append_new(failed, to_json_text(sources_file(files, job, files->leading)));
-        }
+        failed[job] = out->stopped || !run_job(out, files, job, request);
     }
+    redraw_stale_frames(out, files, request, failed);
+    int failures = 0;
+    for (int job = 0; job < files->job_count; job++)
+        failures += failed[job];
+    if (!failures)
+        results_note_idle_options(out);
     if (files->many && failures)
         note("%d of %d files failed", failures, files->job_count);
     else if (files->many)
         note("ran %d file%s in %.1f s", files->job_count, files->job_count == 1 ? "" : "s",
              seconds_now() - start);
     if (out->args->json && (files->many || !failures))
-        print_json(json_pack("{sO sO}", "outputs", outputs, "failed", failed));
-    json_decref(outputs);
-    json_decref(failed);
+        end_json(files, failed);
+    free(failed);
     return failures == 0;
+}
+
+/* Someone who gives these with arrays alone expects the channels or axes to be moved. */
+static bool picture_options_act(const arguments *args, const sources *files) {
+    bool has_layout = args->layout != LAYOUT_AUTO || (args->layouts.count > 0 && !args->batch);
+    if ((!args->rgb && !has_layout) || draws_output(args))
+        return true;
+    for (int input = 0; input < files->input_count; input++)
+        for (int i = 0; i < files->files[input].count; i++)
+            if (!ends_with(files->files[input].items[i], ".npy"))
+                return true;
+    return fail("%s acts on pictures, and none is read or drawn; an .npy is fed as it is",
+                args->rgb ? "--rgb" : "--layout");
 }
 
 static bool all_inputs_given(const irr_network *network, const sources *files) {
@@ -75,7 +146,7 @@ static bool perform_run(const arguments *args) {
     irr_plan *plan = NULL;
     irr_request *request = NULL;
     bool done = sources_find(args, network, &files) && all_inputs_given(network, &files) &&
-                results_prepare(args, network, &out) &&
+                picture_options_act(args, &files) && results_prepare(args, network, &out) &&
                 succeeded(irr_plan_create(network, args->options, &plan)) &&
                 succeeded(irr_request_create(plan, &request)) && run_jobs(&out, &files, request);
     irr_request_free(request);

@@ -14,6 +14,7 @@ static int read_picture(const char *path, irr_tensor *picture) {
     int done = png_image_begin_read_from_file(&png, path);
     if (done) {
         png.format = PNG_FORMAT_RGB;
+        png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB; /* or 16 bits would be taken as linear, and brightened */
         irr_tensor tensor = {IRR_U8, IRR_PLAIN, 4, {1, png.height, png.width, 3}, NULL};
         tensor.data = calloc(png.height, (size_t)png.width * 3);
         *picture = tensor;

@@ -1,13 +1,11 @@
 #include "cli/base/files.h"
 
+#include "cli/base/names.h"
+
 #include <errno.h>
 #include <limits.h>
-#include <search.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { LONGEST_NAME = 200 }; /* leaves room in NAME_MAX for a number and an extension */
 
 FILE *file_open(const char *path) {
     FILE *stream = fopen(path, "rb");
@@ -36,9 +34,19 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+int stem_length(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return (int)(dot ? (size_t)(dot - name) : strlen(name));
 }
 
 /* A failure here shows when the file is opened. */
@@ -52,36 +60,40 @@ static void make_parent_folders(const char *path) {
     free(copy);
 }
 
-/* A file, under whatever name or link. */
-typedef struct protected_file {
-    dev_t device;
-    ino_t inode;
-    const char *role;
-} protected_file;
+/* By device and inode, which stay the same under every name and link. The remark is the file's role. */
+static name_set protected_files;
 
-static void *protected_files;
-
-static int compare_identities(const void *a, const void *b) {
-    return memcmp(a, b, offsetof(protected_file, role));
+static bool identify(const char *path, short_text *identity) {
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    snprintf(identity->text, sizeof identity->text, "%jx:%jx", (uintmax_t)status.st_dev,
+             (uintmax_t)status.st_ino);
+    return true;
 }
 
 void file_protect(const char *path, const char *role) {
-    struct stat status;
-    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return;
-    protected_file *file = allocate(1, sizeof *file);
-    *file = (protected_file){status.st_dev, status.st_ino, role};
-    if (*(protected_file **)checked(tsearch(file, &protected_files, compare_identities)) != file)
-        free(file);
+    short_text identity;
+    name_entry *file = identify(path, &identity) ? name_set_add(&protected_files, identity.text) : NULL;
+    if (file && !file->remark)
+        file->remark = role;
+}
+
+static name_entry *find_protected(const char *path) {
+    short_text identity;
+    return identify(path, &identity) ? name_set_find(&protected_files, identity.text) : NULL;
+}
+
+void file_release(const char *path) {
+    name_entry *file = find_protected(path);
+    if (file)
+        file->remark = NULL;
 }
 
 bool file_may_replace(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return true;
-    protected_file **found =
-        tfind(&(protected_file){status.st_dev, status.st_ino, NULL}, &protected_files, compare_identities);
-    return !found || fail("will not overwrite %s, which is %s of this command", path, (*found)->role);
+    const name_entry *file = find_protected(path);
+    return !file || !file->remark ||
+           fail("will not overwrite %s, which is %s of this command", path, file->remark);
 }
 
 static bool write_and_close(FILE *stream, file_writer *writer, const void *content, bool sync) {
@@ -139,45 +151,4 @@ bool file_write(const char *path, file_writer *writer, const void *content) {
         return fail("cannot write %s: %s", path, strerror(errno));
     file_protect(path, "another output");
     return true;
-}
-
-/* Some file systems ignore letter case. */
-static int compare_names(const void *a, const void *b) {
-    return strcasecmp(a, b);
-}
-
-/* Takes ownership of `path`. */
-static bool add_if_new(name_set *set, char *path) {
-    char **entry = checked(tsearch(path, &set->tree, compare_names));
-    if (*entry == path)
-        return true;
-    free(path);
-    return false;
-}
-
-static char *harmless_name(const char *name) {
-    size_t length = cut_length(name, LONGEST_NAME);
-    char *result = checked(length ? strndup(name, length) : strdup("_"));
-    for (char *c = result; *c; c++)
-        if ((unsigned char)*c < ' ' || strchr("/\\:*?\"'<>|\x7f", *c) || (c == result && strchr(".-", *c)))
-            *c = '_';
-    return result;
-}
-
-const char *name_set_claim(name_set *set, const char *folder, const char *name, const char *extension) {
-    char *stem = harmless_name(name);
-    char *path = format_text("%s%s%s", folder, stem, extension);
-    for (int number = 2; !add_if_new(set, path); number++)
-        path = format_text("%s%s-%d%s", folder, stem, number, extension);
-    free(stem);
-    return path;
-}
-
-void name_set_reserve(name_set *set, const char *path) {
-    add_if_new(set, checked(strdup(path)));
-}
-
-void name_set_free(name_set *set) {
-    tdestroy(set->tree, free);
-    set->tree = NULL;
 }

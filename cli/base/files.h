@@ -16,12 +16,17 @@ FILE *file_open(const char *path);
 bool file_read_up_to(const char *path, FILE *stream, size_t most, file_bytes *bytes);
 
 bool is_folder(const char *path);
+bool is_regular_file(const char *path);
 
 /* The part after the last slash. */
 const char *base_name(const char *path);
 
+/* Of a base name, without its extension. */
+int stem_length(const char *name);
+
 /* Keeps the file, if there is one, from being replaced. `role` is a literal such as "an input". */
 void file_protect(const char *path, const char *role);
+void file_release(const char *path);
 
 /* Fails if the file is protected. */
 bool file_may_replace(const char *path);
@@ -32,19 +37,5 @@ typedef bool file_writer(FILE *stream, const void *content);
 /* Creates missing folders, and replaces `path` only once the new file is whole, and never if it is protected.
  * The new file is protected in its turn. */
 bool file_write(const char *path, file_writer *writer, const void *content);
-
-/* The file names handed out so far. */
-typedef struct name_set {
-    void *tree;
-} name_set;
-
-/* `folder` (empty, or ending in a slash) + `name` + `extension`, with `name` made harmless and, if need be,
- * numbered so that no two results are equal. The set owns the result. */
-const char *name_set_claim(name_set *set, const char *folder, const char *name, const char *extension);
-
-/* Keeps later claims off this path. */
-void name_set_reserve(name_set *set, const char *path);
-
-void name_set_free(name_set *set);
 
 #endif

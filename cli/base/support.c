@@ -1,6 +1,7 @@
 #include "cli/base/support.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -9,10 +10,33 @@
 #include <time.h>
 #include <unistd.h>
 
-static void blank_controls(char *text) {
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ' || *text == 0x7f)
-            *text = ' ';
+/* Returns the bytes of the UTF-8 character that starts here. A stray byte counts as one of Latin-1. */
+static int read_character(const char *text, unsigned *code) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    int length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 1;
+    unsigned whole = bytes[0] & 0xff >> length;
+    *code = bytes[0];
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 1;
+        whole = whole << 6 | (bytes[i] & 0x3f);
+    }
+    if (length > 1)
+        *code = whole;
+    return length;
+}
+
+void replace_controls(char *text, char substitute) {
+    char *end = text;
+    for (int length; *text; text += length) {
+        unsigned code;
+        length = read_character(text, &code);
+        if (code < ' ' || (code >= 0x7f && code <= 0x9f))
+            *end++ = substitute;
+        else
+            end = (char *)memmove(end, text, length) + length;
+    }
+    *end = 0;
 }
 
 void note(const char *format, ...) {
@@ -21,13 +45,13 @@ void note(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    blank_controls(line);
+    replace_controls(line, ' ');
     fflush(stdout);
     /* On a terminal, a progress bar may be on this line. */
     fprintf(stderr, "%sirrun: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
 }
 
-/* The library names a limit as (IRR_OPTION_MAX_LOOP_TRIPS), where the user needs (--limit loop-trips=N). */
+/* The library names an option as (IRR_OPTION_MAX_LAYERS), where the user needs (--limit layers=N). */
 void note_last_error(const char *subject) {
     static const char mark[] = "(IRR_OPTION_MAX_";
     char *message = format_text("%s%s%s", subject ? subject : "", subject ? ": " : "", irr_last_error());
@@ -38,6 +62,8 @@ void note_last_error(const char *subject) {
         for (char *c = name; *c; c++)
             *c = (char)(*c == '_' ? '-' : tolower((unsigned char)*c));
         note("%s(--limit %s=N)", message, name);
+    } else if (option && strcmp(option, "(IRR_OPTION_SPARE_WEIGHTS)") == 0) {
+        note("%.*s(--spare-weights)", (int)(option - message), message);
     } else {
         note("%s", message);
     }
@@ -92,7 +118,7 @@ size_t cut_length(const char *text, size_t most) {
 short_text printable(const char *name) {
     short_text result = {""};
     memcpy(result.text, name, cut_length(name, sizeof result.text - 1));
-    blank_controls(result.text);
+    replace_controls(result.text, ' ');
     return result;
 }
 
@@ -116,6 +142,16 @@ short_text shape_text(const irr_tensor *tensor) {
 bool ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcasecmp(text + length - suffix_length, suffix) == 0;
+}
+
+int find_choice(const char *choices, const char *text) {
+    for (int index = 0; *choices; index++) {
+        size_t length = strcspn(choices, "|");
+        if (length == strlen(text) && strncasecmp(choices, text, length) == 0)
+            return index;
+        choices += length + (choices[length] == '|');
+    }
+    return -1;
 }
 
 double seconds_now(void) {
@@ -152,6 +188,33 @@ void interrupts_release(void) {
 
 bool is_float_type(irr_type type) {
     return type == IRR_F32 || type == IRR_F16 || type == IRR_BF16 || type == IRR_F64;
+}
+
+long double tensor_value(const irr_tensor *tensor, int64_t index) {
+    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds every integer");
+    const void *data = tensor->data;
+    switch (tensor->type) {
+    case IRR_F32:
+        return ((const float *)data)[index];
+    case IRR_F64:
+        return ((const double *)data)[index];
+    case IRR_I64:
+        return ((const int64_t *)data)[index];
+    case IRR_I32:
+        return ((const int32_t *)data)[index];
+    case IRR_I16:
+        return ((const int16_t *)data)[index];
+    case IRR_I8:
+        return ((const int8_t *)data)[index];
+    case IRR_U64:
+        return ((const uint64_t *)data)[index];
+    case IRR_U32:
+        return ((const uint32_t *)data)[index];
+    case IRR_U16:
+        return ((const uint16_t *)data)[index];
+    default:
+        return ((const uint8_t *)data)[index];
+    }
 }
 
 bool tensor_allocate(irr_tensor *tensor) {

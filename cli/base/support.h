@@ -57,6 +57,9 @@ typedef struct short_text {
 /* The length of the text, or of the whole UTF-8 characters within its first `most` bytes. */
 size_t cut_length(const char *text, size_t most);
 
+/* In place. These are the controls of ASCII and the C1 set, which terminals obey too. */
+void replace_controls(char *text, char substitute);
+
 /* A name from a file, cut to fit and without the control characters that would act on a terminal. */
 short_text printable(const char *name);
 
@@ -66,6 +69,9 @@ short_text shape_text(const irr_tensor *tensor);
 /* In any letter case. */
 bool ends_with(const char *text, const char *suffix);
 
+/* The index of `text` among choices such as "a|b", in any letter case; -1 if it is none. */
+int find_choice(const char *choices, const char *text);
+
 double seconds_now(void);
 
 /* SIGINT, SIGTERM and SIGHUP that come between these calls end the program only in the second. */
@@ -73,6 +79,9 @@ void interrupts_hold(void);
 void interrupts_release(void);
 
 bool is_float_type(irr_type type);
+
+/* Exactly, from a plain tensor of f32, f64, or integers of whole bytes. */
+long double tensor_value(const irr_tensor *tensor, int64_t index);
 
 /* Gives a static tensor zeroed data, which the caller frees. */
 bool tensor_allocate(irr_tensor *tensor);

@@ -21,6 +21,13 @@ json_t *to_json_shape(const irr_tensor *tensor);
 /* With name, type and shape. */
 json_t *to_json_port(const char *name, const irr_tensor *tensor);
 
+/* For a document that is written as it grows: the value, without the brackets of an array or object. Takes
+ * ownership of it. */
+void write_json_part(FILE *stream, json_t *value);
+
+/* With all the digits that its type has; null unless finite. */
+void write_json_number(FILE *stream, irr_type type, long double value);
+
 /* A file_writer. */
 bool write_json(FILE *stream, const void *value);
 

@@ -29,9 +29,9 @@ static char *decode_text(const char *path, const file_bytes *file) {
     return NULL;
 }
 
-static bool add_lines(const char *path, char *text, text_list *labels) {
+static bool add_lines(const char *path, char *text, text_list *names) {
     while (*text) {
-        if (labels->count == MOST_LABELS)
+        if (names->count == MOST_LABELS)
             return fail("%s: the file passes the limit of %d labels", path, MOST_LABELS);
         char *end = text + strcspn(text, "\r\n"), *line = text + strspn(text, " \t");
         text = end + (*end != 0) + (end[0] == '\r' && end[1] == '\n');
@@ -39,12 +39,12 @@ static bool add_lines(const char *path, char *text, text_list *labels) {
             end--;
         *end = 0;
         if (strncmp(line, "# ", 2) != 0)
-            text_list_add(labels, line);
+            text_list_add(names, line);
     }
     /* A blank line holds a class's place, except at the end. */
-    while (labels->count > 0 && !*labels->items[labels->count - 1])
-        free(labels->items[--labels->count]);
-    return labels->count > 0 || fail("%s: the file has no labels", path);
+    while (names->count > 0 && !*names->items[names->count - 1])
+        free(names->items[--names->count]);
+    return names->count > 0 || fail("%s: the file has no labels", path);
 }
 
 static bool read_file(const char *path, file_bytes *file) {
@@ -58,17 +58,18 @@ static bool read_file(const char *path, file_bytes *file) {
            (file->size <= most || fail("%s: the file passes the limit of %d MiB for labels", path, MOST_MIB));
 }
 
-bool labels_read(const char *path, text_list *labels) {
+bool labels_read(const char *path, text_list *names) {
     file_protect(path, "the labels");
     file_bytes file = {0};
     char *text = read_file(path, &file) ? decode_text(path, &file) : NULL;
     free(file.data);
-    bool read = text && add_lines(path, text, labels);
+    bool read = text && add_lines(path, text, names);
     free(text);
     return read;
 }
 
-const char *label_of(const text_list *labels, int64_t class_id) {
-    return class_id >= 0 && class_id < labels->count && *labels->items[class_id] ? labels->items[class_id]
-                                                                                 : NULL;
+const char *label_of(const labels *self, int64_t class_id) {
+    int64_t line = class_id - self->first;
+    bool named = class_id >= 0 && line >= 0 && line < self->names.count && *self->names.items[line];
+    return named ? self->names.items[line] : NULL;
 }

@@ -4,7 +4,11 @@
 
 #include "cli/formats/picture.h"
 
-/* Turns an RGB picture as the contents of its APP1 segment say; leaves it as it is if they do not. */
-void turn_upright(picture *image, const uint8_t *segment, size_t size);
+/* What precedes Exif data in a JPEG. */
+#define EXIF_MARK "Exif\0"
+enum { EXIF_MARK_SIZE = sizeof EXIF_MARK };
+
+/* Turns a picture as the Exif data, without that mark, say; leaves it as it is if they do not. */
+void turn_upright(picture *image, const uint8_t *exif, size_t size);
 
 #endif

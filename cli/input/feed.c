@@ -1,31 +1,31 @@
 #include "cli/input/feed.h"
 
 #include "cli/formats/npy.h"
+#include "cli/formats/picture_file.h"
 #include "cli/input/model.h"
+#include "cli/input/picture_shape.h"
 #include "cli/input/preprocess.h"
 
 #include <inttypes.h>
 
 enum { LONGEST_NPY_HEADER = 1 << 17 };
 
-/* Such as a picture in 0..1 for a u8 input, which would become all zeros. */
-static void warn_if_values_are_lost(const char *path, const irr_port_info *input, const irr_tensor *tensor) {
-    irr_type type = input->tensor.type;
-    if (is_float_type(type) || type == tensor->type)
-        return;
-    irr_tensor given = {0}, narrowed = {0}, fed = {0};
-    if (tensor_convert(tensor, IRR_F64, &given) && tensor_convert(tensor, type, &narrowed) &&
-        tensor_convert(&narrowed, IRR_F64, &fed)) {
-        int64_t lost = 0;
-        for (int64_t i = 0, count = irr_tensor_count(tensor); i < count; i++)
-            lost += ((const double *)given.data)[i] != ((const double *)fed.data)[i];
-        if (lost)
-            note("%s: input '%s' is %s, which changes %" PRId64 " of the file's values", path, input->name,
-                 irr_type_name(type), lost);
-    }
-    free(given.data);
-    free(narrowed.data);
-    free(fed.data);
+/* With the type in which it is to be fed. */
+static irr_port_info describe_input(const arguments *args, const irr_network *network, int index) {
+    irr_port_info input = model_input(args, network, index);
+    if (args->input_type.given)
+        input.tensor.type = args->input_type.value;
+    return input;
+}
+
+static bool change_type(const char *subject, irr_type type, irr_tensor *tensor) {
+    irr_tensor old = *tensor;
+    if (type == old.type)
+        return true;
+    tensor->type = type;
+    bool changed = tensor_allocate(tensor) && succeeded_on(subject, irr_tensor_copy(&old, tensor));
+    free(old.data);
+    return changed;
 }
 
 /* The header is judged before the data are read, since they may be huge. */
@@ -52,8 +52,6 @@ static bool load_npy(const arguments *args, const char *path, FILE *stream, cons
     file_bytes file = {0};
     bool loaded = read_npy(args, path, stream, input, &file) && npy_decode(path, &file, tensor);
     free(file.data);
-    if (loaded)
-        warn_if_values_are_lost(path, input, tensor);
     return loaded;
 }
 
@@ -69,6 +67,19 @@ static bool load_picture(const arguments *args, const char *path, FILE *stream, 
     return loaded;
 }
 
+/* Those that the file sets for dynamic axes, as in "1..8". */
+static bool is_within_bounds(const char *path, const irr_port_info *input, const irr_tensor *tensor) {
+    for (int axis = 0; axis < input->tensor.rank; axis++) {
+        int64_t size = tensor->dims[axis], least = input->min_dims[axis], most = input->max_dims[axis];
+        if (size < least || (most && size > most))
+            return fail("%s has shape %s, but axis %d of input '%s' is at %s %" PRId64
+                        " (--shape changes that)",
+                        path, shape_text(tensor).text, axis, input->name, size < least ? "least" : "most",
+                        size < least ? least : most);
+    }
+    return true;
+}
+
 static bool load_file(const arguments *args, const char *path, const irr_port_info *input, irr_tensor *tensor,
                       picture *original) {
     FILE *stream = file_open(path);
@@ -78,7 +89,8 @@ static bool load_file(const arguments *args, const char *path, const irr_port_in
                       ? load_picture(args, path, stream, input, tensor, original)
                       : load_npy(args, path, stream, input, tensor);
     fclose(stream);
-    return loaded;
+    return loaded && is_within_bounds(path, input, tensor) &&
+           (!args->input_type.given || change_type(path, input->tensor.type, tensor));
 }
 
 /* Faster R-CNN and its kin take [height, width, scales...] of the picture as a second input. */
@@ -88,62 +100,98 @@ static bool fill_picture_info(const irr_network *network, const irr_port_info *i
         return false;
     for (int i = 0; i < irr_network_input_count(network); i++) {
         picture_shape shape;
-        if (!find_picture_shape(&irr_network_input(network, i)->tensor, LAYOUT_AUTO, &shape) ||
-            shape.channels != 3)
+        const irr_port_info *other = irr_network_input(network, i);
+        if (!find_picture_shape(&other->tensor, other->axes, &shape) || shape.size[CHANNELS] != 3)
             continue;
         for (int64_t k = 0; k < irr_tensor_count(values); k++) {
             int64_t column = k % values->dims[1];
-            ((float *)values->data)[k] = (float)(column == 0 ? shape.height : column == 1 ? shape.width : 1);
+            ((float *)values->data)[k] = (float)(column == 0   ? shape.size[HEIGHT]
+                                                 : column == 1 ? shape.size[WIDTH]
+                                                               : 1);
         }
         return true;
     }
     return false;
 }
 
+static uint32_t next_random(uint32_t *seed) {
+    return *seed = *seed * 1664525 + 1013904223;
+}
+
 /* Pictures get 0..255 and other floats 0..1. Integers may be indices or masks, so they get 0 and 1. */
-static void fill_random(const irr_tensor *values, irr_type type, bool is_picture, uint32_t seed) {
+static void fill_random(const irr_tensor *values, bool is_picture, bool is_float, uint32_t seed) {
     float *data = values->data;
     int64_t count = irr_tensor_count(values);
     for (int64_t i = 0; i < count; i++) {
-        seed = seed * 1664525 + 1013904223;
-        float unit = (float)(seed >> 8) * 0x1p-24f;
-        data[i] = is_picture            ? (float)(seed >> 24)
-                  : is_float_type(type) ? unit
-                                        : (float)(i == 0 || unit > 0.25f);
+        float unit = (float)(next_random(&seed) >> 8) * 0x1p-24f;
+        data[i] = is_picture ? (float)(seed >> 24) : is_float ? unit : (float)(i == 0 || unit > 0.25f);
     }
 }
 
-static bool make_up(const arguments *args, const irr_network *network, int index, irr_tensor *tensor) {
-    const irr_port_info *input = irr_network_input(network, index);
-    irr_type type = input->tensor.type;
-    irr_tensor values = *tensor;
-    values.type = IRR_F32;
-    if (!tensor_allocate(&values))
-        return false;
-    picture_shape shape;
-    bool is_picture = type == IRR_U8 || (is_float_type(type) && !args->random_weights && values.rank == 4 &&
-                                         find_picture_shape(&values, args->layout, &shape));
-    if (!fill_picture_info(network, input, &values))
-        fill_random(&values, type, is_picture, index + 1);
-    if (type == IRR_F32) {
-        *tensor = values;
-        return true;
-    }
-    bool made = tensor_convert(&values, type, tensor);
-    free(values.data);
+static bool is_normalised(const arguments *args) {
+    return args->mean.count || args->scale.count || args->bits != BITS_AUTO;
+}
+
+static bool takes_made_up_picture(const irr_port_info *input, picture_shape *shape) {
+    return input->tensor.rank == 4 && find_picture_shape(&input->tensor, input->axes, shape);
+}
+
+/* It goes the way of a file, so that --mean and --scale act on it. */
+static bool make_up_picture(const arguments *args, const irr_port_info *input, const picture_shape *shape,
+                            uint32_t seed, irr_tensor *tensor) {
+    int64_t width = shape->size[WIDTH], height = shape->size[HEIGHT];
+    picture image = {width, height, 3, .pixels = allocate(width * height, 3)};
+    for (int64_t i = 0; i < 3 * width * height; i++)
+        image.pixels[i] = next_random(&seed) >> 24;
+    bool made = picture_to_input(args, "a made-up picture", &image, input, tensor);
+    free(image.pixels);
     return made;
+}
+
+static bool make_up(const arguments *args, const irr_network *network, int index, irr_tensor *tensor) {
+    irr_port_info input = describe_input(args, network, index);
+    irr_type own = irr_network_input(network, index)->tensor.type, fed = input.tensor.type;
+    input.tensor = *tensor;
+    picture_shape shape;
+    bool takes_picture = takes_made_up_picture(&input, &shape);
+    if (takes_picture && is_normalised(args))
+        return make_up_picture(args, &input, &shape, index + 1, tensor) &&
+               change_type(input.name, fed, tensor);
+    tensor->type = IRR_F32;
+    if (!tensor_allocate(tensor))
+        return false;
+    if (fill_picture_info(network, &input, tensor))
+        return change_type(input.name, own, tensor);
+    bool is_picture = own == IRR_U8 || (is_float_type(own) && !args->random_weights && takes_picture);
+    fill_random(tensor, is_picture && fed != IRR_I8 && fed != IRR_BOOL,
+                is_float_type(own) && is_float_type(fed), index + 1);
+    return change_type(input.name, fed, tensor);
 }
 
 bool feed_load(const arguments *args, const irr_network *network, const sources *files, int job,
                feed *result) {
     *result = (feed){files->input_count, .tensors = allocate(files->input_count, sizeof(irr_tensor))};
+    bool makes_picture = false;
     for (int i = 0; i < result->count; i++) {
         const char *path = sources_file(files, job, i);
-        const irr_port_info *input = irr_network_input(network, i);
-        if (path ? !load_file(args, path, input, &result->tensors[i], &result->original)
-                 : !model_static_shape(input, &result->tensors[i]))
+        irr_port_info input = describe_input(args, network, i);
+        picture_shape shape;
+        if (path ? !load_file(args, path, &input, &result->tensors[i], &result->original)
+                 : !model_static_shape(&input, &result->tensors[i]))
             return false;
+        makes_picture |= !path && takes_made_up_picture(&input, &shape);
     }
+    const char *path = result->count ? sources_file(files, job, files->leading) : NULL;
+    return !is_normalised(args) || result->original.pixels || makes_picture ||
+           fail("%s: --mean, --scale and --bits act on pictures, and no input gets one; an .npy is fed as it "
+                "is",
+                path ? path : args->network);
+}
+
+bool feed_fix_shapes(const feed *self, irr_network *network) {
+    for (int i = 0; i < self->count; i++)
+        if (!model_fix_shape(network, i, &self->tensors[i]))
+            return false;
     return true;
 }
 
@@ -154,9 +202,7 @@ bool feed_load_first(const arguments *args, irr_network *network, feed *result) 
     if (loaded && files.job_count > 1)
         note("using %s, the first of %d files", sources_file(&files, 0, files.leading), files.job_count);
     sources_free(&files);
-    for (int i = 0; loaded && i < result->count; i++)
-        loaded = model_fix_shape(network, i, &result->tensors[i]);
-    return loaded;
+    return loaded && feed_fix_shapes(result, network);
 }
 
 /* The library's limit leaves out inputs, whose memory is the caller's. */

@@ -15,6 +15,9 @@ typedef struct feed {
 bool feed_load(const arguments *args, const irr_network *network, const sources *files, int job,
                feed *result);
 
+/* Makes the network's dynamic shapes those of the tensors. */
+bool feed_fix_shapes(const feed *self, irr_network *network);
+
 /* For a command that needs one set of inputs: loads the first, and makes the network's shapes static. */
 bool feed_load_first(const arguments *args, irr_network *network, feed *result);
 

@@ -22,16 +22,89 @@ static bool set_options(const arguments *args) {
     irr_options *options = args->options;
     return succeeded(irr_options_set(options, IRR_OPTION_THREADS, args->threads)) &&
            succeeded(irr_options_set(options, IRR_OPTION_RANDOM_WEIGHTS, args->random_weights)) &&
+           succeeded(irr_options_set(options, IRR_OPTION_SPARE_WEIGHTS, args->spare_weights)) &&
            succeeded(irr_options_set(options, IRR_OPTION_WINOGRAD, !args->no_winograd)) &&
            succeeded(irr_options_set(options, IRR_OPTION_REFERENCE, args->reference));
 }
 
-/* Shapes without a name go to the inputs in file order. */
-static bool set_shapes(const arguments *args, irr_network *network) {
-    if (args->batch && !succeeded(irr_network_set_batch(network, args->batch)))
-        return false;
-    for (int i = 0, unnamed = 0; i < args->shapes.count; i++) {
-        const named_shape *shape = &args->shapes.items[i];
+/* What --layout gives this input in brackets, by name or by rank; else NULL. */
+static const char *given_axes(const arguments *args, const irr_network *network, int input) {
+    const char *axes = NULL;
+    for (int i = 0, named; i < args->layouts.count; i++) {
+        const char *name = args->layout_names.items[i], *each = args->layouts.items[i];
+        if ((int)strlen(each) != irr_network_input(network, input)->tensor.rank)
+            continue;
+        if (*name ? irr_network_find_input(network, name, &named) == IRR_OK && named == input : !axes)
+            axes = each;
+    }
+    return axes;
+}
+
+irr_port_info model_input(const arguments *args, const irr_network *network, int input) {
+    irr_port_info port = *irr_network_input(network, input);
+    const char *axes = given_axes(args, network, input);
+    int rank = port.tensor.rank == IRR_DYNAMIC ? 4 : port.tensor.rank;
+    if (!axes && args->layout != LAYOUT_AUTO && (rank == 3 || rank == 4))
+        axes = &(args->layout == LAYOUT_NHWC ? "NHWC" : "NCHW")[4 - rank];
+    if (axes)
+        snprintf(port.axes, sizeof port.axes, "%s", axes);
+    return port;
+}
+
+static bool layouts_are_used(const arguments *args, const irr_network *network) {
+    for (int i = 0; i < args->layouts.count; i++) {
+        const char *name = args->layout_names.items[i], *axes = args->layouts.items[i];
+        int input = 0, count = irr_network_input_count(network);
+        if (*name && !succeeded(irr_network_find_input(network, name, &input)))
+            return false;
+        for (input = 0; input < count && given_axes(args, network, input) != axes;)
+            input++;
+        if (input == count)
+            return fail("%s: --layout %s[%s] suits no input; it needs a letter for each axis", args->network,
+                        name, axes);
+    }
+    return true;
+}
+
+/* An input with axes from --layout follows those, and the others follow the file. */
+static bool set_batch(const arguments *args, irr_network *network) {
+    int count = irr_network_input_count(network), given = 0;
+    irr_tensor *before = allocate(count, sizeof *before);
+    bool has_batch = false;
+    for (int i = 0; i < count; i++) {
+        const char *axes = given_axes(args, network, i);
+        before[i] = irr_network_input(network, i)->tensor;
+        given += axes != NULL;
+        has_batch |= !axes || strchr(axes, 'N');
+    }
+    bool done = given < count ? succeeded(irr_network_set_batch(network, args->batch))
+                              : has_batch || args->batch == 1 || fail("-b needs an input with an axis N");
+    for (int i = 0; done && i < count; i++) {
+        const char *axes = given_axes(args, network, i);
+        if (!axes)
+            continue;
+        if (strchr(axes, 'N'))
+            before[i].dims[strcspn(axes, "N")] = args->batch;
+        done = succeeded(irr_network_set_shape(network, i, before[i].rank, before[i].dims));
+    }
+    free(before);
+    return done;
+}
+
+static bool is_named(const shape_list *shapes, const irr_network *network, int input) {
+    for (int i = 0, named; i < shapes->count; i++)
+        if (shapes->items[i].name &&
+            irr_network_find_input(network, shapes->items[i].name, &named) == IRR_OK && named == input)
+            return true;
+    return false;
+}
+
+/* Shapes without a name go to the other inputs, in file order. */
+static bool set_shapes(const arguments *args, const shape_list *shapes, irr_network *network) {
+    for (int i = 0, unnamed = 0; i < shapes->count; i++) {
+        const named_shape *shape = &shapes->items[i];
+        while (is_named(shapes, network, unnamed))
+            unnamed++;
         int input = shape->name ? 0 : unnamed++;
         if (shape->name && !succeeded(irr_network_find_input(network, shape->name, &input)))
             return false;
@@ -43,10 +116,15 @@ static bool set_shapes(const arguments *args, irr_network *network) {
     return true;
 }
 
+static bool adapt_inputs(const arguments *args, irr_network *network) {
+    return (!args->batch || set_batch(args, network)) && set_shapes(args, &args->shapes, network) &&
+           set_shapes(args, &args->data_shapes, network) && layouts_are_used(args, network);
+}
+
 /* The caller frees the result. */
 static char *default_weights_path(const char *xml_path) {
-    const char *dot = strrchr(base_name(xml_path), '.');
-    return format_text("%.*s.bin", (int)(dot ? dot - xml_path : (ptrdiff_t)strlen(xml_path)), xml_path);
+    const char *name = base_name(xml_path);
+    return format_text("%.*s.bin", (int)(name - xml_path) + stem_length(name), xml_path);
 }
 
 static bool default_weights_exist(const char *xml_path) {
@@ -79,7 +157,7 @@ irr_network *model_read(const arguments *args, bool *weights_missing) {
     }
     for (int i = 0; irr_network_warning(network, i); i++)
         note("%s: warning: %s", args->network, irr_network_warning(network, i));
-    if (succeeded(status) && set_shapes(args, network))
+    if (succeeded(status) && adapt_inputs(args, network))
         return network;
     irr_network_free(network);
     return NULL;
@@ -88,8 +166,9 @@ irr_network *model_read(const arguments *args, bool *weights_missing) {
 bool model_static_shape(const irr_port_info *input, irr_tensor *tensor) {
     *tensor = input->tensor;
     tensor->data = NULL;
-    if (tensor->rank > 0 && tensor->dims[0] == IRR_DYNAMIC)
-        tensor->dims[0] = 1;
+    int batch = strchr(input->axes, 'N') ? (int)strcspn(input->axes, "N") : 0;
+    if (tensor->rank > 0 && tensor->dims[batch] == IRR_DYNAMIC)
+        tensor->dims[batch] = input->min_dims[batch] > 1 ? input->min_dims[batch] : 1;
     bool is_static = tensor->rank != IRR_DYNAMIC;
     for (int axis = 0; axis < tensor->rank; axis++)
         is_static &= tensor->dims[axis] != IRR_DYNAMIC;

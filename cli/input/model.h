@@ -8,8 +8,11 @@
  * `weights_missing` is NULL, seeded weights stand in for an absent .bin, and it is set if they do. */
 irr_network *model_read(const arguments *args, bool *weights_missing);
 
-/* The shape of an input for which no file is given: a dynamic batch is 1, and other dynamic dimensions are an
- * error. */
+/* As the network describes it, but with the axes that --layout gives. */
+irr_port_info model_input(const arguments *args, const irr_network *network, int input);
+
+/* The shape of an input for which no file is given: a dynamic batch is its least, and other dynamic
+ * dimensions are an error. */
 bool model_static_shape(const irr_port_info *input, irr_tensor *tensor);
 
 /* Changes an input's shape, if it is dynamic, to that of `tensor`. */

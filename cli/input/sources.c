@@ -1,43 +1,25 @@
 #include "cli/input/sources.h"
 
 #include "cli/base/files.h"
+#include "cli/input/folder.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <unistd.h>
 
 enum { UNNAMED = -1 };
 
-static int is_input_file(const struct dirent *entry) {
-    const char *name = entry->d_name;
-    return name[0] != '.' && (ends_with(name, ".npy") || ends_with(name, ".png") || ends_with(name, ".jpg") ||
-                              ends_with(name, ".jpeg"));
-}
-
-static void add_file(text_list *files, const char *path) {
-    text_list_add(files, path);
-    file_protect(path, "an input");
-}
-
 static bool add_path(sources *self, int input, const char *path) {
     text_list *files = &self->files[input];
-    if (!is_folder(path)) {
-        add_file(files, path);
-        return true;
+    int known = files->count;
+    if (is_folder(path)) {
+        self->many = self->has_folder[input] = true;
+        if (!folder_list(path, files, &self->left_out))
+            return false;
+    } else {
+        text_list_add(files, path);
     }
-    self->many = true;
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_input_file, versionsort);
-    if (count < 0)
-        return fail("%s: %s", path, strerror(errno));
-    for (int i = 0; i < count; i++) {
-        char *file = format_text("%s%s%s", path, ends_with(path, "/") ? "" : "/", entries[i]->d_name);
-        add_file(files, file);
-        free(file);
-        free(entries[i]);
-    }
-    free(entries);
-    return count > 0 || fail("%s: the folder has no .npy, .png or .jpg file", path);
+    for (int i = known; i < files->count; i++)
+        file_protect(files->items[i], "an input");
+    return true;
 }
 
 /* Splits NAME=PATH, or benchmark_app's NAME:PATH. Either half may hold those characters too, so every split
@@ -97,21 +79,67 @@ static bool count_jobs(sources *self, const irr_network *network) {
     return true;
 }
 
+/* Folders that each lack a frame have as many files, and would pair the wrong ones from there on. */
+static bool names_agree(const sources *self, const irr_network *network) {
+    int model = self->leading;
+    while (model < self->input_count - 1 && self->job_count == 1 && !self->has_folder[model])
+        model++;
+    for (int input = 0; input < self->input_count; input++) {
+        const text_list *own = &self->files[input], *other = &self->files[model];
+        const char *name = irr_network_input(network, input)->name,
+                   *other_name = irr_network_input(network, model)->name;
+        if (input == model || !(self->has_folder[input] || (self->has_folder[model] && own->count > 1)))
+            continue;
+        if (own->count != other->count)
+            return fail("the folder for input '%s' has 1 file, but '%s' has %d; name that file if it serves "
+                        "every run",
+                        name, other_name, other->count);
+        int stranger = first_stranger(other, own);
+        if (stranger >= 0)
+            return fail("%s would run with %s, but their names differ; --pair-by-order accepts that",
+                        other->items[stranger], own->items[stranger]);
+    }
+    return true;
+}
+
+/* benchmark_app's "a:1.png,2.png,b:3.png", where no file has such a name. */
+static bool is_comma_list(const irr_network *network, const char *text) {
+    char *first = checked(strndup(text, strcspn(text, ",")));
+    int input;
+    const char *path;
+    bool is_list = text[strlen(first)] && access(text, F_OK) != 0 && !strchr(text, '=') &&
+                   split_name(network, first, &input, &path) && access(path, F_OK) == 0 &&
+                   access(text + (path - first), F_OK) != 0;
+    free(first);
+    return is_list;
+}
+
+static bool add_word(sources *self, const irr_network *network, const char *word, text_list *unnamed) {
+    const char *separators = is_comma_list(network, word) ? "," : "", *path;
+    char *copy = checked(strdup(word)), *rest = copy;
+    bool added = true;
+    for (int input = UNNAMED, named; added && rest;) {
+        added = split_name(network, strsep(&rest, separators), &named, &path);
+        input = named == UNNAMED ? input : named;
+        if (input == UNNAMED)
+            text_list_add(unnamed, path);
+        else
+            added = added && add_path(self, input, path);
+    }
+    free(copy);
+    return added;
+}
+
 bool sources_find(const arguments *args, const irr_network *network, sources *result) {
     int input_count = irr_network_input_count(network);
-    *result = (sources){input_count, .job_count = 1, .files = allocate(input_count, sizeof(text_list))};
+    *result = (sources){input_count, .job_count = 1, .files = allocate(input_count, sizeof(text_list)),
+                        .has_folder = allocate(input_count, sizeof(bool))};
     text_list unnamed = {0};
     bool found = true;
-    for (int i = 0; found && i < args->inputs.count; i++) {
-        int input;
-        const char *path;
-        found = split_name(network, args->inputs.items[i], &input, &path);
-        if (input == UNNAMED)
-            text_list_add(&unnamed, path);
-        else
-            found = add_path(result, input, path);
-    }
-    found = found && add_unnamed(result, &unnamed) && count_jobs(result, network);
+    for (int i = 0; found && i < args->inputs.count; i++)
+        found = add_word(result, network, args->inputs.items[i], &unnamed);
+    found = found && add_unnamed(result, &unnamed) && count_jobs(result, network) &&
+            (args->pair_by_order || names_agree(result, network));
     text_list_free(&unnamed);
     return found;
 }
@@ -120,6 +148,8 @@ void sources_free(sources *self) {
     for (int input = 0; input < self->input_count; input++)
         text_list_free(&self->files[input]);
     free(self->files);
+    free(self->has_folder);
+    text_list_free(&self->left_out);
 }
 
 const char *sources_file(const sources *self, int job, int input) {

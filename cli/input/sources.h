@@ -6,9 +6,11 @@
 
 typedef struct sources {
     int input_count, job_count;
-    text_list *files; /* per input: none, one for all jobs, or one per job */
-    int leading;      /* the first input with the most files, after which jobs are named */
-    bool many;        /* a folder or several files were given, even if that makes one job */
+    text_list *files;   /* per input: none, one for all jobs, or one per job */
+    bool *has_folder;   /* per input */
+    text_list left_out; /* what else the folders hold */
+    int leading;        /* the first input with the most files, after which jobs are named */
+    bool many;          /* a folder or several files were given, even if that makes one job */
 } sources;
 
 /* Free the result after a failure too. */

@@ -8,7 +8,8 @@ typedef enum command_id { RUN, BENCH, INFO, CHECK, UPGRADE, COMMAND_COUNT } comm
 
 /* Each follows the order of its option's choices; the first is the default. */
 enum { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC };
-enum { HINT_LATENCY, HINT_THROUGHPUT, HINT_CUMULATIVE_THROUGHPUT, HINT_NONE };
+enum { HINT_LATENCY, HINT_NONE, HINT_THROUGHPUT }; /* and the other names of throughput */
+enum { BITS_AUTO, BITS_8, BITS_16 };
 enum { API_ASYNC, API_SYNC };
 
 typedef struct channel_values {
@@ -26,24 +27,35 @@ typedef struct shape_list {
     int count;
 } shape_list;
 
+typedef struct optional_int {
+    bool given;
+    int value;
+} optional_int;
+
 /* Numbers that are not given are zero. */
 typedef struct arguments {
     command_id command;
     const struct command *description; /* of that command */
     const char *network, *weights, *output, *labels, *trace, *select;
     text_list inputs, dumps, extensions;
-    shape_list shapes;
+    text_list layout_names, layouts; /* in pairs; an empty name stands for every input of that rank */
+    shape_list shapes, data_shapes;
+    optional_int first_label, input_type;
     channel_values mean, scale;
     irr_options *options; /* holds the limits */
     int64_t max_pixels;
-    int batch, threads, iterations, requests;
-    int layout, hint, api, fixed_choice;
+    int batch, threads, iterations, requests, streams, percentile;
+    int layout, bits, hint, api, fixed_choice;
     double seconds, output_scale, threshold, tolerance;
-    bool json, rgb, plan, dot, counters, random_weights, no_winograd, reference, help, version;
+    bool json, rgb, pair_by_order, plan, dot, counters, no_warm_up, fixed_switch;
+    bool random_weights, spare_weights, no_winograd, reference, help, version;
 } arguments;
 
 void arguments_init(arguments *args);
 void arguments_free(arguments *args);
+
+/* Whether -o names a PNG file. */
+bool draws_output(const arguments *args);
 
 typedef struct command {
     const char *name, *synopsis, *summary, *examples;

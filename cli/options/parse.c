@@ -4,6 +4,7 @@
 #include "cli/options/flags.h"
 #include "cli/options/help.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <unistd.h>
 
@@ -35,20 +36,26 @@ static int edit_distance(const char *a, const char *b) {
     return row[b_length];
 }
 
+/* Without dashes and value. */
+static short_text option_name(const char *word) {
+    short_text name = printable(word + strspn(word, "-"));
+    name.text[strcspn(name.text, "=")] = 0;
+    return name;
+}
+
 /* Names the closest of `choices`, if one is close, and lists them all. */
 _Noreturn static void reject_word(const char *what, const char *word, const char *dashes,
                                   const text_list *choices) {
-    char *bare = checked(strndup(word + strspn(word, "-"), strcspn(word + strspn(word, "-"), "=")));
+    short_text bare = option_name(word);
     const char *closest = NULL;
-    int least = strlen(bare) > 2 ? 3 : 1;
+    int least = strlen(bare.text) > 2 ? 3 : 1;
     for (int i = 0; i < choices->count; i++) {
-        int distance = edit_distance(choices->items[i], bare);
+        int distance = edit_distance(choices->items[i], bare.text);
         if (distance < least) {
             least = distance;
             closest = choices->items[i];
         }
     }
-    free(bare);
     if (closest)
         note("unknown %s '%s'; did you mean %s%s?", what, word, dashes, closest);
     else
@@ -61,6 +68,9 @@ _Noreturn static void reject_word(const char *what, const char *word, const char
 }
 
 _Noreturn static void reject_option(const arguments *args, const char *word) {
+    const char *reason = args->command == BENCH ? why_flag_is_missing(option_name(word).text) : NULL;
+    if (reason)
+        usage_error(args, "benchmark_app's %.*s is not supported: %s", (int)strcspn(word, "="), word, reason);
     text_list names = {0};
     for (int i = 0; i < flag_count; i++)
         if (flag_applies(&flags[i], args->command) && flags[i].help)
@@ -96,35 +106,74 @@ static void take_bare_word(arguments *args, const char *word, bool is_last) {
                                             : "");
 }
 
-static void take_option(arguments *args, int code, const char *value) {
+static const flag *flag_of_code(int code) {
     const flag *self = flags;
     while (code != self->letter && code != FIRST_LONG_CODE + (self - flags))
         self++;
-    if (!self->kind->parse(self, value, (char *)args + self->field))
-        usage_error(args, "--%s takes %s, not '%s'", self->name,
+    return self;
+}
+
+/* getopt would read an unknown -ip as -i p, and -op as any option that starts so. With one dash, a word that
+ * looks like a name must be one in full; -j2 and -icat.png are a letter and its value. */
+static bool is_misread(const struct option *long_options, int code, const char *word) {
+    short_text name = option_name(word);
+    if (word[1] == '-')
+        return false;
+    for (const struct option *each = long_options; each->name; each++)
+        if (strcmp(each->name, name.text) == 0)
+            return false;
+    bool is_name = isalpha((unsigned char)name.text[1]) || name.text[1] == '_';
+    return code >= FIRST_LONG_CODE || (is_name && !strpbrk(name.text, "./"));
+}
+
+static void take_option(arguments *args, const flag *self, const char *word, const char *value) {
+    void *field = (char *)args + self->field;
+    const char *earlier = self->kind == &text_value ? *(const char **)field : NULL;
+    if (earlier && value && strcmp(earlier, value) != 0)
+        usage_error(args, "--%s takes one value, but is given '%s' and '%s'", self->name, earlier, value);
+    if (!self->kind->parse(self, value, field))
+        usage_error(args, "%.*s takes %s, not '%s'", (int)strcspn(word, "="), word,
                     self->kind->expected ? self->kind->expected : self->value, value);
 }
 
-static void parse_options(int argc, char **argv, arguments *args) {
-    struct option *long_options = allocate(flag_count + 1, sizeof *long_options), *next = long_options;
-    char letters[64] = "-:"; /* bare words come in order, and getopt prints nothing */
+/* The caller frees the result. */
+static struct option *list_options(command_id id, char *letters) {
+    struct option *options = allocate(flag_count + flag_alias_count + 1, sizeof *options), *next = options;
     for (int i = 0; i < flag_count; i++) {
-        if (!flag_applies(&flags[i], args->command))
+        const flag *self = &flags[i];
+        if (!flag_applies(self, id))
             continue;
-        *next++ = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_LONG_CODE + i};
-        if (flags[i].letter)
-            sprintf(letters + strlen(letters), "%c%s", flags[i].letter, flags[i].value ? ":" : "");
+        int value = self->value               ? required_argument
+                    : self->kind->takes_truth ? optional_argument
+                                              : no_argument;
+        *next++ = (struct option){self->name, value, NULL, FIRST_LONG_CODE + i};
+        for (int k = 0; k < flag_alias_count; k++)
+            if (strcmp(flag_aliases[k].name, self->name) == 0)
+                *next++ = (struct option){flag_aliases[k].alias, value, NULL, FIRST_LONG_CODE + i};
+        if (self->letter)
+            sprintf(letters + strlen(letters), "%c%s", self->letter, self->value ? ":" : "");
     }
+    return options;
+}
+
+static void parse_options(int argc, char **argv, arguments *args) {
+    char letters[64] = "-:"; /* bare words come in order, and getopt prints nothing */
+    struct option *long_options = list_options(args->command, letters);
     for (int code, at = 1; (code = getopt_long_only(argc, argv, letters, long_options, NULL)) != -1;
-         at = optind)
-        if (code == BARE_WORD)
+         at = optind) {
+        if (code == BARE_WORD) {
             take_bare_word(args, optarg, optind == argc);
-        else if (code == ':')
-            usage_error(args, "%s needs a value", argv[at]);
-        else if (code == '?')
+            continue;
+        }
+        if (code == '?' || is_misread(long_options, code, argv[at]))
             reject_option(args, argv[at]);
-        else
-            take_option(args, code, optarg);
+        if (code == ':')
+            usage_error(args, "%s needs a value", argv[at]);
+        const flag *self = flag_of_code(code);
+        bool truth_follows =
+            self->kind->takes_truth && !optarg && optind < argc && is_truth_word(argv[optind]);
+        take_option(args, self, argv[at], truth_follows ? argv[optind++] : optarg);
+    }
     for (; optind < argc; optind++) /* after "--" */
         take_bare_word(args, argv[optind], optind + 1 == argc);
     free(long_options);
@@ -146,6 +195,12 @@ static void check_combination(const arguments *args) {
         usage_error(args, "no input is given; `irrun info` lists those of the network");
     if (args->dot && args->json)
         usage_error(args, "give --dot or --json, not both");
+    if (args->weights && args->random_weights)
+        usage_error(args, "give -w or --random-weights, not both");
+    if (args->output_scale > 0 && !draws_output(args))
+        usage_error(args, "--output-scale acts only on -o FILE.png");
+    if (args->first_label.given && !args->labels)
+        usage_error(args, "--first-label needs --labels");
 }
 
 void arguments_parse(int argc, char **argv, command_table commands, arguments *args) {

@@ -1,5 +1,6 @@
 #include "cli/options/values.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -21,10 +22,33 @@ static bool read_int(const char *text, int low, int *field) {
     return valid;
 }
 
+static bool means_true(const char *word) {
+    return find_choice("true|yes|t|y|1", word) >= 0;
+}
+
+bool is_truth_word(const char *word) {
+    return means_true(word) || find_choice("false|no|f|n|0", word) >= 0;
+}
+
+/* benchmark_app lets a value name its device. */
+static const char *after_device(const char *text) {
+    static const char device[] = "CPU:";
+    return strncasecmp(text, device, strlen(device)) == 0 ? text + strlen(device) : text;
+}
+
 PARSER(parse_switch) {
     (void)text;
     *(bool *)field = true;
     return true;
+}
+
+PARSER(parse_truth) {
+    *(bool *)field = !text || means_true(text);
+    return !text || is_truth_word(text);
+}
+
+PARSER(parse_true) {
+    return parse_truth(self, text, field) && *(bool *)field;
 }
 
 PARSER(parse_text) {
@@ -37,8 +61,30 @@ PARSER(parse_list) {
     return *text;
 }
 
+PARSER(parse_comma_list) {
+    char *copy = checked(strdup(text)), *rest = copy;
+    bool valid = true;
+    while (valid && rest)
+        valid = parse_list(self, strsep(&rest, ","), field);
+    free(copy);
+    return valid;
+}
+
 PARSER(parse_count) {
     return read_int(text, 1, field);
+}
+
+PARSER(parse_streams) {
+    return read_int(after_device(text), 1, field);
+}
+
+PARSER(parse_percentile) {
+    return read_int(text, 1, field) && *(int *)field <= 100;
+}
+
+PARSER(parse_class) {
+    optional_int *class_id = field;
+    return class_id->given = read_int(text, -INT_MAX, &class_id->value);
 }
 
 PARSER(parse_threads) {
@@ -52,18 +98,17 @@ PARSER(parse_positive) {
 }
 
 PARSER(parse_choice) {
-    text += *text == '['; /* benchmark_app writes a layout as [NHWC] */
-    size_t length = strcspn(text, "]");
-    const char *choice = self->value;
-    for (int index = 0; *choice; index++) {
-        size_t choice_length = strcspn(choice, "|");
-        if (choice_length == length && strncasecmp(choice, text, length) == 0) {
-            *(int *)field = index;
-            return true;
-        }
-        choice += choice_length + (choice[choice_length] == '|');
-    }
-    return false;
+    return (*(int *)field = find_choice(self->value, text)) >= 0;
+}
+
+PARSER(parse_precision) {
+    return parse_choice(self, after_device(text), field);
+}
+
+/* The choices are in the order of irr_type. */
+PARSER(parse_type) {
+    optional_int *type = field;
+    return type->given = parse_choice(self, text, &type->value);
 }
 
 PARSER(parse_mean) {
@@ -132,6 +177,49 @@ PARSER(parse_shape) {
     return true;
 }
 
+/* benchmark_app would take "[1,3][1,4]" as shapes to use in turn. */
+PARSER(parse_data_shape) {
+    return !strstr(text, "][") && parse_shape(self, text, field);
+}
+
+/* A letter or a question mark for each axis. `axes` starts as zeros. */
+static bool read_axes(const char *text, const char *end, char axes[IRR_MAX_RANK + 1]) {
+    int rank = 0;
+    for (; text < end; text++) {
+        char letter = (char)toupper((unsigned char)*text);
+        if (letter == ',' || letter == ' ')
+            continue;
+        if (rank == IRR_MAX_RANK ||
+            (letter != '?' && (!isalpha((unsigned char)letter) || strchr(axes, letter))))
+            return false;
+        axes[rank++] = letter;
+    }
+    return rank > 0;
+}
+
+/* A choice, or benchmark_app's "NAME[NCHW],OTHER[N,C]". Its field is the whole of the arguments. */
+PARSER(parse_layout) {
+    arguments *args = field;
+    int choice = find_choice(self->value, text);
+    choice = choice >= 0 ? choice : find_choice("[auto]|[NCHW]|[NHWC]", text);
+    if (choice >= 0) {
+        args->layout = choice;
+        return true;
+    }
+    do {
+        const char *open = strchr(text, '['), *close = open ? strchr(open, ']') : NULL;
+        char axes[IRR_MAX_RANK + 1] = "";
+        if (!close || !read_axes(open + 1, close, axes))
+            return false;
+        char *name = checked(strndup(text, open - text));
+        text_list_add(&args->layout_names, name);
+        text_list_add(&args->layouts, axes);
+        free(name);
+        text = close + 1 + strspn(close + 1, ", ");
+    } while (*text);
+    return true;
+}
+
 /* Its field is the whole of the arguments. */
 PARSER(parse_limit) {
     static const struct {
@@ -154,16 +242,29 @@ PARSER(parse_limit) {
     return strncmp(text, "pixels=", prefix_length) == 0;
 }
 
-const value_kind switch_value = {parse_switch, "nothing"};
-const value_kind text_value = {parse_text, "a name"};
-const value_kind list_value = {parse_list, "a name"};
-const value_kind count_value = {parse_count, "a whole number above 0"};
-const value_kind threads_value = {parse_threads, "a whole number"};
-const value_kind positive_value = {parse_positive, "a number above 0"};
-const value_kind choice_value = {parse_choice, NULL};
-const value_kind mean_value = {parse_mean, "one number or three"};
-const value_kind scale_value = {parse_scale, "one number or three, other than 0"};
+const value_kind switch_value = {parse_switch, .expected = "nothing"};
+const value_kind truth_value = {parse_truth, "true or false", .takes_truth = true};
+const value_kind true_value = {parse_true, "only true", .takes_truth = true};
+const value_kind text_value = {parse_text, .expected = "a name"};
+const value_kind list_value = {parse_list, .expected = "a name"};
+const value_kind comma_list_value = {parse_comma_list, .expected = "names with commas between them"};
+const value_kind count_value = {parse_count, .expected = "a whole number above 0"};
+const value_kind streams_value = {parse_streams, .expected = "N or CPU:N, with N above 0"};
+const value_kind threads_value = {parse_threads, .expected = "a whole number"};
+const value_kind percentile_value = {parse_percentile, .expected = "a whole number from 1 to 100"};
+const value_kind class_value = {parse_class, .expected = "a whole number, such as 0, 1 or -1"};
+const value_kind positive_value = {parse_positive, .expected = "a number above 0"};
+const value_kind choice_value = {.parse = parse_choice};
+const value_kind precision_value = {.parse = parse_precision};
+const value_kind type_value = {.parse = parse_type};
+const value_kind mean_value = {parse_mean, .expected = "one number or three"};
+const value_kind scale_value = {parse_scale, .expected = "one number or three, other than 0"};
 const value_kind shape_value = {parse_shape,
-                                "a shape such as 1,3,224,224, NAME=1,3,?,? or NAME[1,3,224,224]"};
+                                .expected = "a shape such as 1,3,224,224, NAME=1,3,?,? or NAME[1,3,224,224]"};
+const value_kind data_shape_value = {parse_data_shape,
+                                     .expected = "one shape for an input, such as NAME[1,3,224,224]"};
+const value_kind layout_value = {
+    parse_layout, .expected = "auto|NCHW|NHWC, or axes in brackets such as [HWC] or NAME[TNC]"};
 const value_kind limit_value = {
-    parse_limit, "NAME=N, with xml-bytes, nesting, layers, rank, dimension, loop-trips, memory or pixels"};
+    parse_limit,
+    .expected = "NAME=N, with xml-bytes, nesting, layers, rank, dimension, loop-trips, memory or pixels"};

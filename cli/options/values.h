@@ -12,10 +12,16 @@ typedef bool value_parser(const flag *self, const char *text, void *field);
 typedef struct value_kind {
     value_parser *parse;
     const char *expected; /* for the message about a bad value */
+    bool takes_truth;     /* a switch that true or false may follow */
 } value_kind;
 
-extern const value_kind switch_value, text_value, list_value, count_value, threads_value, positive_value,
-    choice_value, mean_value, scale_value, shape_value, limit_value;
+extern const value_kind switch_value, truth_value, true_value, text_value, list_value, comma_list_value,
+    count_value, streams_value, threads_value, percentile_value, class_value, positive_value, choice_value,
+    precision_value, type_value, mean_value, scale_value, shape_value, data_shape_value, layout_value,
+    limit_value;
+
+/* Whether the word is one of benchmark_app's for true or false. */
+bool is_truth_word(const char *word);
 
 struct flag {
     const char *name;
@@ -24,7 +30,7 @@ struct flag {
     const value_kind *kind;
     size_t field;      /* offset in the arguments */
     const char *value; /* as the help shows it, or the choices as "a|b"; NULL for a switch */
-    const char *help;  /* NULL for another spelling of an option, which the help leaves out */
+    const char *help;  /* NULL for an option that is there for benchmark_app scripts, and not in the help */
 };
 
 #endif

@@ -1,51 +1,58 @@
 #include "cli/output/draw.h"
 
-#include "cli/input/preprocess.h"
+#include "cli/formats/picture_file.h"
+#include "cli/input/model.h"
+#include "cli/input/picture_shape.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* Networks overshoot 0..1 a little, and a picture in 0..255 this dark would be black anyway. */
 #define HIGHEST_IN_UNIT_RANGE 2.0f
+#define HIGHEST_IN_BYTE_RANGE (255 * HIGHEST_IN_UNIT_RANGE)
 
 /* The first item of an f32 tensor, seen as planes. */
 typedef struct planes {
-    picture_shape shape;
+    int64_t items, channels, height, width;
+    int64_t channel_stride, row_stride, column_stride;
     const float *data;
 } planes;
 
-static float value_at(const planes *self, int64_t pixel, int64_t channel) {
-    const picture_shape *shape = &self->shape;
-    return self->data[shape->channels_last ? pixel * shape->channels + channel
-                                           : channel * shape->height * shape->width + pixel];
+static planes planes_of(const picture_shape *shape, const float *data) {
+    return (planes){shape->size[BATCH],
+                    shape->size[CHANNELS],
+                    shape->size[HEIGHT],
+                    shape->size[WIDTH],
+                    picture_stride(shape, CHANNELS),
+                    picture_stride(shape, HEIGHT),
+                    picture_stride(shape, WIDTH),
+                    data};
 }
 
-static bool find_planes(const meaning *tensor, planes *result) {
-    const irr_tensor *values = &tensor->values;
-    if (values->rank < 2 || values->rank > 4 || tensor->count == 0)
-        return false;
-    result->data = values->data;
-    if (!find_picture_shape(values, LAYOUT_AUTO, &result->shape) && values->rank > 2) {
-        /* Class scores: the two equal axes are the picture's, else the shorter end holds the classes. */
-        const int64_t *dims = values->dims + values->rank - 3;
-        bool last = dims[1] != dims[2] && (dims[0] == dims[1] || dims[2] < dims[0]);
-        find_picture_shape(values, last ? LAYOUT_NHWC : LAYOUT_NCHW, &result->shape);
-    }
-    return true;
+static const float *pixel_at(const planes *self, int64_t pixel) {
+    return self->data + pixel / self->width * self->row_stride + pixel % self->width * self->column_stride;
 }
 
 static picture blank_picture(const planes *like, int channels) {
-    int64_t width = like->shape.width, height = like->shape.height;
-    return (picture){width, height, channels, allocate(width * height, channels)};
+    return (picture){like->width, like->height, channels,
+                     .pixels = allocate(like->width * like->height, channels)};
 }
 
 static picture draw_values(const planes *src, int channels, bool is_rgb, float factor, float shift) {
     picture image = blank_picture(src, channels);
-    int64_t last = src->shape.channels - 1;
-    for (int64_t pixel = 0; pixel < image.width * image.height; pixel++)
+    int64_t last = src->channels - 1;
+    for (int64_t pixel = 0; pixel < image.width * image.height; pixel++) {
+        const float *values = pixel_at(src, pixel);
         for (int c = 0; c < channels; c++) {
-            float value = (value_at(src, pixel, last == 0 ? 0 : is_rgb ? c : last - c) + shift) * factor;
+            float value = (values[(last == 0 ? 0
+                                   : is_rgb  ? c
+                                             : last - c) *
+                                  src->channel_stride] +
+                           shift) *
+                          factor;
             image.pixels[pixel * channels + c] = value >= 255 ? 255 : value > 0 ? (uint8_t)lrintf(value) : 0;
         }
+    }
     return image;
 }
 
@@ -59,9 +66,10 @@ static void class_colour(int64_t class_id, uint8_t rgb[3]) {
 static picture draw_mask(const planes *src) {
     picture image = blank_picture(src, 3);
     for (int64_t pixel = 0; pixel < image.width * image.height; pixel++) {
-        int64_t best = src->shape.channels == 1 ? class_from(value_at(src, pixel, 0)) : 0;
-        for (int64_t c = 1; c < src->shape.channels; c++)
-            best = value_at(src, pixel, c) > value_at(src, pixel, best) ? c : best;
+        const float *values = pixel_at(src, pixel);
+        int64_t best = src->channels == 1 ? class_from(*values) : 0;
+        for (int64_t c = 1; c < src->channels; c++)
+            best = values[c * src->channel_stride] > values[best * src->channel_stride] ? c : best;
         class_colour(best, image.pixels + 3 * pixel);
     }
     return image;
@@ -75,18 +83,24 @@ static bool holds_only_classes(const meaning *output) {
     return true;
 }
 
-static bool is_mask(const meaning *output, const planes *view) {
+/* Records a finding that holds for all frames once one has shown it. */
+static bool note_for_all(look *seen, bool *finding, bool shown) {
+    seen->changes += shown && !*finding;
+    return *finding |= shown;
+}
+
+static bool is_mask(const meaning *output, const planes *view, look *seen) {
     const char *type = output->port->layer_type;
-    if (view->shape.channels == 3)
+    if (view->channels == 3)
         return strcmp(type, "Softmax") == 0 || strcmp(type, "SoftMax") == 0;
-    if (view->shape.channels != 1)
+    if (view->channels != 1)
         return true;
     /* Legacy networks give an ArgMax as floats, with or without its axis. */
     bool may_hold_classes =
         is_float_type(output->type)
             ? output->values.rank == 3 || strcmp(type, "ArgMax") == 0 || strcmp(type, "TopK") == 0
             : output->type != IRR_U8;
-    return may_hold_classes && holds_only_classes(output);
+    return may_hold_classes && !note_for_all(seen, &seen->not_classes, !holds_only_classes(output));
 }
 
 static int64_t to_pixel(float share, int64_t size) {
@@ -106,31 +120,46 @@ static void draw_box(const picture *image, const detection *box) {
                 memcpy(image->pixels + 3 * (y * image->width + x), colour, 3);
 }
 
+static picture copy_in_colour(const picture *original) {
+    size_t count = original->width * original->height, size = count * picture_pixel_size(original);
+    picture image = *original;
+    image.pixels = memcpy(allocate(size > 3 * count ? size : 3 * count, 1), original->pixels, size);
+    picture_make_shallow(&image);
+    for (size_t i = 3 * count; image.channels == 1 && i-- > 0;)
+        image.pixels[i] = image.pixels[i / 3];
+    image.channels = 3;
+    return image;
+}
+
+static void widen_background(look *seen, float low, float high) {
+    if (seen->has_background && !(low < seen->low) && !(high > seen->high))
+        return;
+    seen->low = seen->has_background ? fminf(low, seen->low) : low;
+    seen->high = seen->has_background ? fmaxf(high, seen->high) : high;
+    seen->has_background = !isnan(low);
+    seen->changes++;
+}
+
 /* The picture that was read; else the first input that looks like one, stretched to full range. */
-static picture draw_background(const arguments *args, const irr_port_info *port, const feed *inputs) {
-    picture image = inputs->original;
-    if (image.pixels) {
-        image.pixels = allocate(image.width * image.height, 3);
-        for (int64_t i = 0; i < image.width * image.height * 3; i++)
-            image.pixels[i] = inputs->original.pixels[image.channels == 3 ? i : i / 3];
-        image.channels = 3;
-    }
+static picture draw_background(const arguments *args, const irr_network *network, const feed *inputs,
+                               look *seen) {
+    picture image = inputs->original.pixels ? copy_in_colour(&inputs->original) : (picture){0};
     for (int i = 0; !image.pixels && i < inputs->count; i++) {
+        irr_port_info port = model_input(args, network, i);
         meaning input;
-        planes view;
-        if (find_meaning(args, port, &inputs->tensors[i], &input) && input.count > 0 &&
-            find_picture_shape(&input.values, args->layout, &view.shape)) {
-            view.data = input.values.data;
-            image = draw_values(&view, 3, args->rgb, 255 / (input.high - input.low), -input.low);
+        picture_shape shape;
+        if (find_meaning(args, &port, &inputs->tensors[i], &input) && input.count > 0 &&
+            find_picture_shape(&input.values, port.axes, &shape)) {
+            planes view = planes_of(&shape, input.values.data);
+            widen_background(seen, (float)input.low, (float)input.high);
+            image = draw_values(&view, 3, args->rgb, 255 / (seen->high - seen->low), -seen->low);
         }
         free(input.values.data);
     }
     return image;
 }
 
-static picture draw_detections(const arguments *args, const meaning *output, const feed *inputs,
-                               short_text *description) {
-    picture image = draw_background(args, output->port, inputs);
+static picture draw_detections(const meaning *output, picture image, short_text *description) {
     int64_t position = 0;
     int count = 0;
     for (const detection *box; image.pixels && (box = next_detection(output, &position));)
@@ -143,29 +172,51 @@ static picture draw_detections(const arguments *args, const meaning *output, con
     return image;
 }
 
-static picture draw_planes(const arguments *args, const meaning *output, const planes *view,
-                           short_text *description) {
-    int64_t channels = view->shape.channels;
+/* Such as a depth map, which would come out white. */
+static bool is_far_too_bright(const meaning *output) {
+    int64_t bright = 0;
+    for (int64_t i = 0; output->high > HIGHEST_IN_BYTE_RANGE && i < output->count; i++)
+        bright += ((const float *)output->values.data)[i] > HIGHEST_IN_BYTE_RANGE;
+    return bright > output->count / 2;
+}
+
+static bool draw_planes(const arguments *args, const meaning *output, const planes *view, look *seen,
+                        const char *path, picture *image, short_text *description) {
     bool forced = args->output_scale > 0;
-    if (is_mask(output, view) && !(forced && (channels == 1 || channels == 3))) {
+    if (!(forced && (view->channels == 1 || view->channels == 3)) && is_mask(output, view, seen)) {
         *description = (short_text){"a mask, with a colour per class"};
-        return draw_mask(view);
+        *image = draw_mask(view);
+        return true;
     }
-    bool unit_range = output->type != IRR_U8 && output->high <= HIGHEST_IN_UNIT_RANGE;
+    if (!forced && is_far_too_bright(output))
+        return fail(
+            "%s: output '%s' lies mostly above 0..255, up to %Lg; give --output-scale, or write it as .npy",
+            path, output->port->name, output->high);
+    bool unit_range = !forced && output->type != IRR_U8 &&
+                      !note_for_all(seen, &seen->above_unit_range, output->high > HIGHEST_IN_UNIT_RANGE);
     float factor = forced ? (float)args->output_scale : unit_range ? 255 : 1;
     snprintf(description->text, sizeof description->text, "a picture, with values taken as 0..%g%s",
              255 / factor, forced ? "" : " (--output-scale overrides)");
-    return draw_values(view, (int)channels, args->rgb, factor, 0);
+    *image = draw_values(view, (int)view->channels, args->rgb, factor, 0);
+    return true;
 }
 
-bool draw_output(const arguments *args, const meaning *output, const feed *inputs, const char *path,
-                 short_text *description) {
+bool draw_output(const arguments *args, const irr_network *network, const meaning *output, const feed *inputs,
+                 look *seen, const char *path, short_text *description) {
     picture image = {0};
-    planes view;
-    if (output->kind == DETECTIONS)
-        image = draw_detections(args, output, inputs, description);
-    else if (output->kind == NUMBERS && find_planes(output, &view))
-        image = draw_planes(args, output, &view, description);
+    picture_shape shape;
+    if (output->kind == DETECTIONS) {
+        image = draw_detections(output, draw_background(args, network, inputs, seen), description);
+    } else if (output->kind == NUMBERS && output->count > 0 &&
+               find_plane_shape(&output->values, output->port->axes, &shape)) {
+        planes view = planes_of(&shape, output->values.data);
+        if (!draw_planes(args, output, &view, seen, path, &image, description))
+            return false;
+        size_t length = strlen(description->text);
+        if (view.items > 1)
+            snprintf(description->text + length, sizeof description->text - length,
+                     ", of the first of %" PRId64 " items", view.items);
+    }
     if (!image.pixels)
         return fail(
             "%s: output '%s' of shape %s is not a picture, a mask, or boxes in a picture; write it as .npy",

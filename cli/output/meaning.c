@@ -18,24 +18,66 @@ static output_kind find_kind(const meaning *output) {
     return long_axes == 1 ? CLASSES : NUMBERS;
 }
 
-bool find_meaning(const arguments *args, const irr_port_info *port, const irr_tensor *tensor,
-                  meaning *result) {
-    *result =
-        (meaning){port,       tensor->type, .count = irr_tensor_count(tensor),
-                  .low = NAN, .high = NAN,  .threshold = args->threshold > 0 ? (float)args->threshold : 0.5f};
-    if (!tensor_convert(tensor, IRR_F32, &result->values))
-        return false;
-    const float *values = result->values.data;
-    for (int64_t i = 0; i < result->count; i++) {
+static void find_float_range(meaning *self) {
+    const float *values = self->values.data;
+    float low = NAN, high = NAN;
+    for (int64_t i = 0; i < self->count; i++) {
         if (!isfinite(values[i])) {
-            result->not_finite++;
+            self->not_finite++;
             continue;
         }
-        result->low = result->low < values[i] ? result->low : values[i];
-        result->high = result->high > values[i] ? result->high : values[i];
+        low = low < values[i] ? low : values[i];
+        high = high > values[i] ? high : values[i];
+    }
+    self->low = low;
+    self->high = high;
+}
+
+/* Fills in the rounded values too. */
+static void find_exact_range(meaning *self) {
+    for (int64_t i = 0; i < self->count; i++) {
+        long double value = tensor_value(&self->exact, i);
+        ((float *)self->values.data)[i] = (float)value;
+        if (!isfinite(value)) {
+            self->not_finite++;
+            continue;
+        }
+        self->low = self->low < value ? self->low : value;
+        self->high = self->high > value ? self->high : value;
+    }
+}
+
+bool find_meaning(const arguments *args, const irr_port_info *port, const irr_tensor *tensor,
+                  meaning *result) {
+    *result = (meaning){port,
+                        tensor->type,
+                        *tensor,
+                        *tensor,
+                        irr_tensor_count(tensor),
+                        .low = NAN,
+                        .high = NAN,
+                        .threshold = args->threshold > 0 ? (float)args->threshold : 0.5f};
+    if (is_float_type(tensor->type) && tensor->type != IRR_F64) {
+        if (!tensor_convert(tensor, IRR_F32, &result->values))
+            return false;
+        result->exact = result->values;
+        find_float_range(result);
+    } else {
+        result->values.type = IRR_F32;
+        if (!tensor_allocate(&result->values))
+            return false;
+        find_exact_range(result);
     }
     result->kind = find_kind(result);
     return true;
+}
+
+int64_t item_count(const meaning *output) {
+    return output->values.rank > 1 ? output->values.dims[0] : 1;
+}
+
+int64_t class_count(const meaning *output) {
+    return output->count / item_count(output);
 }
 
 const detection *next_detection(const meaning *output, int64_t *position) {

@@ -15,16 +15,21 @@ typedef struct meaning {
     const irr_port_info *port;
     irr_type type;     /* of the output itself */
     irr_tensor values; /* as f32 */
+    irr_tensor exact;  /* borrowed: the output if f32 would round it, else `values` */
     int64_t count;
     output_kind kind;
-    float low, high;    /* of the finite values; NaN if there are none */
-    int64_t not_finite; /* how many */
-    float threshold;    /* for detections */
+    long double low, high; /* of the finite values; NaN if there are none */
+    int64_t not_finite;    /* how many */
+    float threshold;       /* for detections */
 } meaning;
 
-/* Free values.data afterwards, after a failure too. */
+/* `tensor` is plain. Free values.data afterwards, after a failure too. */
 bool find_meaning(const arguments *args, const irr_port_info *port, const irr_tensor *tensor,
                   meaning *result);
+
+/* Of an output of CLASSES. */
+int64_t item_count(const meaning *output);
+int64_t class_count(const meaning *output);
 
 /* The first detection from row *position on that reaches the threshold, moving past it; NULL at the end. */
 const detection *next_detection(const meaning *output, int64_t *position);

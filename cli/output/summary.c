@@ -1,7 +1,6 @@
 #include "cli/output/summary.h"
 
-#include "cli/formats/labels.h"
-
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -12,14 +11,6 @@ typedef struct ranking {
     int64_t classes[TOP_COUNT];
     float scores[TOP_COUNT];
 } ranking;
-
-static int64_t item_count(const meaning *output) {
-    return output->values.rank > 1 ? output->values.dims[0] : 1;
-}
-
-static int64_t class_count(const meaning *output) {
-    return output->count / item_count(output);
-}
 
 static ranking rank_classes(const meaning *output, int64_t item) {
     int64_t count = class_count(output);
@@ -40,12 +31,12 @@ static ranking rank_classes(const meaning *output, int64_t item) {
     return top;
 }
 
-static void end_line_with_label(const text_list *labels, int64_t class_id) {
-    const char *label = label_of(labels, class_id);
+static void end_line_with_label(const labels *names, int64_t class_id) {
+    const char *label = label_of(names, class_id);
     printf("%s%s\n", label ? "  " : "", printable(label ? label : "").text);
 }
 
-static void print_classes(const meaning *output, const text_list *labels) {
+static void print_classes(const meaning *output, const labels *names) {
     int64_t items = item_count(output);
     for (int64_t item = 0; item < items && item < MOST_ITEMS_PRINTED; item++) {
         if (items > 1)
@@ -53,17 +44,14 @@ static void print_classes(const meaning *output, const text_list *labels) {
         ranking top = rank_classes(output, item);
         for (int place = 0; place < top.count; place++) {
             printf("  class %-5" PRId64 " %9.4f", top.classes[place], top.scores[place]);
-            end_line_with_label(labels, top.classes[place]);
+            end_line_with_label(names, top.classes[place]);
         }
     }
     if (items > MOST_ITEMS_PRINTED)
         printf("  and %" PRId64 " more items\n", items - MOST_ITEMS_PRINTED);
-    if (labels->count > 0 && labels->count != class_count(output))
-        note("%d labels name %" PRId64 " classes; check that they start at class 0", labels->count,
-             class_count(output));
 }
 
-static void print_detections(const meaning *output, const text_list *labels) {
+static void print_detections(const meaning *output, const labels *names) {
     int64_t count = 0, position = 0;
     while (next_detection(output, &position))
         count++;
@@ -73,52 +61,61 @@ static void print_detections(const meaning *output, const text_list *labels) {
     for (const detection *row; (row = next_detection(output, &position));) {
         printf("  item %g  class %-3g score %.3f  box (%.3f, %.3f) to (%.3f, %.3f)", row->item, row->class_id,
                row->score, row->left, row->top, row->right, row->bottom);
-        end_line_with_label(labels, class_from(row->class_id));
+        end_line_with_label(names, class_from(row->class_id));
     }
 }
 
+static void print_number(const meaning *output, const char *before, long double value) {
+    if (is_float_type(output->type))
+        printf("%s%.*Lg", before, output->type == IRR_F64 ? DBL_DIG : FLT_DIG, value);
+    else
+        printf("%s%.0Lf", before, value);
+}
+
 static void print_range(const meaning *output) {
-    if (output->count > FEW_VALUES)
-        printf(", range %g to %g", output->low, output->high);
+    if (output->count > FEW_VALUES) {
+        print_number(output, ", range ", output->low);
+        print_number(output, " to ", output->high);
+    }
     for (int64_t i = 0; output->count <= FEW_VALUES && i < output->count; i++)
-        printf("%s %g", i ? "" : ", values", ((const float *)output->values.data)[i]);
+        print_number(output, i ? " " : ", values ", tensor_value(&output->exact, i));
     if (output->not_finite)
         printf(", %" PRId64 " not finite", output->not_finite);
     putchar('\n');
 }
 
-void print_summary(const meaning *output, const text_list *labels) {
+void print_summary(const meaning *output, const labels *names) {
     printf("%s: %s %s", printable(output->port->name).text, irr_type_name(output->type),
            shape_text(&output->values).text);
     if (output->kind == DETECTIONS)
-        print_detections(output, labels);
+        print_detections(output, names);
     else
         print_range(output);
     if (output->kind == CLASSES)
-        print_classes(output, labels);
+        print_classes(output, names);
 }
 
-static json_t *class_to_json(const text_list *labels, int64_t item, int64_t class_id, float score) {
+static json_t *class_to_json(const labels *names, int64_t item, int64_t class_id, float score) {
     return checked(json_pack("{sI sI so so}", "item", (json_int_t)item, "class", (json_int_t)class_id,
-                             "label", to_json_text(label_of(labels, class_id)), "score",
+                             "label", to_json_text(label_of(names, class_id)), "score",
                              to_json_number(score)));
 }
 
-static json_t *classes_to_json(const meaning *output, const text_list *labels) {
+static json_t *classes_to_json(const meaning *output, const labels *names) {
     json_t *list = json_array();
     for (int64_t item = 0; item < item_count(output); item++) {
         ranking top = rank_classes(output, item);
         for (int place = 0; place < top.count; place++)
-            json_array_append_new(list, class_to_json(labels, item, top.classes[place], top.scores[place]));
+            json_array_append_new(list, class_to_json(names, item, top.classes[place], top.scores[place]));
     }
     return list;
 }
 
-static json_t *detections_to_json(const meaning *output, const text_list *labels) {
+static json_t *detections_to_json(const meaning *output, const labels *names) {
     json_t *list = json_array();
     int64_t position = 0;
     for (const detection *row; (row = next_detection(output, &position));) {
-        json_t *entry = class_to_json(labels, class_from(row->item), class_from(row->class_id), row->score);
+        json_t *entry = class_to_json(names, class_from(row->item), class_from(row->class_id), row->score);
         json_object_set_new(entry, "box",
                             json_pack("[oooo]", to_json_number(row->left), to_json_number(row->top),
                                       to_json_number(row->right), to_json_number(row->bottom)));
@@ -127,11 +124,15 @@ static json_t *detections_to_json(const meaning *output, const text_list *labels
     return list;
 }
 
-void add_summary_to_json(const meaning *output, const text_list *labels, json_t *object) {
-    json_object_set_new(object, "min", to_json_number(output->low));
-    json_object_set_new(object, "max", to_json_number(output->high));
-    if (output->kind == CLASSES)
-        json_object_set_new(object, "top", classes_to_json(output, labels));
-    if (output->kind == DETECTIONS)
-        json_object_set_new(object, "detections", detections_to_json(output, labels));
+void write_summary_fields(FILE *stream, const meaning *output, const labels *names) {
+    fputs(", \"min\": ", stream);
+    write_json_number(stream, output->type, output->low);
+    fputs(", \"max\": ", stream);
+    write_json_number(stream, output->type, output->high);
+    if (output->kind == NUMBERS)
+        return;
+    fputs(", ", stream);
+    write_json_part(stream, output->kind == CLASSES
+                                ? json_pack("{so}", "top", classes_to_json(output, names))
+                                : json_pack("{so}", "detections", detections_to_json(output, names)));
 }

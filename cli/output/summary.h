@@ -3,9 +3,12 @@
 #define CLI_SUMMARY_H
 
 #include "cli/formats/json.h"
+#include "cli/formats/labels.h"
 #include "cli/output/meaning.h"
 
-void print_summary(const meaning *output, const text_list *labels);
-void add_summary_to_json(const meaning *output, const text_list *labels, json_t *object);
+void print_summary(const meaning *output, const labels *names);
+
+/* Goes on with a JSON object that has a field already. */
+void write_summary_fields(FILE *stream, const meaning *output, const labels *names);
 
 #endif

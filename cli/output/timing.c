@@ -39,7 +39,7 @@ static int compare_doubles(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void summarise(const lane *lanes, int lane_count, timing *result) {
+static void summarise(const lane *lanes, int lane_count, int percentile, timing *result) {
     size_t count = 0;
     for (int i = 0; i < lane_count; i++)
         count += lanes[i].count;
@@ -47,17 +47,20 @@ static void summarise(const lane *lanes, int lane_count, timing *result) {
     for (int i = 0; i < lane_count; i++)
         for (size_t run = 0; run < lanes[i].count; run++)
             sum += *next++ = lanes[i].latencies[run];
+    result->first = sorted[0];
     qsort(sorted, count, sizeof *sorted, compare_doubles);
     result->runs = (int64_t)count;
     result->median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     result->mean = sum / (double)count;
     result->least = sorted[0];
     result->most = sorted[count - 1];
+    result->percentile = percentile ? sorted[(count * percentile + 99) / 100 - 1] : 0;
     free(sorted);
 }
 
 bool measure(irr_request *const *requests, int request_count, goal target, timing *result) {
-    race shared = {.target = {target.seconds, target.runs > 0 ? target.runs : 1}, .start = seconds_now()};
+    race shared = {.target = {target.seconds, .runs = target.runs > 0 ? target.runs : 1},
+                   .start = seconds_now()};
     lane *lanes = allocate(request_count, sizeof *lanes);
     for (int i = 0; i < request_count; i++)
         lanes[i] = (lane){.shared = &shared, .request = requests[i]};
@@ -72,7 +75,7 @@ bool measure(irr_request *const *requests, int request_count, goal target, timin
         pthread_join(lanes[i].thread, NULL);
     result->duration = seconds_now() - shared.start;
     if (!shared.failed)
-        summarise(lanes, request_count, result);
+        summarise(lanes, request_count, target.percentile, result);
     for (int i = 0; i < request_count; i++)
         free(lanes[i].latencies);
     free(lanes);

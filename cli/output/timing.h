@@ -8,12 +8,14 @@
 typedef struct goal {
     double seconds;
     int64_t runs;
+    int percentile; /* of the latencies, to report; or 0 */
 } goal;
 
 /* All in seconds. */
 typedef struct timing {
     int64_t runs;
-    double duration, median, mean, least, most;
+    double duration, median, mean, least, most, percentile;
+    double first; /* the latency of a first run */
 } timing;
 
 /* Each request runs on a thread of its own; the first on the caller's. */

@@ -35,6 +35,11 @@ def test_shapes_for_several_inputs(tmp_path):
     ]
 
 
+def test_a_shape_without_a_name_goes_to_an_input_without_one(tmp_path):
+    report = as_json("info", tiny.sum_and_difference(tmp_path), "--shape", "a=1,7", "--shape", "5,1")
+    assert [port["shape"] for port in report["inputs"]] == [[1, 7], [5, 1]]
+
+
 def test_info_describes_a_network_that_cannot_run(tmp_path):
     graph = tiny.Graph()
     x = tiny.times(graph, "scaled", graph.input("x", (1, 3)), 2)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny
-from program import as_json, irrun, saved
+from program import PROGRAM, as_json, irrun, saved
 
 NAMES = [
     "../up",
@@ -88,3 +88,20 @@ def test_graphviz():
 
 def test_a_name_takes_one_line():
     assert irrun(multiples(["a\nb\tc"]), "-i", "x.npy").stdout == "a b c: f32 [1], values 10\n"
+
+
+@pytest.mark.parametrize(
+    "words", ["-i x.npy", "-i x.npy -o out/", "-i x.npy --json", "-i x.npy --select z", "--plan", "--dot"]
+)
+def test_c1_controls_do_not_reach_the_terminal(words):
+    command = "run" if words.startswith("-i") else "info"
+    done = irrun(command, multiples(["a\x9b2J\x9d\x7fÛ层"]), *words.split(), status="--select" in words)
+    shown = done.stdout + done.stderr
+    assert "2J" in shown
+    assert not set(shown) & set("\x9b\x9d\ufffd")
+    assert "Û层" in shown or "--json" in words
+
+
+def test_nor_do_they_as_single_bytes():
+    done = subprocess.run([PROGRAM, multiples(["y"]), "-i", b"a\x9b2J\xe9"], capture_output=True)
+    assert b"a 2J\xe9" in done.stderr

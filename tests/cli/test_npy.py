@@ -33,10 +33,25 @@ def test_unusual_shapes_of_exact_integers(tmp_path, shape):
     assert (y.dtype, y.shape, y.tolist()) == (x.dtype, shape, x.tolist())
 
 
+@pytest.mark.parametrize("flags", ["--mean 3", "--scale 255", "--bits 8", "--rgb", "--layout NHWC"])
+def test_options_for_pictures_are_not_dropped(tmp_path, flags):
+    words = [tiny.identity(tmp_path, X.shape), "-i", saved(tmp_path / "x.npy", X), *flags.split()]
+    assert flags.split()[0] in refusal(*words)
+
+
 def test_it_sets_a_dynamic_shape(tmp_path):
     assert (
         outputs(tiny.identity(tmp_path, (-1, 3, -1)), "-i", saved(tmp_path / "x.npy", X))[0].shape == X.shape
     )
+
+
+def test_a_dynamic_shape_keeps_to_its_bounds(tmp_path):
+    network = tiny.identity(tmp_path, (-1,))
+    network.write_text(network.read_text().replace('shape="-1"', 'shape="2..3"'))
+    assert outputs(network, "-i", saved(tmp_path / "x.npy", [1, 2, 3]))[0].shape == (3,)
+    assert "at least 2" in refusal(network, "-i", saved(tmp_path / "x.npy", [1]))
+    assert "at most 3 (--shape" in refusal(network, "-i", saved(tmp_path / "x.npy", [1, 2, 3, 4]))
+    assert outputs(network, "-i", tmp_path / "x.npy", "--shape", "?")[0].shape == (4,)
 
 
 def test_a_wrong_shape_shows_both(tmp_path):

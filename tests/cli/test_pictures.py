@@ -1,10 +1,14 @@
 """How a picture becomes an input."""
 
+import io
+import struct
+import zlib
+
 import numpy as np
 import pytest
 import tiny
 from PIL import Image, ImageOps
-from program import irrun, outputs, refusal
+from program import irrun, outputs, refusal, saved
 
 RGB = np.random.default_rng(1).integers(0, 256, (6, 10, 3), np.uint8)
 PICTURE = Image.fromarray(RGB)
@@ -13,6 +17,11 @@ PICTURE = Image.fromarray(RGB)
 def fed(folder, shape, *flags, picture=PICTURE, name="picture.png", **format_options):
     picture.save(folder / name, **format_options)
     return outputs(tiny.identity(folder, shape), "-i", folder / name, *flags)[0]
+
+
+def encoded(picture, form, **options):
+    picture.save(stream := io.BytesIO(), form, **options)
+    return stream.getvalue()
 
 
 def planes(rgb):
@@ -77,6 +86,102 @@ def test_16_bits_are_scaled_without_gamma(tmp_path):
     assert np.array_equal(fed(tmp_path, (6, 10), picture=picture), RGB[..., 0])
 
 
+LEVELS = np.uint16([[0, 1, 2, 200], [4095, 32768, 65534, 65535]])
+
+
+@pytest.mark.parametrize(
+    ("element_type", "flags", "expected"),
+    [
+        ("f32", [], LEVELS / 257),
+        ("f32", ["--mean", 1, "--scale", 2], (LEVELS / 257 - 1) / 2),
+        ("f32", ["--bits", 16], LEVELS),
+        ("f32", ["--bits", 8], (LEVELS / 257).round()),
+        ("u16", [], LEVELS),
+        ("i32", ["--bits", 16, "--mean", 1024], LEVELS - 1024.0),
+        ("u8", ["--bits", 8], (LEVELS / 257).round()),
+    ],
+)
+def test_16_bits_keep_their_levels(tmp_path, element_type, flags, expected):
+    Image.fromarray(LEVELS).save(tmp_path / "p.png")
+    (y,) = outputs(tiny.passthrough(tmp_path, (2, 4), element_type), "-i", tmp_path / "p.png", *flags)
+    np.testing.assert_allclose(y, expected, rtol=1e-6)
+
+
+def test_8_bits_reach_the_white_of_16(tmp_path):
+    np.testing.assert_allclose(
+        fed(tmp_path, (1, 3, 6, 10), "--rgb", "--bits", 16), planes(RGB) * 257.0, rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("mean", [128, 127.5])
+def test_signed_bytes_take_a_mean(tmp_path, mean):
+    Image.fromarray(np.uint8([[0, 1], [254, 255]])).save(tmp_path / "p.png")
+    (y,) = outputs(tiny.passthrough(tmp_path, (2, 2), "i8"), "-i", tmp_path / "p.png", "--mean", mean)
+    np.testing.assert_allclose(y.ravel(), np.array([0, 1, 254, 255]) - mean, atol=0.5)
+
+
+@pytest.mark.parametrize(
+    ("element_type", "pixels", "flags", "cause"),
+    [
+        ("u8", LEVELS, [], "--bits 8"),
+        ("u8", LEVELS, ["--bits", 16], "u8 cannot hold a picture's values of 0 to 65535"),
+        ("i8", RGB, [], "i8 cannot hold a picture's values of 0 to 255"),
+        ("u8", RGB, ["--mean", 100], "-100 to 155"),
+        ("u8", RGB, ["--scale", 255], "round its levels away"),
+    ],
+)
+def test_an_integer_input_that_would_lose_levels(tmp_path, element_type, pixels, flags, cause):
+    Image.fromarray(pixels).save(tmp_path / "p.png")
+    message = refusal(tiny.passthrough(tmp_path, (2, 4), element_type), "-i", tmp_path / "p.png", *flags)
+    assert all(part in message for part in ("p.png", "'x'", cause))
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCWH", "NWHC", "HWCN", "HWC", "CWH"])
+@pytest.mark.parametrize("declared", [True, False])
+def test_any_order_of_axes(tmp_path, layout, declared):
+    PICTURE.save(tmp_path / "p.png")
+    shape = [{"N": 2, "C": 3}.get(axis, -1) for axis in layout]
+    network = tiny.with_layout(tmp_path, shape, f"[{','.join(layout)}]" if declared else "[...]")
+    (y,) = outputs(
+        network, "-i", tmp_path / "p.png", "--rgb", *([] if declared else ["--layout", f"x[{layout}]"])
+    )
+    items = np.stack([RGB, RGB] if "N" in layout else [RGB])
+    assert np.array_equal(y, np.einsum(f"NHWC->{layout}", items))
+
+
+@pytest.mark.parametrize("layout", ["[N,H,W,C]", "[N,...,C]"])
+def test_a_declared_layout_decides_where_sizes_cannot(tmp_path, layout):
+    Image.fromarray(RGB[:3]).save(tmp_path / "p.png")
+    words = [tiny.with_layout(tmp_path, (1, 3, 10, 3), layout), "-i", tmp_path / "p.png", "--rgb"]
+    assert np.array_equal(outputs(*words)[0][0], RGB[:3])
+    irrun(*words, "-o", tmp_path / "y.png")
+    assert np.array_equal(Image.open(tmp_path / "y.png"), RGB[:3])
+
+
+def test_a_layout_that_contradicts_the_shape(tmp_path):
+    PICTURE.save(tmp_path / "p.png")
+    words = [tiny.with_layout(tmp_path, (1, 6, 10, 3), "NCHW"), "-i", tmp_path / "p.png", "--rgb"]
+    assert "layout NCHW does not take pictures" in refusal(*words)
+    assert np.array_equal(outputs(*words, "--layout", "NHWC")[0][0], RGB)
+
+
+def test_a_mean_acts_on_the_picture_beside_an_array(tmp_path):
+    PICTURE.save(tmp_path / "p.png")
+    files = tmp_path / "p.png", saved(tmp_path / "b.npy", np.ones((6, 10, 3)))
+    total, _ = outputs(tiny.sum_and_difference(tmp_path, (6, 10, 3)), "-i", *files, "--rgb", "--mean", 5)
+    assert np.array_equal(total, RGB - 4.0)
+
+
+@pytest.mark.parametrize("transform", [0, 2], ids=["CMYK", "YCCK"])
+def test_a_jpeg_for_print(tmp_path, transform):
+    inks = np.dstack([RGB, RGB[::-1, :, 0]])
+    data = bytearray(encoded(Image.frombytes("CMYK", (10, 6), inks.tobytes()), "JPEG"))
+    data[data.index(b"Adobe") + 11] = transform
+    (tmp_path / "p.jpg").write_bytes(data)
+    (y,) = outputs(tiny.identity(tmp_path, (6, 10, 3)), "-i", tmp_path / "p.jpg", "--rgb")
+    np.testing.assert_allclose(y, Image.open(tmp_path / "p.jpg").convert("RGB"), atol=2)
+
+
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 @pytest.mark.parametrize("progressive", [False, True])
 def test_jpeg(tmp_path, mode, progressive):
@@ -96,6 +201,46 @@ def test_a_photograph_is_turned_upright(tmp_path, orientation):
     exif[0x112] = orientation
     got = fed(tmp_path, (1, 3, -1, -1), "--rgb", name="p.jpg", exif=exif, subsampling=0)
     np.testing.assert_allclose(got, planes(ImageOps.exif_transpose(Image.open(tmp_path / "p.jpg"))), atol=2)
+
+
+def with_exif(form, order):
+    """The picture, and Exif data that turn it clockwise."""
+    exif = (b"II" if order == "<" else b"MM") + struct.pack(
+        f"{order}HIHHHIHHI", 42, 8, 1, 0x112, 3, 1, 6, 0, 0
+    )
+    if form == "JPEG after XMP":
+        data = encoded(PICTURE, "JPEG", quality=100, subsampling=0)
+        segments = b"http://ns.adobe.com/xap/1.0/\0<x/>", b"Exif\0\0" + exif
+        return (
+            data[:2] + b"".join(b"\xff\xe1" + struct.pack(">H", len(s) + 2) + s for s in segments) + data[2:]
+        )
+    data = encoded(PICTURE, "PNG")
+    at = data.index(b"IDAT" if form == "PNG" else b"IEND") - 4
+    chunk = struct.pack(">I", len(exif)) + b"eXIf" + exif + struct.pack(">I", zlib.crc32(b"eXIf" + exif))
+    return data[:at] + chunk + data[at:]
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+@pytest.mark.parametrize("form", ["JPEG after XMP", "PNG", "PNG after the pixels"])
+def test_exif_wherever_it_lies(tmp_path, form, order):
+    (tmp_path / "p").write_bytes(with_exif(form, order))
+    (y,) = outputs(tiny.identity(tmp_path, (-1, -1, 3)), "-i", tmp_path / "p", "--rgb")
+    np.testing.assert_allclose(y, np.rot90(RGB, -1), atol=4)
+
+
+def test_16_bits_are_turned_too(tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 8
+    assert np.array_equal(
+        fed(tmp_path, (4, 2), "--bits", 16, picture=Image.fromarray(LEVELS), exif=exif), np.rot90(LEVELS)
+    )
+
+
+def test_a_png_needs_no_end_after_its_pixels(tmp_path):
+    (tmp_path / "p.png").write_bytes(encoded(PICTURE, "PNG")[:-12])
+    assert np.array_equal(
+        outputs(tiny.identity(tmp_path, (6, 10, 3)), "-i", tmp_path / "p.png", "--rgb")[0], RGB
+    )
 
 
 @pytest.mark.parametrize("name", ["p.png", "p.jpg"])

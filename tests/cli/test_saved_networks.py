@@ -93,10 +93,18 @@ def test_in_any_order(tmp_path, root, parents, seed):
     assert results(tmp_path, ET.tostring(root)) == EXPECTED
 
 
-def test_a_port_s_place_makes_it_an_operand_whatever_its_id(tmp_path, root):
+def test_a_port_s_place_makes_it_an_operand_whatever_its_id(tmp_path):
+    root = modern(tmp_path / "net.xml")
     for element in root.iter():
         for key in {"port": ["id"], "edge": ["from-port", "to-port"]}.get(element.tag, []):
             element.set(key, str(9 - int(element.get(key))))
+    assert results(tmp_path, ET.tostring(root)) == EXPECTED
+
+
+def test_a_legacy_port_s_id_makes_it_an_operand_whatever_its_place(tmp_path):
+    root = legacy(tmp_path / "net.xml")
+    for ports in root.iter("input"):
+        ports[:] = list(ports)[::-1]
     assert results(tmp_path, ET.tostring(root)) == EXPECTED
 
 

@@ -68,11 +68,63 @@ def test_bad_labels(grey, file, cause):
     assert cause in refusal(*giving(np.float32([[3, 2, 1]]), grey), "--labels", grey.with_name("labels"))
 
 
-def test_labels_that_do_not_match_the_classes(grey):
+@pytest.mark.parametrize(
+    ("text", "first", "names"),
+    [("cat\ndog", 1, ["cat", "dog", None]), ("none\nbee\ncat\ndog", -1, ["cat", "dog", "bee"])],
+)
+def test_labels_of_another_length(grey, text, first, names):
+    grey.with_name("labels").write_text(text)
+    words = [*giving(np.float32([[1, 3, 2]]), grey), "--labels", grey.with_name("labels")]
+    assert f"has {len(text.split())} labels, but output 'y' has 3 classes" in refusal(
+        *words, "-o", grey.with_name("y.npy")
+    )
+    assert not grey.with_name("y.npy").exists()
+    assert [entry["label"] for entry in as_json(*words, "--first-label", first)["outputs"][0]["top"]] == names
+
+
+def test_labels_end_before_a_detected_class(grey):
     grey.with_name("labels").write_text("cat\ndog\n")
-    done = irrun(*giving(np.float32([[1, 3, 2]]), grey), "--labels", grey.with_name("labels"))
-    assert done.stdout.splitlines()[1].endswith("dog")
-    assert "2 labels name 3 classes" in done.stderr
+    words = [*giving(DETECTIONS, grey), grey, "--labels", grey.with_name("labels")]
+    assert refusal(*words).count("at least 3 classes") == 1
+    assert as_json(*words, "--first-label", 1)["outputs"][0]["detections"][0]["label"] == "cat"
+
+
+def test_labels_go_to_the_output_that_they_fit(grey):
+    graph = tiny.Graph()
+    graph.input("picture", (1, 3, 8, 8))
+    heads = [tiny.times(graph, f"y{n}", graph.constant(np.float32([range(n)])), 1) for n in (3, 2)]
+    grey.with_name("labels").write_text("no\nyes\n")
+    report = as_json(
+        graph.save(grey.with_name("net.xml"), *heads), "-i", grey, "--labels", grey.with_name("labels")
+    )
+    assert [output["top"][0]["label"] for output in report["outputs"]] == [None, "yes"]
+
+
+def test_options_with_nothing_to_act_on_are_named(grey):
+    grey.with_name("labels").write_text("cat\n")
+    message = irrun(*giving(RAMP, grey), "--labels", grey.with_name("labels"), "--threshold", 0.1).stderr
+    assert "--labels had no effect" in message
+    assert "--threshold had no effect" in message
+
+
+@pytest.mark.parametrize("count", [2, 20])
+@pytest.mark.parametrize(
+    ("element_type", "low", "high"),
+    [("i32", 2**24 + 1, 2**31 - 1), ("i64", 1 - 2**63, 2**62 + 1), ("u64", 2**53 + 1, 2**64 - 1)],
+)
+def test_integers_are_shown_exactly(tmp_path, element_type, low, high, count):
+    x = np.array([high] + [low] * (count - 1), f"{element_type[0]}8")
+    graph = tiny.Graph()
+    words = [
+        graph.save(tmp_path / "net.xml", graph.input("x", (count,), element_type)),
+        "-i",
+        saved(tmp_path / "x.npy", x),
+    ]
+    (output,) = as_json(*words)["outputs"]
+    assert (output["min"], output["max"]) == (low, high)
+    assert irrun(*words).stdout.endswith(
+        f"values {high} {low}\n" if count == 2 else f"range {low} to {high}\n"
+    )
 
 
 def test_detections(grey):
@@ -122,3 +174,38 @@ def test_a_mask_has_a_colour_per_class(grey, array):
 def test_scores_are_not_a_picture(grey):
     assert ".npy" in refusal(*giving(np.float32([[1, 2]]), grey), "-o", grey.with_name("y.png"))
     assert not grey.with_name("y.png").exists()
+
+
+def frames(network, arrays):
+    folder = network.parent
+    files = [saved(folder / f"{index}.npy", array) for index, array in enumerate(arrays)]
+    irrun(network, "-i", *files, "-o", folder / "y.png")
+    return [np.asarray(Image.open(folder / f"{index}.y.png")) for index in range(len(arrays))]
+
+
+@pytest.mark.parametrize(("levels", "expected"), [([1, 200, 2], [1, 200, 2]), ([0.2, 1, 0], [51, 255, 0])])
+def test_frames_share_a_scale(tmp_path, levels, expected):
+    drawings = frames(
+        tiny.identity(tmp_path, (1, 1, 4, 5)), [np.full((1, 1, 4, 5), level) for level in levels]
+    )
+    assert [drawing.max() for drawing in drawings] == expected
+
+
+def test_a_frame_of_whole_numbers_is_no_mask_among_pictures(tmp_path):
+    drawings = frames(tiny.identity(tmp_path, (1, 4, 5)), [np.full((1, 4, 5), level) for level in (7, 99.75)])
+    assert [drawing.max() for drawing in drawings] == [7, 100]
+
+
+def test_tensors_behind_boxes_share_a_scale(tmp_path):
+    ramps = [np.linspace(0, high, 192).reshape(1, 3, 8, 8) for high in (1, 5)]
+    assert [drawing[7, 7, 0] for drawing in frames(tiny.constant_output(tmp_path, DETECTIONS), ramps)] == [
+        51,
+        255,
+    ]
+
+
+def test_a_picture_that_would_be_white_is_refused(grey):
+    assert "--output-scale" in refusal(*giving(RAMP * 16, grey), "-o", grey.with_name("y.png"))
+    assert np.array_equal(
+        drawn(RAMP * 16, grey, "--rgb", "--output-scale", 1 / 16)[0], RAMP[0].transpose(1, 2, 0)
+    )
