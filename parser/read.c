@@ -70,7 +70,7 @@ static irr_status read_tree(irr_reader *reader) {
     IRR_TRY(irr_read_graph(reader, &topology, network->graph));
     IRR_REQUIRE(network->graph->output_count, "the network has no output");
     IRR_TRY(reader->weights.absent ? irr_invent_weights(&reader->weights, network->graph)
-                                   : irr_weights_check(&reader->weights));
+                                   : irr_weights_check(&reader->weights, reader->root));
     IRR_TRY(read_batch(reader));
     return irr_network_refresh(network);
 }

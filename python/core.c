@@ -24,6 +24,9 @@
 
 static PyObject *raise_error(irr_status status) {
     PyObject *message = PyUnicode_DecodeFSDefault(irr_last_error());
+    if (message)
+        Py_SETREF(message, PyObject_CallMethod(message, "replace", "ss", "(IRR_OPTION_SPARE_WEIGHTS)",
+                                               "(spare_weights=True)"));
     PyObject *errors = message ? PyImport_ImportModule("irrun._errors") : NULL;
     PyObject *type = errors ? PyObject_CallMethod(errors, "error_type", "i", status) : NULL;
     if (type)
@@ -60,14 +63,15 @@ static irr_status load_extensions(irr_options *options, PyObject *paths) {
 
 FUNCTION(create_options) {
     long long threads;
-    int winograd;
+    int winograd, spare_weights;
     PyObject *extensions;
-    if (!PyArg_ParseTuple(args, "LpO!", &threads, &winograd, &PyTuple_Type, &extensions))
+    if (!PyArg_ParseTuple(args, "LppO!", &threads, &winograd, &spare_weights, &PyTuple_Type, &extensions))
         return NULL;
     irr_options *options;
     irr_status status = irr_options_create(&options);
     status = status ? status : irr_options_set(options, IRR_OPTION_THREADS, threads);
     status = status ? status : irr_options_set(options, IRR_OPTION_WINOGRAD, winograd);
+    status = status ? status : irr_options_set(options, IRR_OPTION_SPARE_WEIGHTS, spare_weights);
     return wrap_options(status ? status : load_extensions(options, extensions), options);
 }
 
@@ -116,6 +120,22 @@ FUNCTION(read_memory) {
     irr_status status = irr_network_read_memory(xml, xml_size, weights, weights_size, options, &network);
     PyEval_RestoreThread(thread);
     return wrap_network(status, network);
+}
+
+FUNCTION(copy_weights) {
+    irr_network *network;
+    if (!PyArg_ParseTuple(args, "O&", as_network, &network))
+        return NULL;
+    const size_t size = irr_network_weights_size(network);
+    PyObject *copy = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (!copy)
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    irr_status status = irr_network_copy_weights(network, PyBytes_AS_STRING(copy), size);
+    PyEval_RestoreThread(thread);
+    if (status)
+        Py_CLEAR(copy);
+    return status ? raise_error(status) : copy;
 }
 
 FUNCTION(warning) {
@@ -200,8 +220,8 @@ FUNCTION(describe_plan) {
     irr_plan *plan;
     if (!PyArg_ParseTuple(args, "O&", as_plan, &plan))
         return NULL;
-    return Py_BuildValue("iiis", irr_plan_input_count(plan), irr_plan_output_count(plan),
-                         irr_plan_threads(plan), irr_plan_isa(plan));
+    return Py_BuildValue("iiisi", irr_plan_input_count(plan), irr_plan_output_count(plan),
+                         irr_plan_threads(plan), irr_plan_isa(plan), irr_plan_is_stateful(plan));
 }
 
 static PyObject *dims_of(const irr_tensor *tensor) {
@@ -315,29 +335,14 @@ FUNCTION(reset_state) {
     { #name, name, METH_VARARGS, NULL }
 
 static PyMethodDef methods[] = {
-    METHOD(version),
-    METHOD(create_options),
-    METHOD(read_files),
-    METHOD(read_memory),
-    METHOD(find_input),
-    METHOD(find_output),
-    METHOD(expose),
-    METHOD(set_batch),
-    METHOD(set_shape),
-    METHOD(take_pictures),
-    METHOD(create_plan),
-    METHOD(describe_plan),
-    METHOD(describe_port),
-    METHOD(create_request),
-    METHOD(set_input),
-    METHOD(set_output),
-    METHOD(copy_output),
-    METHOD(run),
-    METHOD(describe_output),
-    METHOD(reset_state),
-    METHOD(set_limit),
-    METHOD(warning),
-    {0},
+    METHOD(version),         METHOD(create_options), METHOD(read_files),
+    METHOD(read_memory),     METHOD(find_input),     METHOD(find_output),
+    METHOD(expose),          METHOD(set_batch),      METHOD(set_shape),
+    METHOD(take_pictures),   METHOD(create_plan),    METHOD(describe_plan),
+    METHOD(describe_port),   METHOD(create_request), METHOD(set_input),
+    METHOD(set_output),      METHOD(copy_output),    METHOD(run),
+    METHOD(describe_output), METHOD(reset_state),    METHOD(set_limit),
+    METHOD(warning),         METHOD(copy_weights),   {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core", .m_methods = methods};

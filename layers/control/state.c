@@ -46,7 +46,7 @@ static irr_status infer_read(irr_node *node) {
     if (node->input_count) {
         *initial = irr_value_tensor(node->in[0]);
     } else {
-        IRR_TRY(irr_attr_require(node, "variable_shape"));
+        IRR_REQUIRE(shape, "it has no input, and no attribute variable_shape"); /* empty for a scalar */
         IRR_TRY(irr_attr_type(node, "variable_type", &initial->type));
         initial->type = irr_type_computed(initial->type);
     }

@@ -94,12 +94,30 @@ static const char *other_precision(const irr_weights *weights) {
     return differs_by(weights, half) || differs_by(weights, half + 3 * quantized) ? "FP32" : NULL;
 }
 
-static irr_status check_file(const irr_weights *weights) {
-    if ((int64_t)weights->file.size == weights->end) /* then a signature is only a constant's contents */
-        return IRR_OK;
+/* The end of the last blob that the XML names, read or not, with the size that it states. Recurses on the
+ * depth of the XML, which is limited. */
+static int64_t stated_end(const irr_xml *element) {
+    const char *offset_text = irr_xml_text(element, "offset"), *size_text = irr_xml_text(element, "size");
+    int64_t offset = -1, size = -1, end = 0;
+    if (offset_text && size_text && irr_parse_int(offset_text, &offset) && irr_parse_int(size_text, &size) &&
+        offset >= 0 && size >= 0)
+        end = irr_size_add(offset, size);
+    for (const irr_xml *child = element->first; child; child = child->next)
+        end = irr_max(end, stated_end(child));
+    return end;
+}
+
+static irr_status check_file(const irr_weights *weights, const irr_xml *root) {
+    const int64_t size = (int64_t)weights->file.size;
+    if (size == weights->end || (size > weights->end && size <= stated_end(root)))
+        return IRR_OK; /* then a signature is only a constant's contents */
+    IRR_TRY(irr_snapshot_load(weights->network->snapshot, weights->file.data,
+                              irr_min(size, IRR_SIGNATURE_BYTES)));
     IRR_REQUIRE(!irr_file_is_xml(weights->file), "is XML, not weights; are the two files swapped?");
     const char *kind = irr_file_foreign_kind(weights->file), *precision = other_precision(weights);
     IRR_REQUIRE(!kind, "is %s, but the network needs %" PRId64 " bytes of weights", kind, weights->end);
+    if (size > weights->end && irr_options_get(weights->network->options, IRR_OPTION_SPARE_WEIGHTS))
+        return IRR_OK;
     IRR_REQUIRE(!precision || weights->first_layer_outside,
                 "has %zu bytes where the network needs %" PRId64
                 ": it seems to be of another precision, the network's %s version",
@@ -111,22 +129,12 @@ static irr_status check_file(const irr_weights *weights) {
     IRR_REQUIRE(!weights->first_layer_outside,
                 "is too short for layer '%s': it has %zu bytes where the network needs %" PRId64,
                 weights->first_layer_outside, weights->file.size, weights->end);
-    return IRR_OK;
+    return irr_fail(IRR_ERROR_INVALID,
+                    "has %zu bytes where the network needs %" PRId64 ", so it seems to be another network's; "
+                    "if this one was cut short on purpose, accept spare weights (IRR_OPTION_SPARE_WEIGHTS)",
+                    weights->file.size, weights->end);
 }
 
-/* Converters write no spare bytes. But a network that was cut short by hand keeps its weights file, and is
- * valid. */
-irr_status irr_weights_check(const irr_weights *weights) {
-    irr_network *network = weights->network;
-    if (!weights->end)
-        return IRR_OK;
-    IRR_TRY(irr_network_blame_weights(network, check_file(weights)));
-    if ((int64_t)weights->file.size > weights->end)
-        IRR_ALLOCATED(network->warning = irr_region_format(
-                          &network->region,
-                          "the network uses only %" PRId64
-                          " of the %zu bytes of %s; are these another network's weights?",
-                          weights->end, weights->file.size,
-                          network->weights_path ? network->weights_path : "the weights buffer"));
-    return IRR_OK;
+irr_status irr_weights_check(const irr_weights *weights, const irr_xml *root) {
+    return weights->end ? irr_network_blame_weights(weights->network, check_file(weights, root)) : IRR_OK;
 }

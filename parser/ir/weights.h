@@ -21,7 +21,8 @@ typedef struct irr_weights {
  * is known. The data of a large blob may not be loaded yet: see irr_network_load_weights(). */
 irr_status irr_weights_read(irr_weights *weights, const irr_xml *blob, const char *layer, irr_tensor *tensor);
 
-irr_status irr_weights_check(const irr_weights *weights);
+/* Fails unless the file has the length that the XML implies. Converters write no spare bytes. */
+irr_status irr_weights_check(const irr_weights *weights, const irr_xml *root);
 
 /* Memory of the network for a blob that cannot be used where it lies. */
 irr_status irr_weights_allocate(irr_weights *weights, int64_t bytes, void **data);

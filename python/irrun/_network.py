@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import threading
 import warnings
+from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,15 +17,27 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
-from ._errors import ArgumentError, NetworkWarning
+from ._errors import ArgumentError, Error, FileError, NetworkWarning
 from ._source import Limits, Pictures, Shape, Source
 
 PathLike = str | os.PathLike[str]
 Inputs = ArrayLike | Mapping[str, ArrayLike]
 
+# A request that this many calls have done without is freed, with the memory of the last shape that it ran.
+IDLE_CALLS = 64
+
 
 def locate(file: PathLike | bytes) -> Path | bytes:
     return bytes(file) if isinstance(file, bytes | bytearray | memoryview) else Path(file).absolute()
+
+
+def stamp(file: Path | bytes) -> tuple[int, ...] | None:
+    """What changes when a file is written or replaced."""
+    try:
+        about = None if isinstance(file, bytes) else file.stat()
+    except OSError:
+        return None
+    return about and (about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns)
 
 
 class Plan:
@@ -31,20 +46,33 @@ class Plan:
     def __init__(self, source: Source) -> None:
         self.source = source
         options = source.options()
-        network = source.read(options)
+        before = stamp(source.xml)
+        self.network = network = source.read(options)
+        self.xml: bytes | None = None  # for pickles, unless the file changed while it was read
+        with suppress(OSError):
+            xml = source.xml if isinstance(source.xml, bytes) else source.xml.read_bytes()
+            self.xml = xml if stamp(source.xml) == before else None
         self.warnings: list[str] = []
         while message := _core.warning(network, len(self.warnings)):
             self.warnings.append(message)
         self.handle = _core.create_plan(network, options)
         self.find_input = partial(_core.find_input, network)
         self.find_output = partial(_core.find_output, network)
-        input_count, output_count, self.threads, self.isa = _core.describe_plan(self.handle)
+        input_count, output_count, self.threads, self.isa, self.is_stateful = _core.describe_plan(self.handle)
         self.inputs = tuple(self._port(True, index) for index in range(input_count))
         self.outputs = tuple(self._port(False, index) for index in range(output_count))
         self.output_names = tuple(port.name for port in self.outputs)
         # Where a shape is known beforehand, the run writes straight into the array that is returned.
         static = all(port.is_static for port in self.inputs)
         self.known_shapes = [port.shape if static and port.is_static else None for port in self.outputs]
+
+    def source_in_memory(self) -> Source:
+        """With the bytes that were loaded in place of the paths, whatever those lead to by now."""
+        if isinstance(self.source.xml, bytes):
+            return self.source
+        if self.xml is None:
+            raise FileError(f"{self.source.xml}: changed while it was read; read the network again")
+        return replace(self.source, xml=self.xml, weights=_core.copy_weights(self.network))
 
     def _port(self, is_input: bool, index: int) -> Port:
         name, element_type, shape = _core.describe_port(self.handle, is_input, index)
@@ -74,12 +102,30 @@ class Request:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._handle = _core.create_request(plan.handle)
-        self._lock = threading.Lock()
+        self._locks = {os.getpid(): threading.Lock()}
+        self._cut_off = False
+
+    def _lock(self) -> threading.Lock:
+        """A forked child takes a lock of its own, since nobody there would release one that was held."""
+        process = os.getpid()
+        if process not in self._locks:
+            self._cut_off |= any(lock.locked() for key, lock in list(self._locks.items()) if key != process)
+        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
+
+    def _renew(self) -> None:
+        self._handle = _core.create_request(self._plan.handle)
+        self._locks = {os.getpid(): self._lock()}
+        self._cut_off = False
 
     def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
-        plan, handle = self._plan, self._handle
+        plan = self._plan
         tensors = [as_tensor(value) for value in plan.in_file_order(inputs, named)]
-        with self._lock:
+        with self._lock():
+            if self._cut_off and plan.is_stateful:
+                raise Error("the process was forked during a call, so the state is lost; call reset_state()")
+            if self._cut_off:
+                self._renew()
+            handle = self._handle
             for index, tensor in enumerate(tensors):
                 _core.set_input(handle, index, *tensor)
             bound = [self._bind_output(index) for index in range(len(plan.outputs))]
@@ -105,7 +151,9 @@ class Request:
 
     def reset_state(self) -> None:
         """Forgets what Assign layers have stored."""
-        with self._lock:
+        with self._lock():
+            if self._cut_off:
+                self._renew()
             _core.reset_state(self._handle)
 
 
@@ -123,6 +171,7 @@ class Network:
         extensions: shared objects with custom layers.
         winograd: False keeps to direct convolution.
         limits: new values for limits, such as {"memory": 2**30}; past one, LimitError is raised.
+        spare_weights: True accepts a .bin that goes on past the last byte that the XML names.
     """
 
     def __init__(
@@ -138,6 +187,7 @@ class Network:
         extensions: Iterable[PathLike] = (),
         winograd: bool = True,
         limits: Limits | None = None,
+        spare_weights: bool = False,
     ) -> None:
         source = Source(
             xml=locate(xml),
@@ -150,28 +200,42 @@ class Network:
             extensions=tuple(Path(path).absolute() for path in extensions),
             winograd=winograd,
             limits={} if limits is None else {**limits},
+            spare_weights=spare_weights,
         )
         self.__setstate__(source)
         for message in self._plan.warnings:
             warnings.warn(message, NetworkWarning, stacklevel=2)
 
     def __getstate__(self) -> Source:
-        return self._plan.source.in_memory()
+        return self._plan.source_in_memory()
 
     def __setstate__(self, source: Source) -> None:
         self._plan = Plan(source)
-        self._idle: list[Request] = []
+        self._stream = self.request() if self._plan.is_stateful else None
+        self._idle: deque[tuple[int, Request]] = deque()  # each with the number of its latest call
+        self._calls = 0
 
     def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
         """Takes arrays by position, by keyword or in a dict, and returns new ones. It releases the GIL."""
+        if self._stream:
+            return self._stream(*inputs, **named)
         try:
-            request = self._idle.pop()
+            request = self._idle.pop()[1]
         except IndexError:
             request = self.request()
         try:
             return request(*inputs, **named)
         finally:
-            self._idle.append(request)
+            self._put_back(request)
+
+    def _put_back(self, request: Request) -> None:
+        self._calls += 1
+        self._idle.append((self._calls, request))
+        try:
+            if self._calls - self._idle[0][0] > IDLE_CALLS:
+                self._idle.popleft()
+        except IndexError:  # other threads took them all
+            pass
 
     def request(self) -> Request:
         """A callable like the network, with recurrent state of its own."""
@@ -179,8 +243,8 @@ class Network:
 
     def reset_state(self) -> None:
         """Forgets what Assign layers have stored in earlier calls of the network itself."""
-        for request in list(self._idle):
-            request.reset_state()
+        if self._stream:
+            self._stream.reset_state()
 
     @property
     def inputs(self) -> tuple[Port, ...]:

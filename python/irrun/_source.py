@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
@@ -78,11 +78,12 @@ class Source:
     extensions: tuple[Path, ...]
     winograd: bool
     limits: Limits
+    spare_weights: bool = True  # for pickles that lack it
 
     def options(self) -> _core.Options:
         if self.extensions:  # one that is not linked to libirrun looks for it among the global symbols
             ctypes.CDLL(_core.__file__, os.RTLD_GLOBAL)
-        options = _core.create_options(self.threads, self.winograd, tuple(map(os.fsencode, self.extensions)))
+        options = _core.create_options(self.threads, self.winograd, self.spare_weights, tuple(map(os.fsencode, self.extensions)))
         for name, value in self.limits.items():
             set_limit(options, name, value)
         return options
@@ -107,12 +108,3 @@ class Source:
         for name in self.expose:
             _core.expose(network, name)
         return network
-
-    def in_memory(self) -> Source:
-        """With the files' contents in place of their paths, for a machine that does not have them."""
-        if isinstance(self.xml, bytes):
-            return self
-        weights = self.weights if isinstance(self.weights, Path) else self.xml.with_suffix(".bin")
-        return replace(
-            self, xml=self.xml.read_bytes(), weights=weights.read_bytes() if weights.exists() else None
-        )

@@ -6,7 +6,6 @@ import pickle
 import sys
 import threading
 import tracemalloc
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import irrun
@@ -182,16 +181,25 @@ def test_errors_of_loading(tmp_path):
             irrun.Network(*arguments, **options)
 
 
-def test_spare_weights_draw_a_warning_at_the_caller_s_line(tmp_path):
+def test_spare_weights_have_to_be_meant(tmp_path):
     path = tiny.identity(tmp_path, (2, 3), 2)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        irrun.Network(path)
-    path.with_suffix(".bin").write_bytes(np.float32([2, 0, 0, 0, 0]).tobytes())
-    with pytest.warns(irrun.NetworkWarning, match="only 4 of the 20 bytes") as caught:
-        net = irrun.Network(path)
-    assert [warning.filename for warning in caught] == [__file__]
-    assert np.array_equal(net(A)[0], 2 * A)
+    weights = np.float32([2, 0, 0, 0, 0]).tobytes()
+    path.with_suffix(".bin").write_bytes(weights)
+    for files in ([path], [path.read_bytes(), weights]):
+        with pytest.raises(irrun.Error, match=r"has 20 bytes .* needs 4, .* another .*spare_weights=True"):
+            irrun.Network(*files)
+        net = irrun.Network(*files, spare_weights=True)
+        assert np.array_equal(pickle.loads(pickle.dumps(net))(A)[0], 2 * A)
+
+
+def test_a_pickle_of_the_first_release_opens(tmp_path):
+    """It does not say whether spare weights are meant, and they were accepted."""
+    path = tiny.identity(tmp_path, (2, 3), 2)
+    net = irrun.Network(path.read_bytes(), np.float32([2, 0, 0, 0, 0]).tobytes(), spare_weights=True)
+    del vars(net.__getstate__())["spare_weights"]
+    pickled = pickle.dumps(net)
+    assert b"spare_weights" not in pickled
+    assert np.array_equal(pickle.loads(pickled)(A)[0], 2 * A)
 
 
 def test_a_forked_child_runs_the_parent_s_network(tmp_path):
