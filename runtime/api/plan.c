@@ -57,6 +57,15 @@ static irr_status make_context(irr_plan *plan, const irr_options *given) {
     return irr_weight_store_create(&plan->region, &plan->held_bytes, &context->weights);
 }
 
+/* Where a shape depends on data, a file that declares a static one gives only a bound. */
+static void describe_output(irr_tensor *tensor, const irr_result *result) {
+    if (!result->later)
+        *tensor = result->tensor;
+    else if (irr_tensor_count(tensor) >= 0)
+        for (int axis = 0; axis < tensor->rank; axis++)
+            tensor->dims[axis] = IRR_DYNAMIC;
+}
+
 static irr_status compile_if_static(irr_plan *plan) {
     irr_tensor *inputs = IRR_NEW(&plan->region, irr_tensor, plan->input_count);
     IRR_ALLOCATED(inputs);
@@ -70,8 +79,7 @@ static irr_status compile_if_static(irr_plan *plan) {
     }
     IRR_TRY(irr_program_acquire(plan->program, NULL, 0, inputs, NULL, &plan->compiled));
     for (int i = 0; i < plan->output_count; i++)
-        if (!plan->compiled->results[i].later)
-            plan->outputs[i].tensor = plan->compiled->results[i].tensor;
+        describe_output(&plan->outputs[i].tensor, &plan->compiled->results[i]);
     return IRR_OK;
 }
 

@@ -25,6 +25,7 @@ struct irr_request {
     irr_tensor *bound_outputs, *outputs;
     irr_buffer *fed_back; /* by input: a copy of an output that was bound to it */
     bool bindings_checked, has_outputs;
+    atomic_bool running;               /* stays set in a child that was forked during a run */
     struct irr_background *background; /* the thread for started runs, once there was one */
 };
 

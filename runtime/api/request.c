@@ -38,6 +38,8 @@ void irr_request_free(irr_request *request) {
     if (!request)
         return;
     irr_background_stop(request);
+    if (request->running) /* a fork left it half changed */
+        return;
     irr_variables_clear(&request->run);
     irr_runner_free(request->runner);
     for (int i = 0; request->fed_back && i < request->plan->input_count; i++)
@@ -50,8 +52,9 @@ void irr_request_free(irr_request *request) {
 irr_status irr_request_check_idle(const irr_request *request) {
     if (!request)
         return irr_fail(IRR_ERROR_ARGUMENT, "the request is NULL");
-    return irr_background_busy(request->background) ? irr_fail(IRR_ERROR_BUSY, "the request is still running")
-                                                    : IRR_OK;
+    if (irr_background_busy(request->background) || request->running)
+        return irr_fail(IRR_ERROR_BUSY, "the request is still running, or was when the process forked");
+    return IRR_OK;
 }
 
 static irr_status check_binding(const irr_tensor *tensor, const irr_tensor *declared) {
@@ -68,16 +71,22 @@ static irr_status check_binding(const irr_tensor *tensor, const irr_tensor *decl
                     irr_dims_text(tensor->rank, tensor->dims).text);
 }
 
-static irr_status blame_port(const irr_request *request, const char *kind, const irr_port_info *port,
-                             irr_status status) {
+static irr_status name_port(const char *kind, const irr_port_info *port, irr_status status) {
     if (status)
         irr_error_prepend("%s '%.200s'", kind, port->name);
-    return irr_network_blame(request->plan->context.network, status);
+    return status;
+}
+
+static irr_status blame_port(const irr_request *request, const char *kind, const irr_port_info *port,
+                             irr_status status) {
+    return irr_network_blame(request->plan->context.network, name_port(kind, port, status));
 }
 
 /* The next run would overwrite or free the request's own memory while reading it. */
 static irr_status copy_if_own(irr_request *request, irr_buffer *copy, irr_tensor *tensor) {
-    if (!irr_runner_owns(request->runner, tensor->data))
+    const bool own = irr_runner_owns(request->runner, tensor->data);
+    irr_buffer_trim(copy, own ? irr_tensor_bytes(tensor) : 0);
+    if (!own)
         return IRR_OK;
     IRR_TRY(irr_buffer_reserve(copy, &request->run.budget, irr_tensor_bytes(tensor), 0));
     tensor->data = memcpy(copy->data, tensor->data, (size_t)irr_tensor_bytes(tensor));
@@ -145,24 +154,58 @@ static irr_status check_bindings(const irr_request *request) {
     return IRR_OK;
 }
 
+/* In every run, since the caller may have changed the memory. */
+static irr_status check_input_values(const irr_request *request, int index) {
+    const irr_plan *plan = request->plan;
+    const irr_value *input = plan->program->source->inputs[index]->out[0];
+    if (input->type != IRR_F64)
+        return irr_check_values(&request->inputs[index], irr_type_computed(input->type));
+    return irr_input_keeps_f64(input, IRR_F64, plan->context.dialect)
+               ? IRR_OK
+               : irr_check_whole_parts(&request->inputs[index]);
+}
+
+/* Whether the run leaves this output in its own type, to be checked and copied to the bound memory. */
+static bool is_copied(const irr_request *request, int index) {
+    const irr_tensor *bound = &request->bound_outputs[index];
+    const irr_type offered = request->plan->outputs[index].tensor.type;
+    return bound->data && bound->type != offered && !irr_type_holds(bound->type, offered);
+}
+
+static irr_status run_checked(irr_request *request) {
+    const irr_plan *plan = request->plan;
+    for (int i = 0; i < plan->input_count; i++)
+        IRR_TRY(name_port("input", &plan->inputs[i], check_input_values(request, i)));
+    for (int i = 0; i < plan->output_count; i++)
+        request->outputs[i] = is_copied(request, i) ? (irr_tensor){0} : request->bound_outputs[i];
+    IRR_TRY(irr_runner_run(request->runner, &request->run, request->inputs, request->outputs));
+    for (int i = 0; i < plan->output_count; i++)
+        if (is_copied(request, i)) {
+            IRR_TRY(name_port("output", &plan->outputs[i],
+                              irr_tensor_copy(&request->outputs[i], &request->bound_outputs[i])));
+            request->outputs[i] = request->bound_outputs[i];
+        }
+    return IRR_OK;
+}
+
 irr_status irr_request_execute(irr_request *request) {
     const irr_plan *plan = request->plan;
     request->has_outputs = false;
     if (!request->bindings_checked)
         IRR_TRY(check_bindings(request));
     request->bindings_checked = true;
-    memcpy(request->outputs, request->bound_outputs, (size_t)plan->output_count * sizeof(irr_tensor));
+    request->running = true;
     const uint64_t mode = irr_float_mode_enter();
     request->run.trips = 0;
     request->run.job = irr_job_open(plan->context.pool);
-    const irr_status status =
-        irr_runner_run(request->runner, &request->run, request->inputs, request->outputs);
+    const irr_status status = run_checked(request);
     irr_job_close(request->run.job);
     irr_float_mode_restore(mode);
     irr_variables_settle(&request->run, status == IRR_OK);
     if (status == IRR_ERROR_LIMIT) /* or what this run took would count against the next */
         irr_runner_shrink(request->runner);
     request->has_outputs = status == IRR_OK;
+    request->running = false;
     return irr_network_blame(plan->context.network, status);
 }
 
@@ -184,7 +227,7 @@ void irr_request_cancel(irr_request *request) {
 }
 
 void irr_request_reset_state(irr_request *request) {
-    if (request)
+    if (request && !request->running)
         irr_variables_clear(&request->run);
 }
 

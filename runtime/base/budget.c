@@ -62,3 +62,8 @@ void irr_buffer_free(irr_buffer *buffer) {
     irr_free(buffer->data);
     *buffer = (irr_buffer){0};
 }
+
+void irr_buffer_trim(irr_buffer *buffer, int64_t needed) {
+    if (irr_is_oversized(buffer->capacity, needed))
+        irr_buffer_free(buffer);
+}

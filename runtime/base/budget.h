@@ -27,7 +27,7 @@ irr_status irr_budget_take(irr_budget *budget, int64_t bytes);
 bool irr_budget_admits(irr_budget *budget, int64_t bytes);
 irr_status irr_budget_explain(const irr_budget *budget, irr_status status);
 
-/* Memory that only grows. Zero-initialise it. */
+/* Memory that grows as needed. Zero-initialise it. */
 typedef struct irr_buffer {
     void *data;
     int64_t capacity;
@@ -38,5 +38,13 @@ typedef struct irr_buffer {
 /* Makes room for `bytes`, keeping the first `keep` bytes. Every call for one buffer names the same budget. */
 irr_status irr_buffer_reserve(irr_buffer *buffer, irr_budget *budget, int64_t bytes, int64_t keep);
 void irr_buffer_free(irr_buffer *buffer);
+
+/* Whether this much memory is so far above the need that having to take it again is the lesser cost. */
+static inline bool irr_is_oversized(int64_t bytes, int64_t needed) {
+    return bytes - needed > 32 << 20 && bytes / 4 > needed;
+}
+
+/* Frees a buffer whose contents are done with, if it is oversized for its next use. */
+void irr_buffer_trim(irr_buffer *buffer, int64_t needed);
 
 #endif

@@ -1,13 +1,13 @@
 /* How many threads this process can keep busy. */
+#include "runtime/base/cores.h"
 #include "runtime/base/cpu.h"
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The first numbers in a small system file, or 0 in their place. */
-static void read_numbers(const char *folder, const char *file, long long numbers[2]) {
+/* The first numbers in a small system file, or 0 in their place. Returns whether it starts with one. */
+static bool read_numbers(const char *folder, const char *file, long long numbers[2]) {
     char path[1024], text[64] = "", *next = text;
     snprintf(path, sizeof path, "%s/%s", folder, file);
     FILE *stream = fopen(path, "re");
@@ -18,21 +18,20 @@ static void read_numbers(const char *folder, const char *file, long long numbers
     }
     numbers[0] = strtoll(next, &next, 10);
     numbers[1] = strtoll(next, NULL, 10);
+    return next != text;
 }
 
-static int count_cores(void) {
-    cpu_set_t allowed, cores;
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        return (int)irr_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+int irr_count_cores(const cpu_set_t *allowed, const char *folder_of_cpus) {
+    cpu_set_t cores;
     CPU_ZERO(&cores);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        if (!CPU_ISSET(cpu, &allowed))
+        if (!CPU_ISSET(cpu, allowed))
             continue;
-        char folder[64];
+        char folder[900];
         long long siblings[2];
-        snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/topology", cpu);
-        read_numbers(folder, "thread_siblings_list", siblings);
-        CPU_SET(access(folder, F_OK) ? (size_t)cpu : (size_t)siblings[0], &cores);
+        snprintf(folder, sizeof folder, "%s/cpu%d/topology", folder_of_cpus, cpu);
+        const bool listed = read_numbers(folder, "thread_siblings_list", siblings);
+        CPU_SET(listed ? (size_t)siblings[0] : (size_t)cpu, &cores);
     }
     return (int)irr_max(CPU_COUNT(&cores), 1);
 }
@@ -69,5 +68,9 @@ int64_t irr_cgroup_quota(const char *membership, const char *mount) {
 }
 
 int irr_default_threads(void) {
-    return (int)irr_min(count_cores(), irr_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    cpu_set_t allowed;
+    const int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                              ? irr_count_cores(&allowed, "/sys/devices/system/cpu")
+                              : irr_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    return (int)irr_min(cores, irr_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
 }

@@ -43,16 +43,14 @@ static uint16_t f32_to_bf16(float value) {
 }
 
 static int64_t saturate(irr_type type, double value) {
-    const bool is_signed = type <= IRR_I8;
-    const int bits = irr_type_bits(type) - is_signed;
-    const uint64_t largest = UINT64_MAX >> (64 - bits);
-    const double bound = ldexp(1, bits);
-    if (isnan(value) || (!is_signed && value <= 0))
+    const irr_range range = irr_type_range(type);
+    const bool is_signed = range.least < 0;
+    if (isnan(value))
         return 0;
-    if (value >= bound)
-        return (int64_t)largest;
-    if (value <= -bound)
-        return -(int64_t)largest - 1;
+    if (value >= range.past)
+        return (int64_t)(UINT64_MAX >> (64 - irr_type_bits(type) + is_signed));
+    if (value <= range.least)
+        return (int64_t)range.least;
     return is_signed ? (int64_t)value : (int64_t)(uint64_t)value;
 }
 
@@ -173,6 +171,86 @@ void irr_copy_elements(const irr_tensor *src, int64_t src_pitch, const irr_tenso
             }
 }
 
+bool irr_type_holds(irr_type type, irr_type other) {
+    const irr_range room = irr_type_range(type), need = irr_type_range(other);
+    return (irr_type_is_float(type) || !irr_type_is_float(other)) && room.least <= need.least &&
+           room.past >= need.past;
+}
+
+/* With the zero tail, which every type holds. */
+static int64_t stored_count(const irr_tensor *tensor) {
+    const int64_t size = irr_type_size(tensor->type);
+    return size ? irr_tensor_bytes(tensor) / size : irr_tensor_count(tensor);
+}
+
+static inline double real_at(const irr_tensor *tensor, int64_t index) {
+    return tensor->type == IRR_F64   ? ((const double *)tensor->data)[index]
+           : tensor->type == IRR_F32 ? ((const float *)tensor->data)[index]
+                                     : irr_load_real(tensor->type, tensor->data, index);
+}
+
+static irr_status refuse_value(const irr_tensor *tensor, int64_t index, const char *why, irr_type type) {
+    const long long whole = irr_load_integer(tensor->type, tensor->data, index);
+    if (irr_type_is_float(tensor->type))
+        return irr_fail(IRR_ERROR_ARGUMENT, "%s%s cannot hold the value %.*g", why, irr_type_name(type),
+                        tensor->type == IRR_F64 ? 16 : 9, real_at(tensor, index));
+    return irr_fail(IRR_ERROR_ARGUMENT,
+                    tensor->type == IRR_U64 ? "%s%s cannot hold the value %llu"
+                                            : "%s%s cannot hold the value %lld",
+                    why, irr_type_name(type), whole);
+}
+
+/* The first value that a float type cannot hold, or `count`. Likewise for the next two. */
+static int64_t find_overflow(const irr_tensor *tensor, int64_t count, irr_range range) {
+    int64_t i = 0;
+    while (i < count && (!(fabs(real_at(tensor, i)) >= range.past) || isinf(real_at(tensor, i))))
+        i++;
+    return i;
+}
+
+static int64_t find_unfit_real(const irr_tensor *tensor, int64_t count, irr_range range) {
+    for (int64_t i = 0; i < count; i++) {
+        const double value = real_at(tensor, i);
+        if (!(value >= range.least && value < range.past) ||
+            (fabs(value) < 0x1p53 && (double)(int64_t)value != value))
+            return i;
+    }
+    return count;
+}
+
+static int64_t find_unfit_integer(const irr_tensor *tensor, int64_t count, irr_range range) {
+    const int64_t least = tensor->type == IRR_U64 ? 0 : (int64_t)range.least,
+                  greatest = range.past >= 0x1p63 ? INT64_MAX : (int64_t)range.past - 1;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t value = irr_load_integer(tensor->type, tensor->data, i);
+        if (value < least || value > greatest)
+            return i;
+    }
+    return count;
+}
+
+irr_status irr_check_values(const irr_tensor *tensor, irr_type type) {
+    if (type == tensor->type || irr_type_holds(type, tensor->type))
+        return IRR_OK;
+    const int64_t count = stored_count(tensor);
+    const irr_range range = irr_type_range(type);
+    const int64_t index = irr_type_is_float(type)           ? find_overflow(tensor, count, range)
+                          : irr_type_is_float(tensor->type) ? find_unfit_real(tensor, count, range)
+                                                            : find_unfit_integer(tensor, count, range);
+    return index == count ? IRR_OK : refuse_value(tensor, index, "", type);
+}
+
+irr_status irr_check_whole_parts(const irr_tensor *tensor) {
+    const int64_t count =
+        tensor->type == IRR_F32 || irr_type_bits(tensor->type) < 32 ? 0 : stored_count(tensor);
+    for (int64_t i = 0; i < count; i++) {
+        const double value = real_at(tensor, i);
+        if (fabs(value) > 0x1p24 && fabs((float)value - value) >= 1)
+            return refuse_value(tensor, i, "layers compute in f32, and ", IRR_F32);
+    }
+    return IRR_OK;
+}
+
 irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst) {
     IRR_TRY(irr_tensor_check(src));
     IRR_TRY(irr_tensor_check(dst));
@@ -181,6 +259,7 @@ irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst) {
                         irr_dims_text(src->rank, src->dims).text, irr_dims_text(dst->rank, dst->dims).text);
     if (irr_type_bits(dst->type) < 8)
         return irr_fail(IRR_ERROR_ARGUMENT, "cannot convert to %s", irr_type_name(dst->type));
+    IRR_TRY(irr_check_values(src, dst->type));
     irr_copy_elements(src, 0, dst);
     return IRR_OK;
 }

@@ -1,19 +1,35 @@
 /* Names and sizes of types, shapes and layouts. */
 #include "runtime/base/tensor.h"
 #include "runtime/base/text.h"
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+enum kind { FLOAT, SIGNED, UNSIGNED, TRUTH };
 
 static const struct {
     const char *name, *port_name;
     int bits;
+    enum kind kind;
+    irr_type computed;
+    double overflow; /* the least magnitude that rounds to infinity */
 } types[] = {
-    [IRR_F32] = {"f32", "FP32", 32},     [IRR_F16] = {"f16", "FP16", 16}, [IRR_BF16] = {"bf16", "BF16", 16},
-    [IRR_F64] = {"f64", "FP64", 64},     [IRR_I64] = {"i64", "I64", 64},  [IRR_I32] = {"i32", "I32", 32},
-    [IRR_I16] = {"i16", "I16", 16},      [IRR_I8] = {"i8", "I8", 8},      [IRR_U64] = {"u64", "U64", 64},
-    [IRR_U32] = {"u32", "U32", 32},      [IRR_U16] = {"u16", "U16", 16},  [IRR_U8] = {"u8", "U8", 8},
-    [IRR_BOOL] = {"boolean", "BOOL", 8}, [IRR_I4] = {"i4", "I4", 4},      [IRR_U4] = {"u4", "U4", 4},
-    [IRR_U1] = {"u1", "BIN", 1},
+    [IRR_F32] = {"f32", "FP32", 32, FLOAT, IRR_F32, 0x1.ffffffp127},
+    [IRR_F16] = {"f16", "FP16", 16, FLOAT, IRR_F32, 0x1.ffdfffp15},
+    [IRR_BF16] = {"bf16", "BF16", 16, FLOAT, IRR_F32, 0x1.feffffp127},
+    [IRR_F64] = {"f64", "FP64", 64, FLOAT, IRR_F32, INFINITY},
+    [IRR_I64] = {"i64", "I64", 64, SIGNED, IRR_I64},
+    [IRR_I32] = {"i32", "I32", 32, SIGNED, IRR_I32},
+    [IRR_I16] = {"i16", "I16", 16, SIGNED, IRR_I16},
+    [IRR_I8] = {"i8", "I8", 8, SIGNED, IRR_I8},
+    [IRR_U64] = {"u64", "U64", 64, UNSIGNED, IRR_U64},
+    [IRR_U32] = {"u32", "U32", 32, UNSIGNED, IRR_U32},
+    [IRR_U16] = {"u16", "U16", 16, UNSIGNED, IRR_U16},
+    [IRR_U8] = {"u8", "U8", 8, UNSIGNED, IRR_U8},
+    [IRR_BOOL] = {"boolean", "BOOL", 8, TRUTH, IRR_BOOL},
+    [IRR_I4] = {"i4", "I4", 4, SIGNED, IRR_I8},
+    [IRR_U4] = {"u4", "U4", 4, UNSIGNED, IRR_U8},
+    [IRR_U1] = {"u1", "BIN", 1, UNSIGNED, IRR_U8},
 };
 
 const char *irr_type_name(irr_type type) {
@@ -35,12 +51,25 @@ bool irr_type_parse(const char *name, irr_type *type) {
     return false;
 }
 
+bool irr_type_is_float(irr_type type) {
+    return types[type].kind == FLOAT;
+}
+
+bool irr_type_is_integer(irr_type type) {
+    return types[type].kind == SIGNED || types[type].kind == UNSIGNED;
+}
+
+irr_range irr_type_range(irr_type type) {
+    const enum kind kind = types[type].kind;
+    if (kind == FLOAT)
+        return (irr_range){-types[type].overflow, types[type].overflow};
+    const int bits = kind == TRUTH ? 1 : types[type].bits - (kind == SIGNED);
+    const double past = 2 * (double)(UINT64_C(1) << (bits - 1));
+    return (irr_range){kind == SIGNED ? -past : 0, past};
+}
+
 irr_type irr_type_computed(irr_type declared) {
-    if (irr_type_is_float(declared))
-        return IRR_F32;
-    if (irr_type_bits(declared) < 8)
-        return declared == IRR_I4 ? IRR_I8 : IRR_U8;
-    return declared;
+    return types[declared].computed;
 }
 
 int64_t irr_dims_product(const int64_t *dims, int begin, int end) {

@@ -10,12 +10,14 @@ int irr_type_bits(irr_type type);
 static inline int64_t irr_type_size(irr_type type) {
     return irr_type_bits(type) / 8;
 }
-static inline bool irr_type_is_float(irr_type type) {
-    return type <= IRR_F64;
-}
-static inline bool irr_type_is_integer(irr_type type) {
-    return type > IRR_F64 && type != IRR_BOOL;
-}
+bool irr_type_is_float(irr_type type);
+bool irr_type_is_integer(irr_type type);
+
+/* An integer or boolean type holds [least, past). Reals between the two stay finite in a float type. */
+typedef struct irr_range {
+    double least, past;
+} irr_range;
+irr_range irr_type_range(irr_type type);
 
 /* Accepts both spellings of IR ("f32", "FP32", "boolean", "BOOL", "BIN") in any letter case. */
 bool irr_type_parse(const char *name, irr_type *type);
@@ -73,6 +75,16 @@ bool irr_layouts_coincide(irr_layout a, irr_layout b, int rank, const int64_t *d
 irr_status irr_tensor_check(const irr_tensor *tensor);
 
 bool irr_same_dims(const irr_tensor *a, const irr_tensor *b);
+
+/* Whether one type holds all the values of another. An integer or boolean type must hold a value exactly. A
+ * float type may round it, but not to infinity. */
+bool irr_type_holds(irr_type type, irr_type other);
+
+/* Fails, showing the value, unless `type` holds all those of a valid tensor. */
+irr_status irr_check_values(const irr_tensor *tensor, irr_type type);
+
+/* Fails if f32 would change a value by 1 or more, as it does to time stamps and large counts. */
+irr_status irr_check_whole_parts(const irr_tensor *tensor);
 
 /* irr_tensor_copy() without its checks, from a source that may have a pitch. */
 void irr_copy_elements(const irr_tensor *src, int64_t src_pitch, const irr_tensor *dst);

@@ -118,6 +118,10 @@ irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_j
 irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, irr_job *job,
                           const irr_tensor *inputs, const irr_tensor *outputs);
 
+/* Whether an input is f64, and no layer computes with it before the network converts it. Then its digits
+ * need not pass through f32. */
+bool irr_input_keeps_f64(const irr_value *input, irr_type declared, const irr_dialect *dialect);
+
 /* Sets node->choice and the layouts, and inserts Reorder nodes. Outputs get the layout of their result. */
 irr_status irr_select_layouts(irr_compiled *compiled);
 

@@ -120,6 +120,19 @@ static irr_status add_form(irr_program *program, irr_job *job, int64_t other_byt
     return IRR_OK;
 }
 
+/* The form for a huge shape may hold constants to match, such as masks, and small shapes may never be enough
+ * in number to push it out. */
+static void drop_oversized_forms(irr_program *program) {
+    int kept = 1;
+    for (int i = 1; i < program->cached_count; i++)
+        if (irr_is_oversized(program->cached[i]->budget.held, program->cached[0]->budget.held))
+            irr_compiled_release(program->cached[i]);
+        else
+            program->cached[kept++] = program->cached[i];
+    atomic_fetch_sub(&program->first->family_count, program->cached_count - kept);
+    program->cached_count = kept;
+}
+
 irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other_bytes,
                                const irr_tensor *inputs, const irr_tensor *outputs, irr_compiled **compiled) {
     irr_status status = IRR_OK;
@@ -137,6 +150,7 @@ irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other
         memmove(program->cached + 1, program->cached, (size_t)position * sizeof(irr_compiled *));
         program->cached[0] = *compiled;
         atomic_fetch_add(&(*compiled)->references, 1);
+        drop_oversized_forms(program);
     }
     irr_lock_give(&program->lock);
     return status;

@@ -17,10 +17,28 @@ static void identify(irr_value *value) {
                               : irr_hash(irr_value_hash(value), &value->data, sizeof value->data);
 }
 
+static bool is_convert(const irr_node *node, const irr_dialect *dialect) {
+    return node->op->reference == dialect->convert->reference && node->input_count == 1;
+}
+
+bool irr_input_keeps_f64(const irr_value *input, irr_type declared, const irr_dialect *dialect) {
+    if (declared != IRR_F64 || !input->producer->graph->outermost)
+        return false;
+    for (const irr_use *use = input->uses; use; use = use->next) {
+        irr_type type = IRR_F64;
+        const bool converts = is_convert(use->node, dialect) &&
+                              irr_attr_type(use->node, "destination_type", &type) == IRR_OK &&
+                              type != IRR_F64;
+        if (!converts && use->node->op != &irr_op_output)
+            return false;
+    }
+    return true;
+}
+
 static irr_status bind_input(irr_graph *graph, irr_value *value, const irr_tensor *given, irr_tensor *kept,
                              bool by_contents) {
     IRR_TRY(irr_check_static(graph->context->options, given->type, given->rank, given->dims));
-    const irr_type computed = irr_type_computed(value->type);
+    const irr_type declared = value->type, computed = irr_type_computed(declared);
     *kept = *given;
     kept->data = NULL;
     IRR_TRY(irr_value_set(value, given->type, given->rank, given->dims));
@@ -30,7 +48,7 @@ static irr_status bind_input(irr_graph *graph, irr_value *value, const irr_tenso
         IRR_ALLOCATED(kept->data = irr_region_copy(graph->region, given->data, irr_tensor_bytes(given)));
         IRR_TRY(irr_graph_add_constant(graph, value->label, kept, &seen));
         irr_value_replace_uses(value, seen);
-    } else if (given->type != computed) {
+    } else if (given->type != computed && !irr_input_keeps_f64(value, declared, graph->context->dialect)) {
         IRR_TRY(irr_insert_convert(value->producer->next, value, computed, &seen));
         irr_value_replace_uses(value, seen);
         irr_node_set_input(seen->producer, 0, value);
@@ -143,6 +161,12 @@ static irr_status deliver(irr_graph *graph, irr_node *output, const irr_tensor *
     irr_node **kept = irr_region_grow(graph->region, graph->outputs, graph->output_count, sizeof(irr_node *));
     IRR_ALLOCATED(graph->outputs = kept);
     kept[graph->output_count++] = output;
+    irr_type named = offered;
+    if (offered == IRR_F64 && is_convert(value->producer, graph->context->dialect)) {
+        IRR_TRY(irr_attr_type(value->producer, "destination_type", &named));
+        if (named == IRR_F64 && known(value->producer->in[0])) /* it would have rounded to f32 on the way */
+            irr_node_set_input(output, 0, value = value->producer->in[0]);
+    }
     if (value->type != result->tensor.type) {
         IRR_TRY(irr_insert_convert(output, value, result->tensor.type, &value));
         irr_node_set_input(output, 0, value);

@@ -40,6 +40,8 @@ irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64
     growing->tensor = (irr_tensor){.type = value->type, .rank = rank};
     for (int i = 0; i < rank; i++)
         growing->tensor.dims[i] = dims[i];
+    if (!keep)
+        irr_buffer_trim(&growing->buffer, irr_tensor_bytes(&growing->tensor));
     IRR_TRY(irr_buffer_reserve(&growing->buffer, runner->budget, irr_tensor_bytes(&growing->tensor), keep));
     *data = growing->tensor.data = runner->bases[storage] = growing->buffer.data;
     return IRR_OK;

@@ -44,8 +44,10 @@ static irr_status equip(irr_runner *runner) {
     const int64_t tensors = irr_round_up(compiled->arena_bytes, IRR_ALIGNMENT);
     if (!irr_budget_has_room(runner->budget, 0)) /* it may be large from other shapes */
         irr_buffer_free(&runner->arena);
-    IRR_TRY(
-        irr_buffer_reserve(&runner->arena, runner->budget, tensors + threads * compiled->scratch_bytes, 0));
+    const int64_t bytes = tensors + threads * compiled->scratch_bytes;
+    irr_buffer_trim(&runner->arena, bytes);
+    irr_buffer_trim(&runner->observed, bytes);
+    IRR_TRY(irr_buffer_reserve(&runner->arena, runner->budget, bytes, 0));
     runner->team = (irr_team){.scratch = (char *)runner->arena.data + tensors,
                               .scratch_stride = compiled->scratch_bytes};
     IRR_ALLOCATED(runner->bases = IRR_NEW(region, char *, compiled->storage_count));

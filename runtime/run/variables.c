@@ -46,6 +46,7 @@ irr_status irr_variable_write(irr_run *run, const char *name, const irr_tensor *
     }
     content *written = &variable->written;
     const int64_t bytes = irr_tensor_bytes(tensor);
+    irr_buffer_trim(&written->memory, bytes);
     IRR_TRY(irr_buffer_reserve(&written->memory, &run->budget, bytes, 0));
     if (bytes)
         memcpy(written->memory.data, tensor->data, (size_t)bytes);

@@ -45,7 +45,7 @@ static void tensor_sizes(void **state) {
 
 static void tensor_copies(void **state) {
     (void)state;
-    float values[] = {1.9F, -2.9F, 300, 4, 5, 6};
+    float values[] = {1, -2, 127, 4, 5, 6};
     int8_t bytes[8];
     const irr_tensor src = {IRR_F32, IRR_PLAIN, 3, {1, 3, 2}, values};
     irr_tensor dst = {IRR_I8, IRR_CHANNELS_LAST, 3, {1, 3, 2}, bytes};

@@ -1,4 +1,5 @@
-/* The CPU quota of a container, read from imitations of the kernel's files. */
+/* The cores and the CPU quota of a container, read from imitations of the kernel's files. */
+#include "runtime/base/cores.h"
 #include "runtime/base/cpu.h"
 #include "tests/support/harness.h"
 #include <ftw.h>
@@ -60,7 +61,35 @@ static void the_least_quota_counts(void **state) {
     }
 }
 
+static void cores_count_with_and_without_their_siblings(void **state) {
+    (void)state;
+    static const struct {
+        int cores;
+        const char *file, *texts[4];
+    } rows[] = {
+        {2, "topology/thread_siblings_list", {"0-1", "0-1", "2-3", "2-3"}},
+        {2, "topology/thread_siblings_list", {"0,2", "1,3", "0,2", "1,3"}},
+        {4, "topology/thread_siblings_list", {"", "", "", ""}},
+        {4, "topology/core_id", {"0", "1", "2", "3"}},
+        {4, "online", {"1", "1", "1", "1"}},
+    };
+    for (int i = 0; i < TEST_LENGTH(rows); i++) {
+        char folder[] = P_tmpdir "/irrun-test-XXXXXX";
+        assert_non_null(mkdtemp(folder));
+        cpu_set_t allowed;
+        CPU_ZERO(&allowed);
+        for (int cpu = 0; cpu < 4; cpu++) {
+            CPU_SET(cpu, &allowed);
+            put(folder, test_format("cpu%d/%s", cpu, rows[i].file), rows[i].texts[cpu]);
+        }
+        const int cores = irr_count_cores(&allowed, folder);
+        assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+        assert_int_equal(cores, rows[i].cores);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_least_quota_counts)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_least_quota_counts),
+                                       cmocka_unit_test(cores_count_with_and_without_their_siblings)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
