@@ -1,6 +1,4 @@
-/* Asynchronous runs. A request gets a thread of its own at its first start; that thread is the caller of the
- * run, and shares the pool as any caller does. */
-#include "runtime/api/plan.h"
+#include "runtime/api/background.h"
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@ typedef struct irr_background {
     bool pending; /* started, and not yet taken up */
     bool working; /* in a run or its callback */
     bool stopping;
+    irr_execute_fn *execute;
     irr_done_fn *done;
     void *user;
     irr_status status;
@@ -33,7 +32,7 @@ static void *background_main(void *argument) {
         self->pending = false;
         self->working = true;
         pthread_mutex_unlock(&self->mutex);
-        self->status = irr_request_execute(request);
+        self->status = self->execute(request);
         snprintf(self->message, sizeof self->message, "%s", self->status ? irr_last_error() : "");
         if (done)
             done(request, self->status, user);
@@ -63,11 +62,11 @@ bool irr_background_busy(irr_background *background) {
     return busy;
 }
 
-static irr_status start_thread(irr_request *request) {
+static irr_status start_thread(irr_request *request, irr_execute_fn *execute) {
     if (!request->background)
         IRR_ALLOCATED(request->background = IRR_NEW(&request->region, irr_background, 1));
     irr_background *self = request->background;
-    *self = (irr_background){.process = getpid()};
+    *self = (irr_background){.process = getpid(), .execute = execute};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -80,10 +79,10 @@ static irr_status start_thread(irr_request *request) {
     return status;
 }
 
-irr_status irr_request_start(irr_request *request, irr_done_fn *done, void *user) {
-    IRR_TRY(irr_request_check_idle(request));
+irr_status irr_background_start(irr_request *request, irr_execute_fn *execute, irr_done_fn *done,
+                                void *user) {
     if (!alive(request->background))
-        IRR_TRY(start_thread(request));
+        IRR_TRY(start_thread(request, execute));
     irr_background *self = request->background;
     pthread_mutex_lock(&self->mutex);
     const bool stopping = self->stopping;
@@ -126,7 +125,7 @@ void irr_background_stop(irr_request *request) {
         return;
     pthread_mutex_lock(&self->mutex);
     self->stopping = true;
-    irr_request_cancel(request);
+    atomic_store(&request->run.cancelled, true);
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->mutex);
     pthread_join(self->thread, NULL);

@@ -135,7 +135,7 @@ int irr_plan_threads(const irr_plan *plan) {
     return plan ? irr_pool_threads(plan->context.pool) : 0;
 }
 int irr_plan_is_stateful(const irr_plan *plan) {
-    return plan && has_state(plan->program->source);
+    return plan && has_state(plan->program->source.graph);
 }
 const char *irr_plan_isa(const irr_plan *plan) {
     return plan ? irr_isa_name(plan->context.isa) : NULL;

@@ -4,6 +4,7 @@
 
 #include "runtime/graph/network.h"
 #include "runtime/run/execution.h"
+#include "runtime/run/runner.h"
 
 struct irr_plan {
     atomic_int references;
@@ -28,15 +29,5 @@ struct irr_request {
     atomic_bool running;               /* stays set in a child that was forked during a run */
     struct irr_background *background; /* the thread for started runs, once there was one */
 };
-
-/* Fails if the request is NULL or running. */
-irr_status irr_request_check_idle(const irr_request *request);
-
-/* Runs on the calling thread, without clearing a cancellation. */
-irr_status irr_request_execute(irr_request *request);
-
-/* Whether a started run is in progress, other than the one whose callback is calling. */
-bool irr_background_busy(struct irr_background *background);
-void irr_background_stop(irr_request *request);
 
 #endif

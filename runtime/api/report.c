@@ -62,7 +62,7 @@ static irr_status add_graph(irr_report *report, const irr_compiled *compiled) {
 /* For the graph that was added last. */
 static irr_status add_times(irr_report *report, const irr_runner *runner, double origin) {
     const int steps = runner->compiled->step_count,
-              threads = irr_pool_threads(runner->program->context->pool);
+              threads = irr_pool_threads(runner->program->source.context->pool);
     for (int i = 0; i < steps; i++) {
         const int node = report->node_count - steps + i;
         report->nodes[node].seconds = runner->seconds[i] / (double)runner->profiled_runs;

@@ -1,4 +1,5 @@
 #include "runtime/base/error.h"
+#include "runtime/base/sizes.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,4 +27,11 @@ void irr_error_prepend(const char *format, ...) {
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
     irr_error_set("%s: %s", prefix, message);
+}
+
+irr_status irr_check_amount(const char *what, int64_t amount, int64_t limit, const char *option) {
+    if (amount <= limit)
+        return IRR_OK;
+    return irr_fail(IRR_ERROR_LIMIT, "%s: %s%lld is above the limit of %lld (%s)", what,
+                    amount >= IRR_TOO_LARGE ? "at least " : "", (long long)amount, (long long)limit, option);
 }

@@ -48,4 +48,7 @@ void irr_error_set(const char *format, ...) IRR_PRINTF(1);
 /* Puts "<text>: " in front of the message. */
 void irr_error_prepend(const char *format, ...) IRR_PRINTF(1);
 
+/* Fails with IRR_ERROR_LIMIT, naming `what` and the option, if `amount` is above `limit`. */
+irr_status irr_check_amount(const char *what, int64_t amount, int64_t limit, const char *option);
+
 #endif

@@ -1,5 +1,4 @@
 #include "runtime/base/memory.h"
-#include "runtime/base/budget.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,6 +128,40 @@ void irr_region_free(irr_region *region) {
         irr_free(block);
         block = next;
     }
+}
+
+irr_status irr_buffer_reserve(irr_buffer *buffer, irr_budget *budget, int64_t bytes, int64_t keep) {
+    IRR_ASSERT(bytes >= 0 && (!buffer->budget || buffer->budget == budget));
+    if (bytes > buffer->size) {
+        IRR_TRY(irr_budget_take(budget, bytes - buffer->size));
+        buffer->size = bytes;
+        buffer->budget = budget;
+    }
+    if (buffer->data && bytes <= buffer->capacity)
+        return IRR_OK;
+    /* One that is being appended to gets spare room, which takes no memory until it is used. */
+    const int64_t capacity = keep > 0 ? irr_max(bytes, irr_size_mul(buffer->capacity, 2)) : bytes;
+    void *data = irr_alloc(capacity);
+    if (!data)
+        return irr_fail(IRR_ERROR_MEMORY, "out of memory (%lld bytes)", (long long)capacity);
+    if (buffer->data && keep > 0)
+        memcpy(data, buffer->data, (size_t)irr_min(keep, buffer->capacity));
+    irr_free(buffer->data);
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return IRR_OK;
+}
+
+void irr_buffer_free(irr_buffer *buffer) {
+    if (buffer->budget)
+        buffer->budget->held -= buffer->size;
+    irr_free(buffer->data);
+    *buffer = (irr_buffer){0};
+}
+
+void irr_buffer_trim(irr_buffer *buffer, int64_t needed) {
+    if (irr_is_oversized(buffer->capacity, needed))
+        irr_buffer_free(buffer);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word) {

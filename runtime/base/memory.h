@@ -2,48 +2,16 @@
 #ifndef IRR_RUNTIME_MEMORY_H
 #define IRR_RUNTIME_MEMORY_H
 
-#include "runtime/base/error.h"
-#include <stdbool.h>
+#include "runtime/base/budget.h"
 
 #define IRR_ALIGNMENT 64
 #define IRR_HUGE_PAGE (2 << 20)
 #define IRR_LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-static inline int64_t irr_min(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-static inline int64_t irr_max(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-static inline int64_t irr_clamp(int64_t x, int64_t low, int64_t high) {
-    return irr_min(irr_max(x, low), high);
-}
-
-/* For a >= 0 and b > 0. */
-static inline int64_t irr_ceil_div(int64_t a, int64_t b) {
-    return a / b + (a % b != 0);
-}
-static inline int64_t irr_round_up(int64_t a, int64_t b) {
-    return irr_ceil_div(a, b) * b;
-}
-
-/* Size arithmetic for a, b >= 0 that sticks at IRR_TOO_LARGE, which every limit and allocator refuses. */
-#define IRR_TOO_LARGE (INT64_C(1) << 61)
-static inline int64_t irr_size_mul(int64_t a, int64_t b) {
-    int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? IRR_TOO_LARGE : irr_min(product, IRR_TOO_LARGE);
-}
-static inline int64_t irr_size_add(int64_t a, int64_t b) {
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? IRR_TOO_LARGE : irr_min(sum, IRR_TOO_LARGE);
-}
-
 /* Aligned to IRR_ALIGNMENT; large blocks ask for huge pages. Release with irr_free(). */
 void *irr_alloc(int64_t bytes);
 void *irr_alloc_zeroed(int64_t bytes);
 void irr_free(void *memory);
-
-typedef struct irr_budget irr_budget;
 
 /* Many allocations that are released together. Zero-initialise it. Not thread-safe. */
 typedef struct irr_region {
@@ -69,6 +37,26 @@ void *irr_region_grow(irr_region *region, void *array, int count, size_t element
 irr_status irr_region_adopt(irr_region *region, void (*release)(void *), void *object);
 
 void irr_region_free(irr_region *region);
+
+/* Memory that grows as needed. Zero-initialise it. */
+typedef struct irr_buffer {
+    void *data;
+    int64_t capacity;
+    int64_t size; /* the most that was asked for, which is what the budget holds */
+    irr_budget *budget;
+} irr_buffer;
+
+/* Makes room for `bytes`, keeping the first `keep` bytes. Every call for one buffer names the same budget. */
+irr_status irr_buffer_reserve(irr_buffer *buffer, irr_budget *budget, int64_t bytes, int64_t keep);
+void irr_buffer_free(irr_buffer *buffer);
+
+/* Whether this much memory is so far above the need that having to take it again is the lesser cost. */
+static inline bool irr_is_oversized(int64_t bytes, int64_t needed) {
+    return bytes - needed > 32 << 20 && bytes / 4 > needed;
+}
+
+/* Frees a buffer whose contents are done with, if it is oversized for its next use. */
+void irr_buffer_trim(irr_buffer *buffer, int64_t needed);
 
 /* Mixes bytes into a running 64-bit hash. */
 uint64_t irr_hash(uint64_t hash, const void *data, size_t bytes);

@@ -120,10 +120,5 @@ irr_status irr_options_clone(const irr_options *options, irr_options **copy) {
 }
 
 irr_status irr_check_limit(const irr_options *options, irr_option limit, int64_t amount, const char *what) {
-    const int64_t allowed = irr_options_get(options, limit);
-    if (amount <= allowed)
-        return IRR_OK;
-    return irr_fail(IRR_ERROR_LIMIT, "%s: %s%lld is above the limit of %lld (%s)", what,
-                    amount >= IRR_TOO_LARGE ? "at least " : "", (long long)amount, (long long)allowed,
-                    known[limit].name);
+    return irr_check_amount(what, amount, irr_options_get(options, limit), known[limit].name);
 }

@@ -245,6 +245,7 @@ void irr_job_close(irr_job *job) {
 }
 
 void irr_job_run(irr_job *job, int64_t count, int64_t grain, irr_tiles_fn *fn, void *argument) {
+    IRR_ASSERT(count >= 0);
     grain = irr_max(grain, count / INT32_MAX + 1);
     const int64_t tiles = irr_ceil_div(count, grain);
     const int64_t sharers = job ? irr_min(free_workers(job->pool) + 1, tiles) : 1;
@@ -254,6 +255,7 @@ void irr_job_run(irr_job *job, int64_t count, int64_t grain, irr_tiles_fn *fn, v
         return;
     }
     irr_pool *pool = job->pool;
+    IRR_ASSERT(!job->unfinished); /* a tile cannot start a batch of its own */
     job->fn = fn;
     job->argument = argument;
     job->count = count;

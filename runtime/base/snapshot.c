@@ -82,6 +82,7 @@ bool irr_snapshot_has_loaded(const irr_snapshot *snapshot, const void *data, int
     if (!contains(snapshot, data) || !bytes)
         return true;
     const int64_t offset = (const char *)data - snapshot->data, past = irr_ceil_div(offset + bytes, BLOCK);
+    IRR_ASSERT(bytes > 0 && offset + bytes <= snapshot->size);
     return find_block(snapshot, offset / BLOCK, past, false) == past;
 }
 

@@ -74,10 +74,10 @@ static irr_status settle_constants(irr_compiled *compiled) {
     return IRR_OK;
 }
 
-irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_job *job,
+irr_status irr_compile(irr_compiled *compiled, const irr_source *source, irr_job *job,
                        const irr_tensor *inputs, const irr_tensor *outputs) {
-    const irr_context *context = program->context;
-    IRR_TRY(irr_specialize(compiled, program, job, inputs, outputs));
+    const irr_context *context = source->context;
+    IRR_TRY(irr_specialize(compiled, source, job, inputs, outputs));
     irr_graph *graph = compiled->graph;
     IRR_TRY(irr_graph_check(graph, "shape inference"));
     if (!irr_options_get(context->options, IRR_OPTION_REFERENCE)) {

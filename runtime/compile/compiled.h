@@ -2,9 +2,8 @@
 #ifndef IRR_RUNTIME_COMPILED_H
 #define IRR_RUNTIME_COMPILED_H
 
-#include "runtime/base/lock.h"
+#include "runtime/graph/infer.h"
 #include "runtime/graph/team.h"
-#include "runtime/run/runner.h"
 
 /* ---- Memory ---- */
 
@@ -60,6 +59,13 @@ typedef struct irr_stage {
 
 /* ---- The whole ---- */
 
+/* What is compiled. */
+typedef struct irr_source {
+    const irr_context *context;
+    const irr_graph *graph;
+    const bool *by_contents; /* per input, or NULL: its contents are compiled in as a constant */
+} irr_source;
+
 /* Where one of the source graph's outputs comes from. */
 typedef struct irr_result {
     irr_tensor tensor; /* as delivered; only the declared type if `later` */
@@ -79,7 +85,8 @@ typedef struct irr_compiled {
     irr_tensor *inputs; /* with a copy of the data where the contents were compiled in */
     int result_count;
     irr_result *results;
-    irr_program *continuation;
+    irr_source rest;                  /* its graph is NULL if there is no continuation */
+    struct irr_program *continuation; /* of `rest`; the program that asked for this form adds it */
     int first_handed_on;
 
     int step_count, stage_count, storage_count, pointer_count;
@@ -90,32 +97,12 @@ typedef struct irr_compiled {
     int64_t arena_bytes, scratch_bytes;
 } irr_compiled;
 
-struct irr_program {
-    const irr_context *context;
-    const irr_graph *source;
-    const bool *by_contents; /* per input, or NULL: its contents are compiled in as a constant */
-    int depth;               /* continuations before this one */
-    irr_program *first;      /* the one of depth 0 */
-    atomic_int family_count; /* in that one: the forms that it and its continuations have cached */
-    irr_lock lock;
-    int cached_count;
-    irr_compiled **cached; /* most recently used first */
-};
-
-/* A reference to the compiled form that fits these tensors, as irr_runner_run() takes them. `outputs` and
- * `job` may be NULL. `other_bytes` of the memory limit are needed elsewhere. */
-irr_status irr_program_acquire(irr_program *program, irr_job *job, int64_t other_bytes,
-                               const irr_tensor *inputs, const irr_tensor *outputs, irr_compiled **compiled);
-void irr_compiled_release(irr_compiled *compiled);
-bool irr_compiled_fits(const irr_compiled *compiled, const irr_program *program, const irr_tensor *inputs,
-                       const irr_tensor *outputs);
-
 /* Fills an irr_compiled that has only its budget, through the passes below. */
-irr_status irr_compile(irr_compiled *compiled, const irr_program *program, irr_job *job,
+irr_status irr_compile(irr_compiled *compiled, const irr_source *source, irr_job *job,
                        const irr_tensor *inputs, const irr_tensor *outputs);
 
 /* Copies the source graph, infers its shapes, and splits off the continuation. */
-irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, irr_job *job,
+irr_status irr_specialize(irr_compiled *compiled, const irr_source *source, irr_job *job,
                           const irr_tensor *inputs, const irr_tensor *outputs);
 
 /* Whether an input is f64, and no layer computes with it before the network converts it. Then its digits
@@ -134,9 +121,6 @@ irr_status irr_share_storage(irr_compiled *compiled);
 irr_status irr_plan_arena(irr_compiled *compiled, bool with_work);
 
 /* ---- Shared by the passes ---- */
-
-/* Fails unless the shape is static and within the limits. */
-irr_status irr_check_static(const irr_options *options, irr_type type, int rank, const int64_t *dims);
 
 /* The implementation that calls op->reference. */
 extern const irr_impl irr_impl_reference;

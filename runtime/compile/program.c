@@ -1,9 +1,11 @@
-/* A program's cache of compiled forms. */
+#include "runtime/compile/program.h"
 #include "runtime/base/cpu.h"
-#include "runtime/compile/compiled.h"
 #include <string.h>
 
 enum { FAMILY_FACTOR = 32 };
+
+/* Each continuation copies the rest of the graph, so their number is bounded. */
+enum { MAX_CONTINUATIONS = 512 };
 
 void irr_compiled_release(irr_compiled *compiled) {
     if (compiled && atomic_fetch_sub(&compiled->references, 1) == 1) {
@@ -41,8 +43,7 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
     irr_program *created = IRR_NEW(region, irr_program, 1);
     IRR_ALLOCATED(created);
     IRR_ALLOCATED(created->cached = IRR_NEW(region, irr_compiled *, capacity(context)));
-    created->context = context;
-    created->source = source;
+    created->source = (irr_source){.context = context, .graph = source};
     created->first = created;
     *program = created;
     return irr_region_adopt(region, destroy, created);
@@ -50,7 +51,7 @@ irr_status irr_program_create(irr_region *region, const irr_context *context, co
 
 bool irr_compiled_fits(const irr_compiled *compiled, const irr_program *program, const irr_tensor *inputs,
                        const irr_tensor *outputs) {
-    for (int i = 0; i < program->source->input_count; i++) {
+    for (int i = 0; i < program->source.graph->input_count; i++) {
         const irr_tensor *made_for = &compiled->inputs[i], *given = &inputs[i];
         if (made_for->type != given->type || made_for->layout != given->layout ||
             !irr_same_dims(made_for, given))
@@ -70,18 +71,34 @@ bool irr_compiled_fits(const irr_compiled *compiled, const irr_program *program,
     return true;
 }
 
+static irr_status fill(irr_compiled *form, const irr_program *program, irr_job *job, const irr_tensor *inputs,
+                       const irr_tensor *outputs) {
+    IRR_TRY(irr_compile(form, &program->source, job, inputs, outputs));
+    if (!form->rest.graph)
+        return IRR_OK;
+    if (program->depth == MAX_CONTINUATIONS)
+        return irr_fail(IRR_ERROR_LIMIT, "more than %d layers in a row have shapes that depend on data",
+                        MAX_CONTINUATIONS);
+    IRR_TRY(irr_program_create(&form->region, form->rest.context, form->rest.graph, &form->continuation));
+    form->continuation->source = form->rest;
+    form->continuation->first = program->first;
+    form->continuation->depth = program->depth + 1;
+    return IRR_OK;
+}
+
 static irr_status compile(const irr_program *program, irr_job *job, int64_t other_bytes,
                           const irr_tensor *inputs, const irr_tensor *outputs, irr_compiled **compiled) {
-    const irr_context *context = program->context;
+    const irr_context *context = program->source.context;
     irr_compiled *form = irr_alloc_zeroed(sizeof *form);
     IRR_ALLOCATED(form);
     form->references = 1;
-    form->budget = (irr_budget){context->options, context->held_bytes, .expected = other_bytes};
+    form->budget = (irr_budget){irr_options_get(context->options, IRR_OPTION_MAX_MEMORY), context->held_bytes,
+                                .expected = other_bytes};
     form->region.budget = &form->budget;
     irr_job *own_job = job ? NULL : irr_job_open(context->pool);
     const uint64_t mode = irr_float_mode_enter();
     const irr_status status =
-        irr_budget_explain(&form->budget, irr_compile(form, program, job ? job : own_job, inputs, outputs));
+        irr_budget_explain(&form->budget, fill(form, program, job ? job : own_job, inputs, outputs));
     irr_float_mode_restore(mode);
     irr_job_close(own_job);
     form->request_bytes = form->budget.expected - other_bytes;
@@ -96,7 +113,7 @@ static irr_status compile(const irr_program *program, irr_job *job, int64_t othe
 /* Each cached form has a cache for its continuation, so without a common bound their number would grow
  * exponentially with the depth. */
 static bool is_full(const irr_program *program) {
-    const int most = capacity(program->context);
+    const int most = capacity(program->source.context);
     return program->cached_count == most ||
            (program->depth && program->cached_count && program->first->family_count >= FAMILY_FACTOR * most);
 }

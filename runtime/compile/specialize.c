@@ -2,8 +2,7 @@
 #include "runtime/compile/compiled.h"
 #include "runtime/graph/constant.h"
 
-/* Each continuation copies the rest of the graph, so their number is bounded. */
-enum { MAX_CONTINUATIONS = 512, HASHED_BYTES = 256 };
+enum { HASHED_BYTES = 256 };
 
 /* node->index during this pass. */
 enum { NOW, LATER, NOW_AND_LATER };
@@ -111,12 +110,9 @@ static irr_status copy_later_node(split *self, const irr_node *node, irr_node **
     return irr_graph_copy_node(self->rest, node, self->copies, copy);
 }
 
-static irr_status split_off(irr_compiled *compiled, const irr_program *program, irr_node *const *outputs) {
+static irr_status split_off(irr_compiled *compiled, const irr_source *source, irr_node *const *outputs) {
     irr_graph *graph = compiled->graph;
     irr_region *region = graph->region;
-    if (program->depth == MAX_CONTINUATIONS)
-        return irr_fail(IRR_ERROR_LIMIT, "more than %d layers in a row have shapes that depend on data",
-                        MAX_CONTINUATIONS);
     split self = {graph, NULL, IRR_NEW(region, irr_value *, graph->value_count),
                   IRR_NEW(region, bool, graph->value_count)};
     IRR_ALLOCATED(self.copies && self.by_contents);
@@ -126,8 +122,8 @@ static irr_status split_off(irr_compiled *compiled, const irr_program *program, 
     IRR_EACH_NODE (node, graph)
         if (node->index != NOW && node->op != &irr_op_output)
             IRR_TRY(copy_later_node(&self, node, &copy));
-    IRR_ALLOCATED(self.rest->outputs = IRR_NEW(region, irr_node *, program->source->output_count));
-    for (int i = 0; i < program->source->output_count; i++)
+    IRR_ALLOCATED(self.rest->outputs = IRR_NEW(region, irr_node *, source->graph->output_count));
+    for (int i = 0; i < source->graph->output_count; i++)
         if (outputs[i]->index == LATER) {
             IRR_TRY(copy_later_node(&self, outputs[i], &copy));
             compiled->results[i].index = self.rest->output_count;
@@ -136,10 +132,7 @@ static irr_status split_off(irr_compiled *compiled, const irr_program *program, 
     IRR_EACH_NODE_REVERSED (node, graph)
         if (node->index == LATER)
             irr_graph_remove(node);
-    IRR_TRY(irr_program_create(region, program->context, self.rest, &compiled->continuation));
-    compiled->continuation->by_contents = self.by_contents;
-    compiled->continuation->first = program->first;
-    compiled->continuation->depth = program->depth + 1;
+    compiled->rest = (irr_source){source->context, self.rest, self.by_contents};
     return IRR_OK;
 }
 
@@ -174,22 +167,21 @@ static irr_status deliver(irr_graph *graph, irr_node *output, const irr_tensor *
     return IRR_OK;
 }
 
-irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, irr_job *job,
+irr_status irr_specialize(irr_compiled *compiled, const irr_source *source, irr_job *job,
                           const irr_tensor *inputs, const irr_tensor *outputs) {
     irr_region *region = &compiled->region;
-    const irr_graph *source = program->source;
-    IRR_ALLOCATED(compiled->inputs = IRR_NEW(region, irr_tensor, source->input_count));
-    IRR_ALLOCATED(compiled->results = IRR_NEW(region, irr_result, source->output_count));
-    compiled->result_count = source->output_count;
-    IRR_TRY(irr_graph_copy(region, source, &compiled->graph));
+    IRR_ALLOCATED(compiled->inputs = IRR_NEW(region, irr_tensor, source->graph->input_count));
+    IRR_ALLOCATED(compiled->results = IRR_NEW(region, irr_result, source->graph->output_count));
+    compiled->result_count = source->graph->output_count;
+    IRR_TRY(irr_graph_copy(region, source->graph, &compiled->graph));
     irr_graph *graph = compiled->graph;
-    graph->outermost = source->outermost;
-    graph->context = program->context;
+    graph->outermost = source->graph->outermost;
+    graph->context = source->context;
     graph->job = job;
     graph->budget = &compiled->budget;
     irr_graph_sweep(graph);
     for (int i = 0; i < graph->input_count; i++) {
-        const bool by_contents = program->by_contents && program->by_contents[i];
+        const bool by_contents = source->by_contents && source->by_contents[i];
         IRR_TRY(irr_node_blame(graph->inputs[i], bind_input(graph, graph->inputs[i]->out[0], &inputs[i],
                                                             &compiled->inputs[i], by_contents)));
     }
@@ -199,12 +191,12 @@ irr_status irr_specialize(irr_compiled *compiled, const irr_program *program, ir
     irr_node **all_outputs = graph->outputs;
     graph->outputs = NULL;
     graph->output_count = 0;
-    for (int i = 0; i < source->output_count; i++)
+    for (int i = 0; i < source->graph->output_count; i++)
         IRR_TRY(deliver(graph, all_outputs[i], outputs && outputs[i].data ? &outputs[i] : NULL,
                         &compiled->results[i]));
     compiled->first_handed_on = graph->output_count;
     if (any_later)
-        IRR_TRY(split_off(compiled, program, all_outputs));
+        IRR_TRY(split_off(compiled, source, all_outputs));
     irr_graph_sweep(graph);
     return IRR_OK;
 }

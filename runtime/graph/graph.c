@@ -1,4 +1,4 @@
-#include "runtime/graph/op.h"
+#include "runtime/graph/graph.h"
 #include <string.h>
 
 const irr_op irr_op_input = {.type = "Input"};
@@ -28,6 +28,7 @@ static void unlink_node(irr_node *node) {
 }
 
 void irr_node_set_input(irr_node *node, int port, irr_value *value) {
+    IRR_ASSERT(!value || (port >= 0 && port < node->input_count));
     irr_use *use = node->use_of_input[port];
     irr_value *old = node->in[port];
     if (old) {

@@ -3,12 +3,10 @@
 #ifndef IRR_RUNTIME_GRAPH_H
 #define IRR_RUNTIME_GRAPH_H
 
-#include "runtime/base/budget.h"
 #include "runtime/base/tensor.h"
+#include "runtime/graph/operator.h"
 
 typedef struct irr_graph irr_graph;
-typedef struct irr_node irr_node;
-typedef struct irr_op irr_op;
 typedef struct irr_metadata irr_metadata;
 typedef struct irr_annotations irr_annotations;
 

@@ -1,5 +1,5 @@
 /* Shape inference of one node: the checks around its shape rule, and which outputs are constant. */
-#include "runtime/compile/compiled.h"
+#include "runtime/graph/infer.h"
 #include "runtime/graph/constant.h"
 #include <string.h>
 

@@ -5,22 +5,22 @@
 #ifndef IRR_RUNTIME_OP_H
 #define IRR_RUNTIME_OP_H
 
-#include "runtime/base/budget.h"
+#include "runtime/base/options.h"
 #include "runtime/graph/attribute.h"
 
 /* ---- Running ---- */
 
 /* One execution of one node. Shapes, types and layouts are those of node->in[] and node->out[]. */
-typedef struct irr_call {
+struct irr_call {
     const irr_node *node;
     const void *const *in; /* NULL for an input that the implementation packed */
     void *const *out;      /* arrive holding junk, the zero tail included */
     void *work;            /* node->work_bytes of junk, aligned to IRR_ALIGNMENT; never NULL */
     void *scratch;         /* the calling thread's node->scratch_bytes of junk, aligned likewise */
     struct irr_team *team; /* for irr_parallel(); NULL runs on the calling thread */
-    struct irr_run *run;   /* for runtime/run/runner.h; NULL while a constant is folded */
+    struct irr_run *run;   /* for runtime/run/run.h; NULL while a constant is folded */
     void **memory;         /* a slot, first NULL, for state of this node in this request; see op->forget */
-} irr_call;
+};
 
 typedef void irr_range_fn(void *argument, int64_t begin, int64_t end, void *scratch);
 
@@ -93,8 +93,6 @@ typedef struct irr_offer {
     int variant;              /* for the implementation, which finds it in node->choice */
 } irr_offer;
 
-typedef struct irr_offers irr_offers;
-
 /* Offers come in order of preference, which breaks ties in cost. The planner adds the reference loop as the
  * last resort unless an offer is plain throughout. */
 void irr_offer_add(irr_offers *offers, irr_offer offer);
@@ -104,45 +102,7 @@ static inline double irr_cost_of_bytes(int64_t bytes) {
     return (double)bytes / 16;
 }
 
-/* ---- Layer types ---- */
-
-enum {
-    IRR_OP_READS_SHAPES = 1,      /* reads only the shapes of its inputs, so its outputs are constant */
-    IRR_OP_STATEFUL = 2,          /* never folded or removed; runs on the calling thread, in graph order */
-    IRR_OP_SIZED_AT_RUN_TIME = 4, /* infer may set out[k]->sized_at_run_time, with a type but no dims; run
-                                     then calls irr_call_resize(), and what follows is planned once it has.
-                                     Never folded; runs on the calling thread */
-    IRR_OP_FOLLOWS_LAYOUT = 8,    /* takes its producer's layout if it offers that, whatever the cost */
-    IRR_OP_READS_STORAGE = 16, /* accepts f16, bf16, f64 and packed types; others get irr_type_computed() */
-    IRR_OP_ONLY_OFFERS = 32    /* if it makes offers, the reference loop is not added to them */
-};
-
-#define IRR_MANY 0x7fffffff
-
-struct irr_op {
-    const char *type;
-    int min_inputs, max_inputs;   /* checked before infer */
-    int min_outputs, max_outputs; /* likewise; 0 stands for 1, and a least of -1 for none */
-    size_t params_size;
-    unsigned flags;
-    int code; /* tells apart types that share their functions */
-
-    /* The shape rule. Validates attributes and inputs, fills node->params, and calls irr_value_set() on each
-     * output. Inputs are static, within the limits, and possibly empty; outputs are checked against the
-     * limits afterwards. Sets the scratch and work that `reference` needs. May be called again after
-     * IRR_DEFERRED, on a fresh node. */
-    irr_status (*infer)(irr_node *node);
-
-    /* The plain loop: every tensor in plain layout, no aliasing, every type that infer accepts. It also folds
-     * constants. */
-    irr_status (*reference)(const irr_call *call);
-
-    /* Optional: tuned candidates. Not called for a reference plan, nor if an input or output is empty. */
-    void (*offer)(const irr_node *node, irr_offers *offers);
-
-    /* Optional: releases what a run left in *call->memory. */
-    void (*forget)(void *memory);
-};
+/* ---- Layer types, each an irr_op of operator.h ---- */
 
 /* The layers as the runtime knows them. */
 typedef struct irr_dialect {

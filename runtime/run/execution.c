@@ -1,12 +1,12 @@
 #include "runtime/run/execution.h"
 #include "runtime/base/cpu.h"
-#include "runtime/compile/chain.h"
 #include "runtime/graph/constant.h"
+#include "runtime/run/bands.h"
 #include <stdio.h>
 #include <string.h>
 
 static int thread_count(const irr_runner *runner) {
-    return irr_pool_threads(runner->program->context->pool);
+    return irr_pool_threads(runner->program->source.context->pool);
 }
 
 static irr_span *spans_of(const irr_runner *runner, const irr_step *step) {
@@ -34,7 +34,7 @@ irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64
                            void **data) {
     irr_runner *runner = (irr_runner *)((char *)call->team - offsetof(irr_runner, team));
     const irr_value *value = call->node->out[port];
-    IRR_TRY(irr_check_static(runner->program->context->options, value->type, rank, dims));
+    IRR_TRY(irr_check_static(runner->program->source.context->options, value->type, rank, dims));
     const int storage = runner->compiled->locations[value->serial].storage;
     irr_growing *growing = &runner->growing[storage];
     growing->tensor = (irr_tensor){.type = value->type, .rank = rank};

@@ -2,7 +2,8 @@
 #ifndef IRR_RUNTIME_EXECUTION_H
 #define IRR_RUNTIME_EXECUTION_H
 
-#include "runtime/compile/compiled.h"
+#include "runtime/compile/program.h"
+#include "runtime/run/run.h"
 
 /* A tensor that is sized at run time. */
 typedef struct irr_growing {
@@ -35,19 +36,6 @@ struct irr_runner {
     double *seconds; /* by step, summed over the runs */
     irr_span *spans; /* by step, then thread */
 };
-
-/* Makes the runner ready for these tensors, so that a run with the same shapes allocates nothing. */
-irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor *inputs,
-                              const irr_tensor *outputs);
-
-/* Gives back all the memory that the next run can do without. */
-void irr_runner_shrink(irr_runner *runner);
-
-/* Whether the address is in memory that holds unbound outputs. */
-bool irr_runner_owns(const irr_runner *runner, const void *address);
-
-/* Switches profiling on or off, and clears the times. */
-void irr_runner_profile(irr_runner *runner, bool on);
 
 /* Runs the stages, once runner->bases is set. */
 irr_status irr_execute(irr_runner *runner, irr_run *run);

@@ -1,4 +1,5 @@
 /* Matches a runner to the tensors of a run, binds them, and follows the continuations. */
+#include "runtime/run/runner.h"
 #include "runtime/run/execution.h"
 #include <string.h>
 
@@ -40,7 +41,7 @@ void irr_runner_free(irr_runner *runner) {
 static irr_status equip(irr_runner *runner) {
     const irr_compiled *compiled = runner->compiled;
     irr_region *region = &runner->region;
-    const int64_t threads = irr_pool_threads(runner->program->context->pool);
+    const int64_t threads = irr_pool_threads(runner->program->source.context->pool);
     const int64_t tensors = irr_round_up(compiled->arena_bytes, IRR_ALIGNMENT);
     if (!irr_budget_has_room(runner->budget, 0)) /* it may be large from other shapes */
         irr_buffer_free(&runner->arena);
@@ -60,9 +61,9 @@ static irr_status equip(irr_runner *runner) {
     if (!compiled->continuation)
         return IRR_OK;
     IRR_ALLOCATED(runner->next_inputs =
-                      IRR_NEW(region, irr_tensor, compiled->continuation->source->input_count));
+                      IRR_NEW(region, irr_tensor, compiled->continuation->source.graph->input_count));
     IRR_ALLOCATED(runner->next_outputs =
-                      IRR_NEW(region, irr_tensor, compiled->continuation->source->output_count));
+                      IRR_NEW(region, irr_tensor, compiled->continuation->source.graph->output_count));
     IRR_TRY(irr_runner_create(compiled->continuation, runner->budget, &runner->next));
     runner->next->profiling = runner->profiling;
     return IRR_OK;
@@ -83,8 +84,9 @@ irr_status irr_runner_prepare(irr_runner *runner, irr_job *job, const irr_tensor
     if (runner->profiling && !runner->spans) {
         const int64_t steps = runner->compiled->step_count;
         IRR_ALLOCATED(runner->seconds = IRR_NEW(&runner->region, double, steps));
-        IRR_ALLOCATED(runner->spans = IRR_NEW(&runner->region, irr_span,
-                                              steps * irr_pool_threads(runner->program->context->pool)));
+        IRR_ALLOCATED(runner->spans =
+                          IRR_NEW(&runner->region, irr_span,
+                                  steps * irr_pool_threads(runner->program->source.context->pool)));
     }
     return IRR_OK;
 }
@@ -121,6 +123,8 @@ static irr_status bind(irr_runner *runner, const irr_tensor *inputs, const irr_t
     }
     for (int i = 0; i < compiled->storage_count; i++) {
         const irr_storage *storage = &compiled->storages[i];
+        IRR_ASSERT(storage->kind != IRR_IN_ARENA ||
+                   storage->offset + storage->bytes <= runner->arena.capacity);
         if (storage->kind == IRR_IN_INPUT)
             runner->bases[i] = inputs[storage->port].data ? inputs[storage->port].data : runner->arena.data;
         else if (storage->kind == IRR_IN_CONSTANT)

@@ -2,7 +2,7 @@
 #ifndef IRR_RUNTIME_VARIABLES_H
 #define IRR_RUNTIME_VARIABLES_H
 
-#include "runtime/run/runner.h"
+#include "runtime/run/run.h"
 
 /* What an earlier successful run stored under this name, or NULL. */
 const irr_tensor *irr_variable_read(const irr_run *run, const char *name);
