@@ -1,6 +1,5 @@
 /* ReadValue and Assign: tensors that a request keeps from one run to the next. */
 #include "layers/control/body.h"
-#include "layers/registry.h"
 #include "runtime/run/variables.h"
 #include <string.h>
 

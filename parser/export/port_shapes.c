@@ -47,7 +47,8 @@ static irr_status infer_all(irr_graph *graph, irr_graph *scratch, bool stale) {
 
 irr_status irr_infer_port_shapes(const irr_network *network, irr_graph *graph, bool stale) {
     _Atomic int64_t none = 0;
-    irr_budget budget = {.options = network->options, .plan_bytes = &none};
+    irr_budget budget = {.limit = irr_options_get(network->options, IRR_OPTION_MAX_MEMORY),
+                         .plan_bytes = &none};
     irr_region region = {.budget = &budget};
     irr_context context = {
         .dialect = network->dialect, .options = network->options, .network = (irr_network *)network};

@@ -14,7 +14,7 @@ static irr_status open_weights(irr_weights *weights) {
     IRR_TRY(irr_snapshot_open(network->weights_path, &network->region, &network->snapshot));
     const int64_t size = irr_snapshot_size(network->snapshot);
     weights->file = (irr_file){irr_snapshot_data(network->snapshot), (size_t)size};
-    return irr_snapshot_load(network->snapshot, weights->file.data, size);
+    return IRR_OK;
 }
 
 /* Large constants are left for the planner to read, unless they have to be moved to be aligned. */
@@ -103,7 +103,8 @@ static int64_t stated_end(const irr_xml *element) {
         offset >= 0 && size >= 0)
         end = irr_size_add(offset, size);
     for (const irr_xml *child = element->first; child; child = child->next)
-        end = irr_max(end, stated_end(child));
+        if (!irr_xml_is_metadata(child->name))
+            end = irr_max(end, stated_end(child));
     return end;
 }
 

@@ -83,7 +83,9 @@ class Source:
     def options(self) -> _core.Options:
         if self.extensions:  # one that is not linked to libirrun looks for it among the global symbols
             ctypes.CDLL(_core.__file__, os.RTLD_GLOBAL)
-        options = _core.create_options(self.threads, self.winograd, self.spare_weights, tuple(map(os.fsencode, self.extensions)))
+        options = _core.create_options(
+            self.threads, self.winograd, self.spare_weights, tuple(map(os.fsencode, self.extensions))
+        )
         for name, value in self.limits.items():
             set_limit(options, name, value)
         return options

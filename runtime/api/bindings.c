@@ -15,6 +15,20 @@ static irr_status check_binding(const irr_tensor *tensor, const irr_tensor *decl
                     irr_dims_text(tensor->rank, tensor->dims).text);
 }
 
+/* Converters fold arithmetic on shapes within these bounds, so results beyond them can be wrong. */
+static irr_status check_bounds(const irr_tensor *tensor, const irr_port_info *port) {
+    for (int i = 0; i < port->tensor.rank; i++) {
+        const int64_t size = tensor->dims[i], least = port->min_dims[i], most = port->max_dims[i];
+        if (size < least || (most && size > most))
+            return irr_fail(IRR_ERROR_ARGUMENT,
+                            "axis %d of %s must be at %s %lld, as the network declares; setting the input's "
+                            "shape lifts that bound",
+                            i, irr_dims_text(tensor->rank, tensor->dims).text,
+                            size < least ? "least" : "most", (long long)(size < least ? least : most));
+    }
+    return IRR_OK;
+}
+
 static irr_status name_port(const char *kind, const irr_port_info *port, irr_status status) {
     if (status)
         irr_error_prepend("%s '%.200s'", kind, port->name);
@@ -43,6 +57,7 @@ irr_status irr_bind_input(irr_request *request, int index, const irr_tensor *ten
         return irr_fail(IRR_ERROR_ARGUMENT, "there is no input %d: the network has %d", index,
                         request->plan->input_count);
     IRR_TRY(blame_port(request, "input", port, check_binding(tensor, &port->tensor)));
+    IRR_TRY(blame_port(request, "input", port, check_bounds(tensor, port)));
     irr_tensor bound = *tensor;
     IRR_TRY(copy_if_own(request, &request->fed_back[index], &bound));
     request->inputs[index] = bound;

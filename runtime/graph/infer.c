@@ -105,6 +105,9 @@ static irr_status infer(irr_node *node) {
     const int least_outputs = (int)irr_max(op->min_outputs, 1);
     IRR_TRY(check_count("outputs", node->output_count, op->min_outputs < 0 ? 0 : least_outputs,
                         (int)irr_max(op->max_outputs, least_outputs)));
+    for (int i = 0; i < node->input_count; i++) /* no rule may see bytes that have not been read */
+        if (node->in[i]->producer->op == &irr_op_constant)
+            irr_constant_defer(node->in[i]);
     IRR_TRY(widen_inputs(node));
     IRR_ALLOCATED(node->params = irr_region_alloc(node->graph->region, 1, op->params_size));
     node->scratch_bytes = node->work_bytes = 0;

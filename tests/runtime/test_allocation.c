@@ -235,10 +235,12 @@ static void a_run_allocates_nothing(void **state) {
         int first_runs; /* that may allocate */
     } rows[] = {{TEST_SMALL_NETWORK("[1,5,20,20]"), 0},
                 {TEST_SMALL_NETWORK("[1,5,?20,20]"), 1},
-                {TEST_DATA_DEPENDENT("[50]"), 1}};
+                {TEST_DATA_DEPENDENT("[50]"), 1},
+                /* A variable has two buffers, which runs write in turn. */
+                {"x = [2,40]; r = ReadValue(x) variable_id=v; y = Add(r, x); Assign(y) variable_id=v", 2}};
     for (int i = 0; i < TEST_LENGTH(rows); i++) {
         test_fixture fixture = test_fixture_open(rows[i].graph, test_options_with(IRR_OPTION_THREADS, 2));
-        for (int run = 0; run < 3; run++) {
+        for (int run = 0; run < 6; run++) {
             calls = 0;
             assert_ok(irr_request_run(fixture.request));
             assert_int_equal(calls > 0, run < rows[i].first_runs);
@@ -293,6 +295,27 @@ static void memory_levels_off_over_thousands_of_shapes(void **state) {
     test_fixture_close(&fixture);
 }
 
+/* The huge input's memory is in the arena, in a constant that was folded for it, and in a tensor that is
+ * sized at run time. */
+static void the_memory_of_one_huge_input_is_given_back(void **state) {
+    enum { MANY = 9 << 20 };
+    static const char *const graphs[] = {
+        "Negative([?9437184]{1})",
+        "x = [?9437184]{1}; s = ShapeOf(x); c = Broadcast(const []{2}, s); Minimum(x, c)",
+        "x = [?9437184]{1}; r = ReadValue(x) variable_id=v; Assign(x) variable_id=w"};
+    for (int i = 0; i < TEST_LENGTH(graphs); i++) {
+        test_fixture fixture = test_fixture_open(graphs[i], test_options_with(IRR_OPTION_THREADS, 1));
+        start_watching(state);
+        run_with_dimension(&fixture, 0, MANY);
+        assert_true(live_bytes >= 4L * MANY);
+        run_with_dimension(&fixture, 0, 10);
+        run_with_dimension(&fixture, 0, 10);
+        assert_in_range(live_bytes, 1, 1 << 20);
+        stop_watching(state);
+        test_fixture_close(&fixture);
+    }
+}
+
 /* Each of the ten layers takes its shape from an input, and each run brings another combination. */
 static void memory_levels_off_over_nested_continuations(void **state) {
     enum { LEVELS = 10, RUNS = 600 };
@@ -323,6 +346,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(one_thread_means_that_none_is_started, start_watching, stop_watching),
         cmocka_unit_test_teardown(shapes_share_their_packed_weights, stop_watching),
         cmocka_unit_test_teardown(memory_levels_off_over_thousands_of_shapes, stop_watching),
+        cmocka_unit_test_teardown(the_memory_of_one_huge_input_is_given_back, stop_watching),
         cmocka_unit_test_teardown(memory_levels_off_over_nested_continuations, stop_watching),
     };
     xmlMemSetup(__wrap_free, xml_malloc, xml_realloc, xml_strdup);

@@ -1,5 +1,5 @@
 /* Nodes that run band by band. The tensors are larger than any level-2 cache that the planner assumes. */
-#include "tests/support/harness.h"
+#include "tests/support/fixture.h"
 
 #define SAME " pads_begin=1,1 pads_end=1,1; "
 #define EXPAND(name, in) name " = Convolution(" in ", const [32,8,1,1]); "
@@ -39,39 +39,33 @@ static const test_case small[] = {
     {SMALL "d = ConvolutionBackpropData(a, const [8,8,2,2]) strides=2,1; Convolution(d, const [8,8,1,1])"},
 };
 
-static void run(const test_graph *graph, irr_option option, int64_t value, test_tensors *outputs,
-                irr_report **report) {
-    irr_options *options;
-    assert_ok(irr_options_create(&options));
-    assert_ok(irr_options_set(options, IRR_OPTION_THREADS, 1));
-    assert_ok(irr_options_set(options, option, value));
-    assert_ok(test_graph_run(graph, options, outputs, report));
+static int count_chained(const test_graph *graph, irr_isa isa) {
+    irr_options *options = test_options_with(IRR_OPTION_MAX_ISA, isa);
+    irr_plan *plan;
+    irr_report *report;
+    assert_ok(irr_plan_create(graph->network, options, &plan));
+    assert_ok(irr_plan_report(plan, &report));
+    int chained = 0;
+    for (int node = 0; node < irr_report_node_count(report); node++)
+        chained += irr_report_node(report, node)->chained;
+    irr_report_free(report);
+    irr_plan_free(plan);
     irr_options_free(options);
+    return chained;
 }
 
+/* As planned only: a forced offer would break the chain that is being tested. */
 static void chains_match_the_reference(void **state) {
     (void)state;
     for (int i = 0; i < TEST_LENGTH(graphs); i++) {
+        const test_case row = {graphs[i], .force = ""};
         test_graph graph;
-        test_tensors expected, serial, threaded;
-        irr_report *report;
-        assert_ok(test_graph_build(&(test_case){graphs[i]}, &graph));
-        run(&graph, IRR_OPTION_REFERENCE, 1, &expected, NULL);
-        run(&graph, IRR_OPTION_THREADS, 1, &serial, &report);
-        test_assert_close(&serial.at[0], &expected.at[0], 1e-4, graphs[i]);
-        int chained = 0;
-        for (int node = 0; node < irr_report_node_count(report); node++)
-            chained += irr_report_node(report, node)->chained;
-        assert_true(chained > 0);
-        for (int threads = 2; threads <= 5; threads += 3) {
-            run(&graph, IRR_OPTION_THREADS, threads, &threaded, NULL);
-            test_assert_close(&threaded.at[0], &serial.at[0], TEST_EXACT, graphs[i]);
-            test_tensors_free(&threaded);
-        }
-        irr_report_free(report);
-        test_tensors_free(&expected);
-        test_tensors_free(&serial);
+        assert_ok(test_graph_build(&row, &graph));
+        for (irr_isa isa = IRR_ISA_PORTABLE; isa <= IRR_ISA_AVX512; isa++)
+            if (!count_chained(&graph, isa))
+                fail_msg("no chain with instruction set %d in %s", isa, graphs[i]);
         test_graph_free(&graph);
+        test_check(&row);
     }
 }
 

@@ -2,6 +2,8 @@
 #include "tests/support/fixture.h"
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define LIMIT(function, option, value)                                                                       \
     static void function(irr_options *options) {                                                             \
@@ -47,11 +49,35 @@ static const test_case refusals[] = {
     {"Broadcast([1], const i64[1]{268435457})", REFUSED(DIMENSION)},
 };
 
-static void refusals_took_little_memory(void **state) {
-    (void)state;
+static long peak_kilobytes(void) {
     struct rusage usage;
-    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
-    assert_in_range(usage.ru_maxrss, 1, 200 << 10);
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : 0;
+}
+
+/* The exit status for a process that has only this to do. Its peak starts from what it holds at the fork. */
+static int refuse_cheaply(const test_case *row) {
+    const long before = peak_kilobytes();
+    irr_options *options = test_options_with(IRR_OPTION_THREADS, 1);
+    if (row->configure)
+        row->configure(options);
+    test_graph graph;
+    test_tensors outputs;
+    irr_status status = test_graph_build(row, &graph);
+    status = status ? status : test_graph_run(&graph, options, &outputs, NULL);
+    return status != row->status || !before || peak_kilobytes() - before > 100 << 10;
+}
+
+static void refusals_take_little_memory(void **state) {
+    (void)state;
+    for (const test_case *row = refusals; row < refusals + TEST_LENGTH(refusals); row++) {
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(refuse_cheaply(row));
+        int status = -1;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        if (status != 0)
+            fail_msg("not refused within 100 MB: %s", row->graph);
+    }
 }
 
 static irr_status run_with_size(const test_fixture *fixture, int64_t size) {
@@ -170,7 +196,7 @@ static void many_variables(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(refusals_took_little_memory),
+        cmocka_unit_test(refusals_take_little_memory),
         cmocka_unit_test(earlier_runs_do_not_use_up_the_memory_limit),
         cmocka_unit_test(a_long_chain),
         cmocka_unit_test(many_variables),

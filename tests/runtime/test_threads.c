@@ -1,5 +1,6 @@
 /* The pool, requests on many threads, asynchronous runs, cancellation and fork. */
 #include "tests/support/fixture.h"
+#include <irrun/layer.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -226,6 +227,62 @@ static void a_forked_child_can_run(void **state) {
     test_fixture_close(&fixture);
 }
 
+static gate planning;
+
+static irr_status infer_at_gate(irr_layer *layer) {
+    (void)layer;
+    wait_at_gate(NULL, 0, NULL, &planning);
+    return IRR_OK;
+}
+
+static irr_status pass_on(const irr_run_info *run) {
+    return irr_tensor_copy(&run->inputs[0], &run->outputs[0]);
+}
+
+static void add_gate_layer(irr_options *options) {
+    irr_registry *registry;
+    const irr_layer_type type = {sizeof type, "Gate", .infer = infer_at_gate, .run = pass_on};
+    assert_ok(irr_registry_create(&registry));
+    assert_ok(irr_registry_add(registry, &type));
+    irr_options_set_registry(options, registry);
+    irr_registry_free(registry);
+}
+
+static void a_child_forked_during_planning_can_run(void **state) {
+    (void)state;
+#if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
+    skip();
+#endif
+    sem_init(&planning.reached, 0, 0);
+    sem_init(&planning.opened, 0, 0);
+    test_fixture fixture = {0};
+    const test_case row = {"g = Gate([?2]{1,2}); Negative(g)", .configure = add_gate_layer};
+    assert_ok(test_graph_build(&row, &fixture.graph));
+    test_fixture_replan(&fixture);
+    irr_tensor expected = test_tensor("[2]{-1,-2}", 0);
+    assert_ok(irr_request_start(fixture.request, NULL, NULL));
+    sem_wait(&planning.reached);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        irr_request *own = NULL;
+        const bool right = irr_request_run(fixture.request) == IRR_ERROR_BUSY &&
+                           irr_request_create(fixture.plan, &own) == IRR_OK &&
+                           irr_request_set_input(own, 0, &fixture.graph.inputs.at[0]) == IRR_OK &&
+                           runs_to(own, &expected);
+        irr_request_free(own);
+        test_fixture_close(&fixture);
+        _exit(!right);
+    }
+    sem_post(&planning.opened);
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    assert_ok(irr_request_wait(fixture.request, -1));
+    test_tensor_free(&expected);
+    test_fixture_close(&fixture);
+}
+
 static double cpu_seconds(void) {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
@@ -257,6 +314,7 @@ int main(void) {
         cmocka_unit_test(a_failure_reaches_the_waiting_thread),
         cmocka_unit_test(a_running_request_is_busy_and_can_be_cancelled),
         cmocka_unit_test(a_forked_child_can_run),
+        cmocka_unit_test(a_child_forked_during_planning_can_run),
         cmocka_unit_test(an_idle_plan_uses_no_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
