@@ -6,11 +6,11 @@ class Error(RuntimeError):
 
 
 class ArgumentError(Error, ValueError):
-    """A wrong shape, name or option."""
+    """A wrong shape, value, name or option."""
 
 
 class FileError(Error, OSError):
-    """A file that cannot be read."""
+    """A file that cannot be read, or has changed since it was opened."""
 
 
 class UnsupportedError(Error):

@@ -11,12 +11,19 @@ typedef struct irr_background {
     bool pending; /* started, and not yet taken up */
     bool working; /* in a run or its callback */
     bool stopping;
+    bool orphaned; /* its own callback freed the request, which this thread does when it ends */
     irr_execute_fn *execute;
     irr_done_fn *done;
     void *user;
     irr_status status;
     char message[IRR_MESSAGE_SIZE];
 } irr_background;
+
+static void retire(irr_background *self) {
+    pthread_cond_destroy(&self->changed);
+    pthread_mutex_destroy(&self->mutex);
+    self->process = 0;
+}
 
 static void *background_main(void *argument) {
     irr_request *request = argument;
@@ -41,6 +48,11 @@ static void *background_main(void *argument) {
         pthread_cond_broadcast(&self->changed);
     }
     pthread_mutex_unlock(&self->mutex);
+    if (self->orphaned) {
+        pthread_detach(pthread_self());
+        retire(self);
+        irr_request_free(request);
+    }
     return NULL;
 }
 
@@ -119,16 +131,20 @@ irr_status irr_request_wait(irr_request *request, int64_t timeout_ms) {
     return status;
 }
 
-void irr_background_stop(irr_request *request) {
+bool irr_background_stop(irr_request *request) {
     irr_background *self = request->background;
     if (!alive(self))
-        return;
+        return true;
     pthread_mutex_lock(&self->mutex);
+    const bool own_thread = self->orphaned = in_callback(self);
     self->stopping = true;
+    self->pending &= !own_thread;
     atomic_store(&request->run.cancelled, true);
     pthread_cond_broadcast(&self->changed);
     pthread_mutex_unlock(&self->mutex);
+    if (own_thread)
+        return false;
     pthread_join(self->thread, NULL);
-    pthread_cond_destroy(&self->changed);
-    pthread_mutex_destroy(&self->mutex);
+    retire(self);
+    return true;
 }

@@ -14,6 +14,7 @@ irr_status irr_background_start(irr_request *request, irr_execute_fn *execute, i
 /* Whether a started run is in progress, other than the one whose callback is calling. */
 bool irr_background_busy(struct irr_background *background);
 
-void irr_background_stop(irr_request *request);
+/* Ends the thread. Returns false if that is the calling one, which will free the request when it ends. */
+bool irr_background_stop(irr_request *request);
 
 #endif

@@ -1,4 +1,5 @@
 #include "runtime/api/plan.h"
+#include "runtime/base/cores.h"
 #include "runtime/base/cpu.h"
 #include "runtime/graph/constant.h"
 #include <string.h>
@@ -45,6 +46,10 @@ static irr_status make_context(irr_plan *plan, const irr_options *given) {
     irr_options *options;
     IRR_TRY(irr_options_clone(given, &options));
     context->options = options;
+    /* Linux grants memory that it does not have, and kills the process that uses it. */
+    int64_t *memory = &options->values[IRR_OPTION_MAX_MEMORY];
+    if (*memory == irr_options_get(NULL, IRR_OPTION_MAX_MEMORY))
+        *memory = irr_min(*memory, irr_usable_memory());
     for (int i = 0; i < options->forced_count; i++)
         if (!has_layer(context->network->graph, options->forced[i].layer))
             return irr_fail(IRR_ERROR_ARGUMENT, "cannot force layer '%.200s': there is none",

@@ -35,9 +35,8 @@ irr_status irr_request_create(const irr_plan *plan, irr_request **request) {
 }
 
 void irr_request_free(irr_request *request) {
-    if (!request)
+    if (!request || !irr_background_stop(request))
         return;
-    irr_background_stop(request);
     if (request->running) /* a fork left it half changed */
         return;
     irr_variables_clear(&request->run);

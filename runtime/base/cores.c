@@ -1,9 +1,10 @@
-/* How many threads this process can keep busy. */
+/* How many threads this process can keep busy, and how much memory it can have. */
 #include "runtime/base/cores.h"
 #include "runtime/base/cpu.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 /* The first numbers in a small system file, or 0 in their place. Returns whether it starts with one. */
@@ -47,8 +48,27 @@ static int64_t quota_of(const char *folder) {
     return quota[0] > 0 && period[0] > 0 ? irr_max(quota[0] / period[0], 1) : INT32_MAX;
 }
 
-int64_t irr_cgroup_quota(const char *membership, const char *mount) {
-    int64_t least = INT32_MAX;
+/* The memory limit of one cgroup, of version 2 or 1. */
+static int64_t memory_of(const char *folder) {
+    long long bytes[2];
+    return read_numbers(folder, "memory.max", bytes) || read_numbers(folder, "memory.limit_in_bytes", bytes)
+               ? bytes[0]
+               : INT64_MAX;
+}
+
+/* Whether a line such as "4:cpu,cpuacct:/job" names this controller. */
+static bool has_controller(const char *line, const char *name) {
+    const char *path = strchr(line, '/');
+    for (const char *at = line + 1; (at = strstr(at, name)) && at < path; at++)
+        if (strchr(":,", at[-1]) && strchr(":,", at[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* The least value over the cgroups that the file `membership` lists, and their ancestors. */
+static int64_t least_over_cgroups(const char *membership, const char *mount, const char *controller,
+                                  int64_t (*value_of)(const char *folder)) {
+    int64_t least = INT64_MAX;
     FILE *stream = fopen(membership, "re");
     if (!stream)
         return least;
@@ -56,15 +76,30 @@ int64_t irr_cgroup_quota(const char *membership, const char *mount) {
     while (fgets(line, sizeof line, stream)) {
         line[strcspn(line, "\n")] = 0;
         const bool unified = !strncmp(line, "0::", 3);
-        if (!strchr(line, '/') ||
-            !(unified || strstr(line, ":cpu,") || strstr(line, ":cpu:") || strstr(line, ",cpu:")))
+        if (!strchr(line, '/') || !(unified || has_controller(line, controller)))
             continue;
-        snprintf(folder, sizeof folder, "%s%s%s", mount, unified ? "" : "/cpu", strchr(line, '/'));
+        snprintf(folder, sizeof folder, "%s%s%s%s", mount, unified ? "" : "/", unified ? "" : controller,
+                 strchr(line, '/'));
         for (; strlen(folder) >= strlen(mount); *strrchr(folder, '/') = 0)
-            least = irr_min(least, quota_of(folder));
+            least = irr_min(least, value_of(folder));
     }
     fclose(stream);
     return least;
+}
+
+int64_t irr_cgroup_quota(const char *membership, const char *mount) {
+    return irr_min(least_over_cgroups(membership, mount, "cpu", quota_of), INT32_MAX);
+}
+
+int64_t irr_cgroup_memory(const char *membership, const char *mount) {
+    return least_over_cgroups(membership, mount, "memory", memory_of);
+}
+
+int64_t irr_usable_memory(void) {
+    struct sysinfo about;
+    const int64_t installed =
+        sysinfo(&about) == 0 ? (int64_t)(about.totalram + about.totalswap) * about.mem_unit : INT64_MAX;
+    return irr_min(installed, irr_cgroup_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
 int irr_default_threads(void) {

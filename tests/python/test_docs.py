@@ -1,9 +1,13 @@
 """Runs the code that the docs and the examples show, and checks the names and links in them."""
 
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
+from itertools import pairwise
 
 import irrun
 import numpy as np
@@ -53,9 +57,40 @@ def run_shell(script, folder):
     return shell(script, folder, PATH=f"{BUILD}:{os.environ['PATH']}")
 
 
+def check_written(path):
+    """A file that a command says it writes must be whole, and hold more than one value."""
+    if path.is_dir():
+        assert [check_written(file) for file in path.iterdir()]
+    elif path.suffix == ".npy":
+        assert 0 < np.ptp(np.load(path)) < np.inf
+    elif path.suffix == ".png":
+        assert np.ptp(np.asarray(Image.open(path))) > 0
+    elif path.suffix == ".json":
+        assert json.loads(path.read_text())
+    elif path.suffix == ".xml":
+        assert irrun.Network(path).outputs
+    else:
+        assert path.suffix == ".svg"
+        assert len(list(ET.parse(path).iter())) > 10
+
+
+# What each command has to say.
+REPORTS = {"run": r"f32", "bench": r"\d ms", "info": r"f32", "check": r"agree", "upgrade": r""}
+
+
 @pytest.mark.parametrize("page", ["docs/cli.md", "docs/from-openvino.md", "docs/wrong-results.md"])
 def test_commands(checkout, page):
-    assert run_shell("".join(blocks(page, "sh")), checkout)
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    assert lines
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        report = run_shell(f"{{ {line}\n}} 2>&1", checkout) if words else ""
+        assert "warning" not in report, line
+        if words[:1] == ["irrun"] and ">" not in words:
+            assert re.search(REPORTS.get(words[1], REPORTS["run"]), report), line
+        written = [path for flag, path in pairwise(words) if flag in ("-o", "--trace", ">")]
+        for path in written + (words[3:4] if words[1:2] == ["upgrade"] else []):
+            check_written(checkout / path)
 
 
 def test_the_readme_s_commands(tmp_path):
@@ -78,7 +113,7 @@ def test_python(monkeypatch, page):
 
 
 def test_c(tmp_path):
-    program, *snippets = blocks("docs/c-api.md", "c")
+    program, *snippets, _ = blocks("docs/c-api.md", "c")
     source = tmp_path / "page.c"
     source.write_text(program.replace("/* The snippets below go here. */", "".join(snippets)))
     first, *profile = output_of(compile_c(source, tmp_path / "page"), cwd=ROOT).splitlines()
@@ -104,7 +139,7 @@ def test_the_custom_layer(tmp_path):
     extension = compile_c(
         ROOT / "examples/soft_threshold.c", tmp_path / "soft_threshold.so", "-shared", "-fPIC"
     )
-    (tmp_path / "test.c").write_text(blocks("docs/custom-layers.md", "c")[0])
+    (tmp_path / "test.c").write_text(blocks("docs/c-api.md", "c")[-1])
     output_of(compile_c(tmp_path / "test.c", tmp_path / "test"), cwd=tmp_path)
 
     graph = tiny.Graph()
@@ -115,14 +150,27 @@ def test_the_custom_layer(tmp_path):
     assert irrun.Network(network, extensions=[extension])([-5, 1])[0].tolist() == [-3, 0]
 
 
+def anchors(page):
+    """As GitHub makes them from headings."""
+    text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!http)([^)]+)", page.read_text())
+    assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/c-api.md", "docs/custom-layers.md", "docs/from-openvino.md", "docs/wrong-results.md"]
+    "page", ["docs/c-api.md", "docs/limits.md", "docs/from-openvino.md", "docs/wrong-results.md"]
 )
 def test_named_functions_exist(page):
     headers = "".join(header.read_text() for header in (ROOT / "include/irrun").iterdir())

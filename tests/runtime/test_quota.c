@@ -1,4 +1,4 @@
-/* The cores and the CPU quota of a container, read from imitations of the kernel's files. */
+/* The cores, CPU quota and memory of a container, read from imitations of the kernel's files. */
 #include "runtime/base/cores.h"
 #include "runtime/base/cpu.h"
 #include "tests/support/harness.h"
@@ -61,6 +61,26 @@ static void the_least_quota_counts(void **state) {
     }
 }
 
+static void the_least_memory_limit_counts(void **state) {
+    (void)state;
+    static const struct {
+        int64_t bytes;
+        const char *membership, *file, *text;
+    } rows[] = {{INT64_MAX, "0::/pod/app", "pod/memory.max", "max"},
+                {1 << 30, "0::/pod/app", "pod/memory.max", "1073741824"},
+                {4096, "5:memory:/docker/id", "memory/memory.limit_in_bytes", "4096"},
+                {INT64_MAX, "4:cpu:/memory", "memory/memory.limit_in_bytes", "4096"}};
+    for (int i = 0; i < TEST_LENGTH(rows); i++) {
+        char folder[] = P_tmpdir "/irrun-test-XXXXXX";
+        assert_non_null(mkdtemp(folder));
+        put(folder, "membership", rows[i].membership);
+        put(folder, rows[i].file, rows[i].text);
+        const int64_t bytes = irr_cgroup_memory(test_format("%s/membership", folder), folder);
+        assert_int_equal(nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+        assert_int_equal(bytes, rows[i].bytes);
+    }
+}
+
 static void cores_count_with_and_without_their_siblings(void **state) {
     (void)state;
     static const struct {
@@ -90,6 +110,7 @@ static void cores_count_with_and_without_their_siblings(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_least_quota_counts),
+                                       cmocka_unit_test(the_least_memory_limit_counts),
                                        cmocka_unit_test(cores_count_with_and_without_their_siblings)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -248,6 +248,48 @@ static void add_gate_layer(irr_options *options) {
     irr_registry_free(registry);
 }
 
+static void free_own_request(irr_request *request, irr_status status, void *user) {
+    *(irr_status *)user = status;
+    irr_request_free(request);
+}
+
+static void post(void *semaphore) {
+    sem_post(semaphore);
+}
+
+/* The layer type is released with the last handle, which is the request. */
+static void a_callback_can_free_its_request(void **state) {
+    (void)state;
+    static sem_t released;
+    sem_init(&released, 0, 0);
+    irr_registry *registry;
+    irr_options *options = test_options_with(IRR_OPTION_THREADS, 2);
+    const irr_layer_type type = {sizeof type, "Same", .run = pass_on, .user = &released, .release = post};
+    assert_ok(irr_registry_create(&registry));
+    assert_ok(irr_registry_add(registry, &type));
+    irr_options_set_registry(options, registry);
+    irr_network *network;
+    irr_plan *plan;
+    irr_request *request;
+    irr_id id;
+    const irr_tensor x = {.data = &(float){1}};
+    assert_ok(irr_network_create(options, &network));
+    assert_ok(irr_network_add_input(network, "x", &x, &id));
+    assert_ok(irr_network_add_layer(network, "Same", "y", NULL, 1, &id, 1, &id));
+    assert_ok(irr_network_add_output(network, id));
+    assert_ok(irr_plan_create(network, options, &plan));
+    assert_ok(irr_request_create(plan, &request));
+    irr_plan_free(plan);
+    irr_network_free(network);
+    irr_options_free(options);
+    irr_registry_free(registry);
+    irr_status status = IRR_ERROR_BUSY;
+    assert_ok(irr_request_set_input(request, 0, &x));
+    assert_ok(irr_request_start(request, free_own_request, &status));
+    assert_int_equal(sem_timedwait(&released, &(struct timespec){time(NULL) + 300}), 0);
+    assert_int_equal(status, IRR_OK);
+}
+
 static void a_child_forked_during_planning_can_run(void **state) {
     (void)state;
 #if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
@@ -315,6 +357,7 @@ int main(void) {
         cmocka_unit_test(a_running_request_is_busy_and_can_be_cancelled),
         cmocka_unit_test(a_forked_child_can_run),
         cmocka_unit_test(a_child_forked_during_planning_can_run),
+        cmocka_unit_test(a_callback_can_free_its_request),
         cmocka_unit_test(an_idle_plan_uses_no_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
