@@ -305,7 +305,7 @@ typedef struct irr_request irr_request;
 
 IRR_API irr_status irr_request_create(const irr_plan *plan, irr_request **request);
 
-/* Cancels and awaits a run in progress. Not to be called from the request's own callback. */
+/* Cancels and awaits a run in progress. The request's own callback may call it too. */
 IRR_API void irr_request_free(irr_request *request);
 
 /* Binds memory that the caller owns. It is read in place by every later run, and never written. Its dims

@@ -164,7 +164,7 @@ class Network:
         xml: the path of the .xml file, or its contents as bytes.
         weights: likewise the .bin; by default the file beside the XML.
         threads: 0 means the least of physical cores, affinity and cgroup quota.
-        batch: a new size for axis 0 of the inputs.
+        batch: a new size for the axis that an input's layout calls N, else axis 0.
         shapes: a new shape for the first input, or shapes by name; -1 or None is dynamic.
         pictures: preprocessing for the first input, or by name.
         expose: inner tensors or layers to return after the outputs.

@@ -23,7 +23,7 @@ class Pictures:
     """Makes an input take uint8 pictures of shape [N, H, W, C], and prepares them inside the network.
 
     They are resized, their channels are reversed if asked, and then they become (x - mean) / scale.
-    `layout` is that of the network's own input.
+    `layout` is that of the network's own input, if its file declares none. `bits=16` takes uint16 instead.
     """
 
     resize: bool = True
@@ -31,11 +31,15 @@ class Pictures:
     mean: float | Sequence[float] = 0.0
     scale: float | Sequence[float] = 1.0
     layout: Literal["NCHW", "NHWC"] = "NCHW"
+    bits: Literal[8, 16] = 8
 
     def _apply(self, network: _core.Network, index: int) -> None:
         if self.layout not in ("NCHW", "NHWC") or not {np.size(self.mean), np.size(self.scale)} <= {1, 3}:
             raise ArgumentError("pictures take the layout NCHW or NHWC, and one mean and scale or three")
+        if self.bits not in (8, 16):
+            raise ArgumentError("pictures have 8 or 16 bits")
         steps = 1 * self.resize + 2 * self.reverse_channels + 4 * (self.layout == "NHWC")  # irr_picture_step
+        steps += 8 * (self.bits == 16)
         mean, scale = (np.broadcast_to(values, 3).tolist() for values in (self.mean, self.scale))
         _core.take_pictures(network, index, steps, mean, scale)
 

@@ -130,6 +130,12 @@ def test_pictures_and_inner_tensors(tmp_path):
         )
 
 
+def test_pictures_of_16_bits(tmp_path):
+    net = irrun.Network(tiny.colour_classifier(tmp_path), pictures=irrun.Pictures(bits=16), expose=["means"])
+    picture = np.full((1, 5, 6, 3), [300, 4000, 65535], np.uint16)
+    np.testing.assert_allclose(net(picture)["means"], [[300, 4000, 65535]], 1e-6)
+
+
 def test_each_request_has_its_own_state(tmp_path):
     net = irrun.Network(tiny.accumulator(tmp_path))
     other = net.request()

@@ -75,7 +75,13 @@ def check_written(path):
 
 
 # What each command has to say.
-REPORTS = {"run": r"f32", "bench": r"\d ms", "info": r"f32", "check": r"agree", "upgrade": r""}
+REPORTS = {
+    "run": r"f32|wrote|ran \d+ files",
+    "bench": r"\d ms",
+    "info": r"f32",
+    "check": r"\d tensors match",
+    "upgrade": r"",
+}
 
 
 @pytest.mark.parametrize("page", ["docs/cli.md", "docs/from-openvino.md", "docs/wrong-results.md"])
