@@ -2,9 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 import tiny
-from program import as_json, irrun, refusal
+from program import as_json, irrun, refusal, saved
 
 
 @pytest.fixture
@@ -67,6 +68,12 @@ def test_a_percentile(network):
     assert re.search(
         r"90 percentile: +[\d.]+ ms", irrun("bench", network, "-niter", 1, "-latency_percentile", 90).stdout
     )
+
+
+def test_the_type_of_the_inputs(network, tmp_path):
+    assert len(bench(network, "-ip u8 -pc")["nodes"]) > len(bench(network, "-ip f32 -pc")["nodes"])
+    x = saved(tmp_path / "x.npy", np.full((1, 3, 4, 4), 300))
+    assert "x.npy: u8 cannot hold" in refusal("bench", network, "-ip", "u8", "-i", x)
 
 
 def test_a_list_of_extensions(network):

@@ -143,6 +143,14 @@ def test_random_weights_need_no_bin(tmp_path):
     assert as_json("check", network, "--random-weights")["ok"]
 
 
+def test_spare_weights_need_their_flag(tmp_path):
+    network = tiny.convolutions(tmp_path)
+    weights = network.with_suffix(".bin")
+    weights.write_bytes(weights.read_bytes() + bytes(4096))
+    assert "--spare-weights" in refusal("check", network)
+    assert irrun("check", network, "--spare-weights").stderr == ""
+
+
 def test_upgrade_keeps_names_and_results(tmp_path):
     old, new = tmp_path / "old.xml", tmp_path / "new.xml"
     for suffix in (".xml", ".bin"):

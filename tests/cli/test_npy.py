@@ -33,6 +33,14 @@ def test_unusual_shapes_of_exact_integers(tmp_path, shape):
     assert (y.dtype, y.shape, y.tolist()) == (x.dtype, shape, x.tolist())
 
 
+@pytest.mark.parametrize("value", [0.5, -1, 256, np.nan])
+def test_a_value_that_an_integer_input_cannot_hold_is_refused(tmp_path, value):
+    network = tiny.passthrough(tmp_path, (3,), "u8")
+    assert outputs(network, "-i", saved(tmp_path / "x.npy", [0.0, 1, 255]))[0].tolist() == [0, 1, 255]
+    message = refusal(network, "-i", saved(tmp_path / "x.npy", [0, value, 1]))
+    assert all(part in message for part in ("x.npy", "'x'", "u8 cannot hold"))
+
+
 @pytest.mark.parametrize("flags", ["--mean 3", "--scale 255", "--bits 8", "--rgb", "--layout NHWC"])
 def test_options_for_pictures_are_not_dropped(tmp_path, flags):
     words = [tiny.identity(tmp_path, X.shape), "-i", saved(tmp_path / "x.npy", X), *flags.split()]
