@@ -173,6 +173,20 @@ static void copy_rows(float *dst, int64_t dst_stride, const float *src, int64_t 
         memcpy(dst + item * dst_stride, src + item * src_stride, (size_t)self->hidden * sizeof *dst);
 }
 
+/* An item of length 0 ends with states of zeros, whatever it started with. */
+static void deliver_state(const pass *pass, int port, const float *state) {
+    const irr_recurrence *self = pass->self;
+    const size_t bytes = (size_t)self->hidden * sizeof *state;
+    for (int64_t item = 0; item < self->batch; item++) {
+        float *dst =
+            (float *)pass->call->out[port] + (item * self->directions + pass->direction) * self->hidden;
+        if (length_of(pass->call, item))
+            memcpy(dst, state + item * self->hidden, bytes);
+        else
+            memset(dst, 0, bytes);
+    }
+}
+
 static void run_direction(const pass *pass) {
     const irr_recurrence *self = pass->self;
     const irr_call *call = pass->call;
@@ -186,9 +200,9 @@ static void run_direction(const pass *pass) {
         irr_add_multiple(pass->from_input + row * width, 1, pass->bias, width);
     for (int64_t step = 0; step < self->steps; step++)
         run_step(pass, step);
-    copy_rows((float *)call->out[self->sequence] + offset, stride, pass->hidden, self->hidden, self);
+    deliver_state(pass, self->sequence, pass->hidden);
     if (has_cell)
-        copy_rows((float *)call->out[self->sequence + 1] + offset, stride, pass->cell, self->hidden, self);
+        deliver_state(pass, self->sequence + 1, pass->cell);
 }
 
 static const float *optional_row(const irr_call *call, int port, int64_t offset) {
