@@ -1,11 +1,8 @@
 #include "layers/registry.h"
-#include "layers/kernels/product/peak.h"
-#include "layers/rewrites/rewrites.h"
-#include "runtime/base/cpu.h"
 #include "runtime/graph/network.h"
 #include <string.h>
 
-extern const irr_op irr_op_convert, irr_op_reorder;
+extern const irr_op irr_op_convert;
 
 static const irr_op *const families[] = {
 #define IRR_FAMILY(name) irr_##name##_ops,
@@ -41,26 +38,4 @@ bool irr_node_is(const irr_node *node, const char *type) {
     return node->op && !strcmp(node->op->type, type) &&
            (!node->graph->context || !node->graph->context->network->options->custom ||
             irr_network_find_op(node->graph->context->network, type) == irr_find_op(type));
-}
-
-/* The best of several short bursts, since a shared machine only ever makes one slower. */
-static double measure_peak(irr_isa isa) {
-    double best = 0;
-    for (const double start = irr_seconds(); irr_seconds() - start < 0.03;) {
-        float sink = (float)start;
-        const double begin = irr_seconds();
-        const double flops = IRR_KERNELS_FOR(irr_peak_kernels, isa)->multiply_add(100000, &sink);
-        const double rate = flops / (irr_seconds() - begin) * 1e-9;
-        best = rate > best ? rate : best;
-    }
-    return best;
-}
-
-const irr_dialect irr_builtin_dialect = {irr_find_op, irr_rewrite, &irr_op_convert, &irr_op_reorder,
-                                         measure_peak};
-
-irr_status irr_network_create(const irr_options *options, irr_network **network) {
-    if (!network)
-        return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_create: NULL argument");
-    return irr_network_new(&irr_builtin_dialect, options, network);
 }

@@ -9,8 +9,6 @@
 #include "layers/families.def"
 #undef IRR_FAMILY
 
-extern const irr_dialect irr_builtin_dialect;
-
 /* By IR v11 type name; NULL if there is none. Types that only rewrites create are not found. */
 const irr_op *irr_find_op(const char *type);
 

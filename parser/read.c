@@ -1,5 +1,5 @@
 /* The entry points for reading: from files or memory to a network. */
-#include "layers/registry.h"
+#include "layers/dialect.h"
 #include "parser/ir/modern.h"
 #include "parser/ir/random_weights.h"
 #include "parser/legacy/format.h"

@@ -53,3 +53,5 @@ endif()
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_link_libraries(fuzz_sources PRIVATE test_support LibXml2::LibXml2)
+
+target_compile_definitions(test_matmul PRIVATE IRR_OPENBLAS_PATH="${IRRUN_OPENBLAS}")

@@ -139,7 +139,9 @@ typedef enum irr_option {
     IRR_OPTION_MAX_DIMENSION,
     IRR_OPTION_MAX_LOOP_TRIPS, /* of all loops in one run */
     IRR_OPTION_MAX_MEMORY,     /* bytes that a plan and one of its requests hold together */
-    IRR_OPTION_SPARE_WEIGHTS   /* 1: accept weights that go on past the last byte that the XML names */
+    IRR_OPTION_SPARE_WEIGHTS,  /* 1: accept weights that go on past the last byte that the XML names */
+    IRR_OPTION_STANDARD_CPU /* 1: plan for a usual cache, so that all CPUs with these features give the same
+                               bits */
 } irr_option;
 
 IRR_API irr_status irr_options_create(irr_options **options);

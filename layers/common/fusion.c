@@ -22,9 +22,3 @@ irr_offer irr_fusion_offer(const irr_node *node, irr_offer offer) {
     }
     return offer;
 }
-
-uint64_t irr_fusion_hash_gain(const irr_node *node, uint64_t format) {
-    const irr_fusion *fusion = irr_fusion_of(node);
-    return fusion->steps.gain ? irr_hash(format, fusion->steps.gain, (size_t)fusion->channels * sizeof(float))
-                              : format;
-}

@@ -31,13 +31,15 @@ static inline irr_epilogue irr_fusion_without_gain(const irr_node *node) {
     return steps;
 }
 
-/* Mixes the gain into the format of packed weights. */
-uint64_t irr_fusion_hash_gain(const irr_node *node, uint64_t format);
-
 /* The residual's value and memory, or NULL. */
 static inline const irr_value *irr_residual_value(const irr_node *node) {
     const int port = irr_fusion_of(node)->residual_port;
     return port ? node->in[port] : NULL;
+}
+
+/* The output's, if there is none. */
+static inline irr_strides irr_residual_strides(const irr_node *node) {
+    return irr_value_strides(irr_residual_value(node) ? irr_residual_value(node) : node->out[0]);
 }
 
 static inline const float *irr_residual_data(const irr_call *call) {

@@ -1,91 +1,50 @@
 /* Convolution, GroupConvolution and BinaryConvolution: shape rule and reference loop. */
 #include "layers/convolution/convolution.h"
-#include "layers/registry.h"
+#include "layers/convolution/dispatch.h"
+#include "layers/convolution/engines/phase.h"
 #include <string.h>
 
 enum { PLAIN, GROUPED, BINARY };
-enum { EXPLICIT, NOTSET, VALID, SAME_UPPER, SAME_LOWER };
 
 typedef struct params {
-    irr_conv conv;
+    irr_filter filter;
+    irr_conv conv;   /* its one phase */
     float pad_value; /* of a binary convolution */
 } params;
 
-static irr_status read_channels(const irr_node *node, irr_conv *conv) {
+static irr_status check_operands(const irr_node *node) {
     const irr_value *x = node->in[0], *w = node->in[1];
     const int grouped = node->op->code == GROUPED;
-    IRR_REQUIRE(x->rank >= 3 && x->rank <= 2 + IRR_CONV_AXES, "the data must have rank 3 to 5, not shape %s",
-                IRR_SHAPE_TEXT(x));
+    IRR_REQUIRE(x->rank >= 3 && x->rank <= 2 + IRR_FILTER_AXES,
+                "the data must have rank 3 to 5, not shape %s", IRR_SHAPE_TEXT(x));
     IRR_REQUIRE(w->rank == x->rank + grouped && irr_count(w) > 0,
                 "weights of shape %s do not suit data of shape %s", IRR_SHAPE_TEXT(w), IRR_SHAPE_TEXT(x));
-    if (x->type != IRR_F32 || (w->type != IRR_F32 && node->op->code != BINARY))
-        return irr_fail(IRR_ERROR_UNSUPPORTED, "data and weights must be floating-point, not %s and %s",
-                        irr_type_name(x->type), irr_type_name(w->type));
-    conv->batch = x->dims[0];
-    conv->groups = grouped ? w->dims[0] : 1;
-    conv->out_channels = w->dims[grouped];
-    conv->in_channels = w->dims[grouped + 1];
-    IRR_REQUIRE(x->dims[1] == conv->groups * conv->in_channels,
-                "data of shape %s has %lld channels, but weights of shape %s need %lld", IRR_SHAPE_TEXT(x),
-                (long long)x->dims[1], IRR_SHAPE_TEXT(w), (long long)(conv->groups * conv->in_channels));
-    for (int axis = 0; axis < IRR_CONV_AXES; axis++) {
-        const int from_end = IRR_CONV_AXES - axis;
-        conv->input[axis] = from_end <= x->rank - 2 ? x->dims[x->rank - from_end] : 1;
-        conv->kernel[axis] = from_end <= x->rank - 2 ? w->dims[w->rank - from_end] : 1;
-        conv->stride[axis] = conv->dilation[axis] = 1;
-    }
-    return IRR_OK;
-}
-
-static irr_status read_geometry(const irr_node *node, irr_conv *conv) {
-    const int axes = node->in[0]->rank - 2, first = IRR_CONV_AXES - axes;
-    int64_t pad_end[IRR_CONV_AXES] = {0};
-    int padding = EXPLICIT;
-    IRR_TRY(irr_attr_int_array(node, "strides", axes, 1, INT32_MAX, conv->stride + first));
-    IRR_TRY(irr_attr_int_array(node, "dilations", axes, 1, INT32_MAX, conv->dilation + first));
-    IRR_TRY(irr_attr_choice(node, "auto_pad", "explicit|notset|valid|same_upper|same_lower", &padding));
-    if (padding <= NOTSET) {
-        IRR_TRY(irr_attr_int_array(node, "pads_begin", axes, -INT32_MAX, INT32_MAX, conv->pad + first));
-        IRR_TRY(irr_attr_int_array(node, "pads_end", axes, -INT32_MAX, INT32_MAX, pad_end + first));
-    }
-    for (int axis = 0; axis < IRR_CONV_AXES; axis++) {
-        const int64_t size = conv->input[axis], stride = conv->stride[axis];
-        const int64_t extent = (conv->kernel[axis] - 1) * conv->dilation[axis] + 1;
-        if (padding >= SAME_UPPER) {
-            const int64_t total = irr_max((irr_ceil_div(size, stride) - 1) * stride + extent - size, 0);
-            conv->pad[axis] = (total + (padding == SAME_LOWER)) / 2;
-            pad_end[axis] = total - conv->pad[axis];
-        }
-        const int64_t padded = size + conv->pad[axis] + pad_end[axis];
-        IRR_REQUIRE(padded >= extent && extent <= INT32_MAX,
-                    "a window of %lld does not fit in data of shape %s, padded to %lld", (long long)extent,
-                    IRR_SHAPE_TEXT(node->in[0]), (long long)padded);
-        conv->output[axis] = (padded - extent) / stride + 1;
-    }
+    IRR_REQUIRE(node->op->code == BINARY ? x->type == IRR_F32 : x->type == w->type && x->type != IRR_BOOL,
+                "cannot convolve data of type %s with weights of type %s", irr_type_name(x->type),
+                irr_type_name(w->type));
+    const int64_t needed = irr_size_mul(grouped ? w->dims[0] : 1, w->dims[grouped + 1]);
+    IRR_REQUIRE(x->dims[1] == needed, "data of shape %s has %lld channels, but weights of shape %s need %lld",
+                IRR_SHAPE_TEXT(x), (long long)x->dims[1], IRR_SHAPE_TEXT(w), (long long)needed);
     return IRR_OK;
 }
 
 static irr_status infer(irr_node *node) {
     params *self = node->params;
-    irr_conv *conv = &self->conv;
-    IRR_TRY(read_channels(node, conv));
-    IRR_TRY(read_geometry(node, conv));
-    for (int axis = 0; axis < IRR_CONV_AXES; axis++) {
-        conv->weights.tap[axis] = irr_dims_product(conv->kernel, axis + 1, IRR_CONV_AXES);
-        conv->place.step[axis] = irr_dims_product(conv->output, axis + 1, IRR_CONV_AXES);
-    }
-    conv->weights.in = irr_conv_taps(conv);
-    conv->weights.out = conv->weights.in * conv->in_channels;
-    conv->weights.group = conv->weights.out * conv->out_channels;
-
-    const int rank = node->in[0]->rank;
-    int64_t dims[IRR_MAX_RANK] = {conv->batch, conv->groups * conv->out_channels};
-    memcpy(dims + 2, conv->output + IRR_CONV_AXES - (rank - 2), (size_t)(rank - 2) * sizeof *dims);
-    IRR_TRY(irr_value_set(node->out[0], IRR_F32, rank, dims));
-    node->flops = 2.0 * (double)irr_count(node->out[0]) * (double)conv->weights.out;
+    irr_filter *filter = &self->filter;
+    const irr_value *x = node->in[0];
+    int border = IRR_BORDER_ZERO, mode = 0;
+    IRR_TRY(check_operands(node));
+    IRR_TRY(irr_filter_start(filter, x, node->in[1]->rank, node->in[1]->dims));
+    IRR_TRY(irr_filter_fit_window(filter, node, x->rank - 2, -INT32_MAX));
+    IRR_TRY(irr_attr_choice(node, IRR_BORDER_ATTRIBUTE, "zero|reflect|edge", &border));
+    filter->border = (irr_border)border;
+    irr_filter_finish(filter, node);
+    IRR_TRY(irr_filter_set_output(filter, node, x->type, x->rank));
+    if (filter->dst_pixels < IRR_TOO_LARGE) /* or else the output is refused */
+        self->conv = irr_filter_phase(filter, 0);
+    node->scratch_bytes = x->type == IRR_F32 ? 0 : irr_filter_reference_scratch(filter);
     if (node->op->code != BINARY)
-        return irr_fusion_allow(node, 1);
-    int mode = 0;
+        return irr_filter_allow_fusion(node);
     IRR_TRY(irr_attr_choice(node, "mode", "xnor-popcount", &mode));
     return irr_attr_float(node, "pad_value", &self->pad_value);
 }
@@ -97,6 +56,9 @@ static void add_tap(const irr_conv *conv, const float *restrict row, int64_t shi
     const int64_t stride = conv->stride[2];
     const int64_t end = irr_min(irr_ceil_div(irr_max(conv->input[2] - shift, 0), stride), conv->output[2]);
     int64_t x = irr_ceil_div(irr_max(-shift, 0), stride);
+    for (int64_t i = 0; conv->border != IRR_BORDER_ZERO && i < conv->output[2]; i++)
+        if (i < x || i >= end)
+            sums[i] += weight * row[irr_conv_source(conv, 2, i * stride + shift)];
     for (; stride == 1 && x + BLOCK <= end; x += BLOCK)
         for (int i = 0; i < BLOCK; i++)
             sums[x + i] += weight * row[x + i + shift];
@@ -155,9 +117,12 @@ static void reference_rows(void *argument, int64_t begin, int64_t end, void *scr
 }
 
 static irr_status reference(const irr_call *call) {
-    const irr_conv *conv = call->node->params;
-    const int64_t rows = irr_count(call->node->out[0]) / conv->output[2];
-    irr_parallel(call, rows, call->node->flops / (double)rows, reference_rows, (void *)call);
+    const int64_t rows =
+        irr_count(call->node->out[0]) / ((const irr_filter *)call->node->params)->axes[2].dst;
+    if (call->node->out[0]->type != IRR_F32)
+        irr_filter_reference(call, call->in[1]);
+    else
+        irr_parallel(call, rows, call->node->flops / (double)rows, reference_rows, (void *)call);
     return IRR_OK;
 }
 
@@ -169,8 +134,8 @@ static irr_status reference(const irr_call *call) {
     }
 
 const irr_op irr_convolution_ops[] = {
-    CONVOLUTION("Convolution", PLAIN, irr_conv_offer),
-    CONVOLUTION("GroupConvolution", GROUPED, irr_conv_offer),
+    CONVOLUTION("Convolution", PLAIN, irr_filter_offer),
+    CONVOLUTION("GroupConvolution", GROUPED, irr_filter_offer),
     CONVOLUTION("BinaryConvolution", BINARY, NULL),
     {0},
 };

@@ -1,29 +1,25 @@
 /* Convolution backward-data: ConvolutionBackpropData and GroupConvolutionBackpropData. */
 #include "layers/convolution/deconvolution.h"
-#include "layers/registry.h"
+#include "layers/convolution/dispatch.h"
 
 enum { DENSE, GROUPED };
 enum { SMALL_KERNEL = 8 };
-enum { PAD_EXPLICIT, PAD_NOT_SET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER };
 
 /* What decides the size of the output, per spatial axis. */
 typedef struct sizing {
-    int padding;
-    int64_t pads_end[IRR_FILTER_AXES], extra[IRR_FILTER_AXES];
+    irr_padding padding;
+    irr_window_axis windows[IRR_FILTER_AXES];
+    int64_t extra[IRR_FILTER_AXES];
     int64_t sizes[IRR_FILTER_AXES];
     bool fixed, checked; /* whether `sizes` is given, and whether the end pads must agree with it */
 } sizing;
 
 static irr_status read_sizing(const irr_node *node, int count, sizing *s) {
-    IRR_TRY(irr_attr_choice(node, "auto_pad", "explicit|notset|valid|same_upper|same_lower", &s->padding));
     IRR_TRY(irr_attr_int_array(node, "output_padding", count, 0, IRR_FILTER_LIMIT, s->extra));
-    if (s->padding <= PAD_NOT_SET)
-        IRR_TRY(
-            irr_attr_int_array(node, "pads_end", count, -IRR_FILTER_LIMIT, IRR_FILTER_LIMIT, s->pads_end));
     s->sizes[0] = -1;
     IRR_TRY(irr_attr_int_array(node, "output_size", count, 0, IRR_FILTER_LIMIT, s->sizes));
     s->fixed = s->sizes[0] >= 0;
-    s->checked = s->fixed && s->padding <= PAD_VALID;
+    s->checked = s->fixed && !irr_padding_is_same(s->padding);
     if (node->input_count < 3)
         return IRR_OK;
     IRR_REQUIRE(!s->fixed, "the output size is given both as an input and as an attribute");
@@ -35,16 +31,17 @@ static irr_status read_sizing(const irr_node *node, int count, sizing *s) {
 }
 
 static irr_status size_axis(irr_filter_axis *axis, const sizing *s, int k) {
+    IRR_REQUIRE(axis->pad >= 0, "pads_begin must not be negative");
     const int64_t extent = irr_filter_extent(axis);
     const int64_t whole = axis->stride * (axis->src - 1) + extent + s->extra[k];
-    axis->dst = s->fixed ? s->sizes[k] : whole - axis->pad - s->pads_end[k];
+    axis->dst = s->fixed ? s->sizes[k] : whole - axis->pad - s->windows[k].pad_end;
     IRR_REQUIRE(axis->dst >= 0 && axis->dst <= IRR_FILTER_LIMIT, "the output size %lld is out of range",
                 (long long)axis->dst);
-    if (s->fixed && s->padding >= PAD_SAME_UPPER) {
+    if (s->fixed && irr_padding_is_same(s->padding)) {
         const int64_t total = irr_max(whole - axis->dst, 0);
-        axis->pad = s->padding == PAD_SAME_LOWER ? total / 2 : total - total / 2;
+        axis->pad = s->padding == IRR_PADDING_SAME_LOWER ? total / 2 : total - total / 2;
     }
-    const int64_t forward = (axis->dst - extent + axis->pad + s->pads_end[k]) / axis->stride + 1;
+    const int64_t forward = (axis->dst - extent + axis->pad + s->windows[k].pad_end) / axis->stride + 1;
     IRR_REQUIRE(!s->checked || forward == axis->src,
                 "the forward convolution of the output size %lld gives %lld, but the data has %lld",
                 (long long)axis->dst, (long long)forward, (long long)axis->src);
@@ -61,23 +58,23 @@ static irr_status infer(irr_node *node) {
     const bool grouped = node->op->code == GROUPED;
     IRR_REQUIRE(data->rank >= 3 && data->rank <= 5, "the data %s must have rank 3, 4 or 5",
                 IRR_SHAPE_TEXT(data));
-    IRR_REQUIRE(data->type == weights->type && (data->type == IRR_F32 || data->type == IRR_I16),
-                "data and weights must both be floats or both be i16, not %s and %s",
-                irr_type_name(data->type), irr_type_name(weights->type));
+    IRR_REQUIRE(data->type == weights->type && data->type != IRR_BOOL,
+                "cannot convolve data of type %s with weights of type %s", irr_type_name(data->type),
+                irr_type_name(weights->type));
     IRR_TRY(irr_weights_layout_read(node, weights, grouped, data->rank + grouped, &params->weights));
     filter->transposed = true;
     IRR_TRY(irr_filter_start(filter, data, params->weights.rank, params->weights.dims));
 
     const int count = data->rank - 2;
     sizing sizes = {0};
+    IRR_TRY(irr_filter_read_window(filter, node, count, -IRR_FILTER_LIMIT, sizes.windows, &sizes.padding));
     IRR_TRY(read_sizing(node, count, &sizes));
-    IRR_TRY(irr_filter_read_steps(filter, node, count, sizes.padding <= PAD_NOT_SET ? "pads_begin" : NULL));
     for (int k = 0; k < count; k++)
         IRR_TRY(size_axis(&filter->axes[IRR_FILTER_AXES - count + k], &sizes, k));
     irr_filter_finish(filter, node);
     node->scratch_bytes = irr_filter_reference_scratch(filter);
     node->work_bytes = params->weights.digit_count ? irr_bytes(weights) : 0;
-    IRR_TRY(irr_filter_set_output(filter, node, data->type == IRR_F32 ? IRR_F32 : IRR_I32, data->rank));
+    IRR_TRY(irr_filter_set_output(filter, node, data->type == IRR_I16 ? IRR_I32 : data->type, data->rank));
     return irr_filter_allow_fusion(node);
 }
 

@@ -3,10 +3,8 @@
 #include "layers/common/operands.h"
 #include "layers/common/sampler.h"
 #include "layers/convolution/engines/filter.h"
-#include "layers/registry.h"
 
 enum { DATA, OFFSETS, WEIGHTS, MASK };
-enum { PAD_EXPLICIT, PAD_NOT_SET, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER };
 
 typedef struct deformable_params {
     irr_filter filter;
@@ -14,32 +12,15 @@ typedef struct deformable_params {
     bool zero_border; /* samples fade to 0 beyond the border, instead of stopping at it */
 } deformable_params;
 
-static irr_status size_axis(irr_filter_axis *axis, int padding, int64_t pad_end) {
-    const int64_t extent = irr_filter_extent(axis);
-    int64_t total = padding == PAD_VALID ? 0 : axis->pad + pad_end;
-    if (padding >= PAD_SAME_UPPER) {
-        total = irr_max((irr_ceil_div(axis->src, axis->stride) - 1) * axis->stride + extent - axis->src, 0);
-        axis->pad = padding == PAD_SAME_UPPER ? total / 2 : total - total / 2;
-    }
-    IRR_REQUIRE(extent <= axis->src + total, "the kernel does not fit the padded input");
-    axis->dst = (axis->src + total - extent) / axis->stride + 1;
-    return IRR_OK;
-}
-
 static irr_status read_filter(irr_node *node, irr_filter *filter) {
     const int64_t *dims = node->in[WEIGHTS]->dims;
-    int64_t groups = 1, pads_end[2] = {0};
-    int padding = PAD_EXPLICIT;
+    int64_t groups = 1;
     IRR_TRY(irr_attr_int_array(node, "group", 1, 1, IRR_FILTER_LIMIT, &groups));
     IRR_REQUIRE(dims[0] % groups == 0, "the weights %s do not divide into %lld groups",
                 IRR_SHAPE_TEXT(node->in[WEIGHTS]), (long long)groups);
     IRR_TRY(irr_filter_start(filter, node->in[DATA], 5,
                              (int64_t[]){groups, dims[0] / groups, dims[1], dims[2], dims[3]}));
-    IRR_TRY(irr_attr_choice(node, "auto_pad", "explicit|notset|valid|same_upper|same_lower", &padding));
-    IRR_TRY(irr_filter_read_steps(filter, node, 2, padding < PAD_VALID ? "pads_begin" : NULL));
-    IRR_TRY(irr_attr_int_array(node, "pads_end", 2, 0, IRR_FILTER_LIMIT, pads_end));
-    for (int k = 0; k < 2; k++)
-        IRR_TRY(size_axis(&filter->axes[k + 1], padding, pads_end[k]));
+    IRR_TRY(irr_filter_fit_window(filter, node, 2, 0));
     irr_filter_finish(filter, node);
     return IRR_OK;
 }

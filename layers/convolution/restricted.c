@@ -1,6 +1,6 @@
 /* Region-restricted convolution: a product counts only if its two pixels carry the same label. */
 #include "layers/convolution/restricted.h"
-#include "layers/registry.h"
+#include "layers/convolution/dispatch.h"
 
 enum { BACKWARD_DATA = 1 };
 
@@ -28,6 +28,22 @@ static irr_status check_operands(const irr_node *node, const irr_value *src) {
     IRR_REQUIRE(irr_count(src) > 0 && irr_count(rin) > 0, "the data %s or the mask %s is empty",
                 IRR_SHAPE_TEXT(src), IRR_SHAPE_TEXT(rin));
     return IRR_OK;
+}
+
+static irr_status read_steps(irr_filter *filter, const irr_node *node) {
+    irr_window_axis windows[2];
+    irr_padding padding;
+    int64_t pads[2] = {0};
+    IRR_TRY(irr_filter_read_window(filter, node, 2, 0, windows, &padding));
+    IRR_TRY(irr_attr_int_array(node, "pads", 2, 0, IRR_FILTER_LIMIT, pads));
+    filter->axes[1].pad = pads[0];
+    filter->axes[2].pad = pads[1];
+    return IRR_OK;
+}
+
+/* Backward-data has the weights first, unless a rewrite has put them where the engines expect them. */
+static bool has_weights_first(const irr_node *node) {
+    return node->op->code == BACKWARD_DATA && !irr_attr_text(node, IRR_DATA_FIRST_ATTRIBUTE);
 }
 
 /* The masks have the sizes of x and y, whichever of them is computed. */
@@ -59,18 +75,19 @@ static irr_status describe(irr_node *node, const irr_value *src, int weights_ran
                 weights_rank);
     IRR_TRY(irr_attr_choice(node, "mode", "cross_correlation|convolution", &mode));
     filter->flipped = mode;
-    filter->transposed = filter->weights_first = node->op->code == BACKWARD_DATA;
+    filter->transposed = node->op->code == BACKWARD_DATA;
+    filter->weights_first = has_weights_first(node);
     filter->src_labels_port = filter->transposed ? IRR_RESTRICTED_ROUT : IRR_RESTRICTED_RIN;
     filter->dst_labels_port = filter->transposed ? IRR_RESTRICTED_RIN : IRR_RESTRICTED_ROUT;
     IRR_TRY(irr_filter_start(filter, src, weights_rank, weights_dims));
-    IRR_TRY(irr_filter_read_steps(filter, node, 2, "pads"));
+    IRR_TRY(read_steps(filter, node));
     IRR_TRY(size_axes(filter, node));
     irr_filter_finish(filter, node);
     return IRR_OK;
 }
 
 static irr_status infer_gather(irr_node *node) {
-    const int data_port = node->op->code == BACKWARD_DATA;
+    const int data_port = has_weights_first(node);
     const irr_value *weights = node->in[!data_port];
     IRR_TRY(describe(node, node->in[data_port], weights->rank, weights->dims));
     node->scratch_bytes = irr_filter_reference_scratch(node->params);

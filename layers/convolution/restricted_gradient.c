@@ -4,7 +4,6 @@
  * For a dense tap the gradient is the product of dy [channel][pixel] and x [pixel][channel], where packing x
  * puts zeros for the pixels whose labels differ. A depthwise tap visits only the pixels whose labels agree.
  */
-#include "layers/convolution/convolution.h"
 #include "layers/convolution/restricted.h"
 #include "layers/kernels/convolution/masked.h"
 #include "layers/kernels/product/gemm.h"
@@ -59,7 +58,7 @@ static int64_t column_parts(const irr_filter *f) {
 /* An item is one tap of one group, for up to MOST_COLUMNS channels of x. */
 static void dense_item(const irr_call *call, int64_t item, float *scratch) {
     const irr_filter *f = call->node->params;
-    const irr_gemm_kernels *kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_isa(call->node));
+    const irr_gemm_kernels *kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(call->node));
     const int64_t tap = item % f->taps, part = item / f->taps % column_parts(f),
                   group = item / f->taps / column_parts(f);
     const int64_t column = part * MOST_COLUMNS, columns = irr_min(MOST_COLUMNS, f->src_channels - column);
@@ -125,7 +124,7 @@ static void add_run(const irr_call *call, const pixel_run *run, int64_t tap, flo
         dy_offsets[count] = (run->image * f->dst_pixels + run->first + i) * f->groups;
         count += offset >= 0;
     }
-    IRR_KERNELS_FOR(irr_masked_kernels, irr_node_isa(call->node))
+    IRR_KERNELS_FOR(irr_masked_kernels, irr_node_features(call->node))
         ->products(
             &(irr_masked_products){call->in[0], call->in[1], x_offsets, dy_offsets, count, f->groups, sums});
 }
@@ -163,9 +162,10 @@ void irr_restricted_offer_gradient(const irr_node *node, irr_offers *offers) {
         .name = "masked-depthwise", .prepare = prepare_depthwise, .run = run_depthwise};
     const irr_filter *f = node->params;
     const bool is_depthwise = f->src_channels == 1 && f->dst_channels == 1;
+    const irr_work work = {.vector_steps = node->flops / 2 / irr_node_lanes(node),
+                           .scalar_steps = 4 * (double)f->taps * (double)(f->batch * f->dst_pixels)};
     irr_offer_add(offers, (irr_offer){.impl = is_depthwise ? &depthwise : &dense,
                                       .input_layout = IRR_CHANNELS_LAST,
                                       .laid_out_inputs = is_depthwise ? 3 : 1,
-                                      .cost = node->flops / 2 / irr_isa_lanes(irr_node_isa(node)) +
-                                              4 * (double)f->taps * (double)(f->batch * f->dst_pixels)});
+                                      .cost = irr_cycles(node, work)});
 }

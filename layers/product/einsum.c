@@ -1,6 +1,5 @@
 /* The shape rule and the plain loop of Einsum. rewrites/einsum.c turns its products into MatMul. */
 #include "layers/product/einsum.h"
-#include "layers/registry.h"
 #include <string.h>
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

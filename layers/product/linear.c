@@ -1,190 +1,139 @@
-/* A task is a block of rows times a group of columns. Its sums build up in scratch, where they stay in the
- * cache, and the epilogue takes them from there to their place. */
+/* A task is a block of rows times a strip of panels. It goes down the depth a chunk at a time, so that the
+ * chunk of a panel stays cached for all the rows, while the next is prefetched. */
 #include "layers/product/linear.h"
-#include "runtime/base/pool.h"
+#include "layers/common/stored_weight.h"
+#include "layers/common/tile_cost.h"
+#include "layers/kernels/copy.h"
 #include <string.h>
 
 enum {
     MOST_BLOCK_ROWS = 264,
-    LEAST_BLOCK_ROWS = 4 * IRR_PANEL_TILE_ROWS,
-    STRASSEN_PRODUCTS = 7,
+    LEAST_BLOCK_ROWS = 24,
+    STRIP_COLUMNS = 64,
+    WIDENING_ROWS = 18 /* above these, widening a panel once is cheaper than widening it in every tile */
 };
-
-/* The depth that is summed at a time: equal parts, as few as fit the kernels. */
-static int64_t chunk_of(const irr_panel_kernels *kernels, int64_t depth) {
-    return irr_round_up(irr_ceil_div(depth, irr_ceil_div(depth, kernels->depth)), 16);
-}
 
 /* ---- Planning ---- */
 
-bool irr_strassen_applies(const irr_product *product, irr_isa isa) {
-    return product->rows >= 2 * (int64_t)IRR_PANEL_TILE_ROWS && product->depth % 2 == 0 &&
-           irr_ceil_div(product->columns, irr_panel_kernels_for(isa)->width) % 2 == 0;
+double irr_linear_cost(const irr_node *node, const irr_product *product) {
+    const irr_gemm_kernels *kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node));
+    const double passes =
+        (double)(product->depth + 2 * product->rows) * (double)irr_ceil_div(product->columns, kernels->lanes);
+    return (double)irr_batch_count(&product->batch) *
+           (irr_tile_cycles(node, kernels, product->rows, product->columns, product->depth) +
+            irr_cycles(node, (irr_work){.vector_steps = passes}));
 }
 
-double irr_linear_cost(const irr_product *product, irr_isa isa, bool strassen) {
-    const double rows = (double)product->rows, depth = (double)product->depth;
-    const double columns = (double)irr_round_up(product->columns, irr_panel_kernels_for(isa)->width);
-    /* In cycles per vector: two multiply-adds a cycle, and a pass over each matrix. */
-    double cycles = rows * columns * depth / 2 + depth * columns + 2 * rows * columns;
-    if (strassen)
-        cycles += 3 * rows * depth + 1.5 * depth * columns + 2 * rows * columns - rows * columns * depth / 16;
-    return cycles * (double)irr_batch_count(&product->batch) / irr_isa_lanes(isa);
+static int64_t panels_of(const irr_linear *linear) {
+    return irr_gemm_panels(linear->kernels, linear->product.columns);
+}
+
+static int64_t strips_of(const irr_linear *linear) {
+    return irr_ceil_div(panels_of(linear), linear->strip);
+}
+
+static int64_t matrix_elements(const irr_linear *linear) {
+    return irr_size_mul(irr_gemm_padded(linear->kernels, linear->product.columns), linear->product.depth);
 }
 
 /* Blocks are as tall as the cache allows, unless the threads then lack tasks. Where rows are cut does not
  * change the results. */
-static void plan_blocks(irr_linear *linear, int64_t threads) {
-    const irr_product *product = &linear->product;
-    const int64_t groups = irr_ceil_div(product->columns, irr_panel_kernels_for(linear->isa)->group);
-    const int64_t wanted = irr_ceil_div(2 * threads - 1, groups), items = irr_batch_count(&product->batch);
-    linear->blocks = irr_max(irr_ceil_div(product->rows, MOST_BLOCK_ROWS),
-                             irr_min(irr_ceil_div(wanted, items), product->rows / LEAST_BLOCK_ROWS));
-    linear->block_rows = 2 * irr_ceil_div(irr_ceil_div(product->rows, 2), linear->blocks);
-    linear->together = linear->strassen ? irr_min(wanted, items * linear->blocks) : items * linear->blocks;
-}
-
-static int64_t sums_per_block(const irr_linear *linear) {
-    return irr_size_mul(STRASSEN_PRODUCTS * linear->block_rows / 2, linear->product.depth / 2);
-}
-
-void irr_linear_plan(irr_linear *linear, irr_node *node, const irr_product *product, bool strassen) {
-    *linear = (irr_linear){.product = *product, .isa = irr_node_isa(node), .strassen = strassen};
-    const irr_panel_kernels *kernels = irr_panel_kernels_for(linear->isa);
-    linear->panel_count = irr_ceil_div(product->columns, kernels->width);
+void irr_linear_plan(irr_linear *linear, irr_node *node, const irr_product *product) {
+    const irr_gemm_kernels *kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node));
+    *linear = (irr_linear){.product = *product, .node = node, .kernels = kernels, .matrices = 1};
     for (int axis = product->batch.rank - 1; axis >= 0; axis--) {
         if (product->b.batch[axis]) {
-            linear->packed.batch[axis] = irr_size_mul(linear->panel_count, product->depth * kernels->width);
-            linear->panel_count *= product->batch.dims[axis];
+            linear->packed.batch[axis] = irr_size_mul(linear->matrices, matrix_elements(linear));
+            linear->matrices *= product->batch.dims[axis];
         }
     }
-    plan_blocks(linear, irr_pool_threads(node->graph->context->pool));
-    const int64_t scratch = linear->block_rows * kernels->group + kernels->depth * kernels->width;
-    node->scratch_bytes = irr_max(node->scratch_bytes, scratch * (int64_t)sizeof(float));
-    if (strassen) { /* a row of zeros, and the sums of the blocks in hand */
-        const int64_t floats = irr_size_add(irr_round_up(product->depth, 16),
-                                            irr_size_mul(linear->together, sums_per_block(linear)));
-        node->work_bytes = irr_max(node->work_bytes, irr_size_mul(floats, sizeof(float)));
+    linear->strip = irr_max((product->rows == 1 ? kernels->lone_row : STRIP_COLUMNS) / kernels->panel, 1);
+    const int64_t wanted = irr_ceil_div(2 * irr_node_threads(node) - 1, strips_of(linear));
+    linear->blocks = irr_max(
+        irr_ceil_div(product->rows, MOST_BLOCK_ROWS),
+        irr_min(irr_ceil_div(wanted, irr_batch_count(&product->batch)), product->rows / LEAST_BLOCK_ROWS));
+    const int64_t chunks = product->rows > WIDENING_ROWS ? irr_ceil_div(product->depth, kernels->depth) : 1;
+    linear->chunk = irr_round_up(irr_ceil_div(product->depth, chunks), 16);
+}
+
+/* ---- Packing ---- */
+
+typedef struct packing {
+    const irr_linear *linear;
+    int64_t offset;
+    const float *source;
+    float *panels;
+} packing;
+
+/* A part is one panel of one matrix. */
+static void fill_panels(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                        int64_t end) {
+    const packing *job = argument;
+    const irr_linear *linear = job->linear;
+    const irr_product *product = &linear->product;
+    irr_batch distinct = product->batch;
+    for (int axis = 0; axis < distinct.rank; axis++)
+        distinct.dims[axis] = product->b.batch[axis] ? distinct.dims[axis] : 1;
+    for (int64_t part = begin; part < end; part++) {
+        const int64_t matrix = part / panels_of(linear), panel = part % panels_of(linear),
+                      column = panel * linear->kernels->panel;
+        const int64_t from =
+            job->offset + irr_matrix_offset(&distinct, &product->b, matrix) + column * product->b.column;
+        const irr_gemm_source columns = {
+            .source = (const char *)source + from * irr_type_size(type),
+            .source_is_f16 = type == IRR_F16,
+            .keep_f16 = linear->half,
+            .depth = product->depth,
+            .columns = irr_gemm_panel_start(linear->kernels, product->columns, panel + 1) - column,
+            .depth_stride = product->b.row,
+            .column_stride = product->b.column};
+        const int64_t to = matrix * matrix_elements(linear) + column * product->depth;
+        linear->kernels->pack(&columns, (char *)packed + to * (linear->half ? 2 : 4));
     }
+}
+
+int64_t irr_linear_panel_bytes(const irr_linear *linear) {
+    return irr_size_mul(irr_size_mul(linear->matrices, matrix_elements(linear)), linear->half ? 2 : 4);
+}
+
+static bool widens_first(const irr_linear *linear) {
+    return linear->half && linear->product.rows > WIDENING_ROWS;
+}
+
+irr_status irr_linear_pack_constant(irr_linear *linear, irr_node *node, irr_value *weights, int64_t offset) {
+    const irr_product *product = &linear->product;
+    irr_value *source = irr_stored_floats(weights);
+    linear->half = source->type == IRR_F16 && linear->kernels->widens_f16;
+    if (widens_first(linear))
+        node->scratch_bytes =
+            irr_max(node->scratch_bytes, linear->chunk * (linear->kernels->panel + linear->kernels->lanes) *
+                                             (int64_t)sizeof(float));
+    const int64_t sizes[] = {linear->half,     offset,         product->depth,
+                             product->columns, product->b.row, product->b.column};
+    int64_t batch[IRR_MAX_RANK], axes = 0;
+    for (int axis = 0; axis < product->batch.rank; axis++)
+        if (product->b.batch[axis])
+            batch[axes++] = product->b.batch[axis];
+    const irr_packing how = {.format = {{sizes, sizeof sizes}, {batch, axes * (int64_t)sizeof *batch}},
+                             .bytes = irr_linear_panel_bytes(linear),
+                             .parts = linear->matrices * panels_of(linear),
+                             .fill = fill_panels,
+                             .argument = &(packing){.linear = linear, .offset = offset}};
+    return irr_constant_pack(node, source, &how, &linear->panels);
+}
+
+static void pack_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const packing *job = argument;
+    fill_panels(job, job->source, IRR_F32, job->panels, begin, end);
+}
+
+void irr_linear_pack(const irr_linear *linear, const irr_call *call, const float *b, float *panels) {
+    irr_parallel(call, linear->matrices * panels_of(linear), 8 * (double)linear->product.depth, pack_range,
+                 &(packing){.linear = linear, .source = b, .panels = panels});
 }
 
 /* ---- Running ---- */
-
-void irr_panels_multiply(const irr_panel_kernels *kernels, irr_panel_product block, int64_t columns) {
-    const int64_t depth = block.depth, chunk = chunk_of(kernels, depth), width = kernels->width;
-    const float *a = block.a;
-    for (int64_t k = 0; k < depth; k += chunk) {
-        block.a = a + k;
-        block.depth = irr_min(chunk, depth - k);
-        block.overwrite_first = k == 0;
-        for (int64_t column = 0; column < columns; column += width) {
-            block.b_terms.first = column * depth + k * width;
-            block.next_terms.first = block.b_terms.first + depth * width;
-            if (column + width >= columns)
-                block.next_terms.first = k + chunk < depth ? (k + chunk) * width : (column + width) * depth;
-            block.c_terms.first = column;
-            kernels->multiply(&block);
-        }
-    }
-}
-
-/* The quarters of a matrix: 0 and 1 above 2 and 3. For b, they are the two halves of a chunk of depth in two
- * panels side by side; for c, even and odd rows of those two panels. */
-typedef struct quarters {
-    int first, second, sign;
-} quarters;
-
-/* kernels->strassen_sums has the left-hand factors. */
-static const struct {
-    quarters b, c;
-    bool starts_first, starts_second; /* no earlier product goes to that quarter of c */
-} strassen_products[STRASSEN_PRODUCTS] = {
-    {{0, 3, 1}, {0, 3, 1}, true, true},    {{0, 0, 0}, {2, 3, -1}, true, false},
-    {{1, 3, -1}, {1, 3, 1}, true, false},  {{2, 0, -1}, {0, 2, 1}, false, false},
-    {{3, 0, 0}, {1, 0, -1}, false, false}, {{0, 1, 1}, {3, 0, 0}, false, false},
-    {{2, 3, 1}, {0, 0, 0}, false, false},
-};
-
-static irr_terms place(quarters which, int64_t start, int64_t down, int64_t across) {
-    return (irr_terms){start + which.first / 2 * down + which.first % 2 * across,
-                       start + which.second / 2 * down + which.second % 2 * across, which.sign};
-}
-
-/* As irr_panels_multiply(), with the sums of the rows in block.a. */
-static void strassen_multiply(const irr_panel_kernels *kernels, irr_panel_product block, int64_t columns) {
-    const int64_t depth = block.depth, chunk = 2 * chunk_of(kernels, depth / 2), width = kernels->width;
-    const int64_t c_stride = block.c_stride, panel = depth * width;
-    block.rows = irr_ceil_div(block.rows, 2);
-    block.c_stride *= 2;
-    for (int64_t k = 0; k < depth; k += chunk) {
-        block.depth = block.a_stride = irr_min(chunk, depth - k) / 2;
-        const int64_t down = block.depth * width;
-        for (int i = 0; i < STRASSEN_PRODUCTS; i++, block.a += block.rows * block.depth) {
-            const int next = (i + 1) % STRASSEN_PRODUCTS;
-            block.overwrite_first = k == 0 && strassen_products[i].starts_first;
-            block.overwrite_second = k == 0 && strassen_products[i].starts_second;
-            for (int64_t column = 0; column < columns; column += 2 * width) {
-                const int64_t start = column * depth + k * width;
-                const int64_t restart = next                ? k * width
-                                        : k + chunk < depth ? (k + chunk) * width
-                                                            : column * depth + 2 * panel;
-                block.b_terms = place(strassen_products[i].b, start, down, panel);
-                block.next_terms = column + 2 * width < columns
-                                       ? place(strassen_products[i].b, start + 2 * panel, down, panel)
-                                       : place(strassen_products[next].b, restart, down, panel);
-                block.c_terms = place(strassen_products[i].c, column, c_stride, width);
-                kernels->multiply(&block);
-            }
-        }
-    }
-}
-
-typedef struct job {
-    const irr_linear *linear;
-    const irr_panel_kernels *kernels;
-    const irr_linear_operands *operands;
-    int64_t groups;
-    int64_t first_block; /* of those in hand, counted through the batch */
-    float *zeros, *sums; /* for Strassen's method */
-} job;
-
-/* A block of rows of one item, which starts at an even one. */
-typedef struct block {
-    int64_t item, row, rows;
-    const float *a;
-} block;
-
-static block block_at(const job *job, int64_t in_hand) {
-    const irr_product *product = &job->linear->product;
-    const int64_t blocks = job->linear->blocks, pairs = irr_ceil_div(product->rows, 2);
-    const int64_t item = (job->first_block + in_hand) / blocks, index = (job->first_block + in_hand) % blocks;
-    const int64_t row = pairs * index / blocks * 2,
-                  end = irr_min(pairs * (index + 1) / blocks * 2, product->rows);
-    return (block){item, row, end - row,
-                   job->operands->a + irr_matrix_offset(&product->batch, &product->a, item) +
-                       row * product->a.row};
-}
-
-static void sum_row_pairs(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const job *job = argument;
-    const irr_linear *linear = job->linear;
-    const int64_t depth = linear->product.depth, chunk = 2 * chunk_of(job->kernels, depth / 2);
-    for (int64_t index = begin; index < end; index++) {
-        const int64_t in_hand = index / (linear->block_rows / 2), pair = index % (linear->block_rows / 2);
-        const block rows = block_at(job, in_hand);
-        const int64_t pairs = irr_ceil_div(rows.rows, 2);
-        if (pair == pairs)
-            continue;
-        const float *upper = rows.a + 2 * pair * linear->product.a.row;
-        const float *lower = 2 * pair + 1 < rows.rows ? upper + linear->product.a.row : job->zeros;
-        float *sums = job->sums + in_hand * sums_per_block(linear);
-        for (int64_t k = 0; k < depth; k += chunk, sums += STRASSEN_PRODUCTS * pairs * chunk / 2) {
-            const int64_t length = irr_min(chunk, depth - k) / 2;
-            job->kernels->strassen_sums(upper + k, lower + k, length, sums + pair * length, pairs * length);
-        }
-    }
-}
 
 irr_epilogue_rows irr_linear_results(const irr_product *product, const irr_linear_operands *operands,
                                      int64_t item, int64_t row, int64_t rows, int64_t column,
@@ -203,60 +152,143 @@ irr_epilogue_rows irr_linear_results(const irr_product *product, const irr_linea
         .channel = column};
 }
 
-static void run_task(const job *job, int64_t in_hand, int64_t column, float *scratch) {
-    const block rows = block_at(job, in_hand);
+typedef struct job {
+    const irr_linear *linear;
+    const irr_linear_operands *operands;
+    /* The epilogue, shared out. Chunks after the first add to c as to an early residual. */
+    irr_epilogue first, middle, last;
+    bool finishes_apart;
+} job;
+
+typedef struct task {
+    const float *a;
+    const char *b; /* the item's panels */
+    irr_epilogue_rows results;
+    int64_t panels[2];
+} task;
+
+/* Some depth of one panel. */
+typedef struct piece {
+    int64_t column, columns, depth, elements;
+    const char *data;
+} piece;
+
+static piece piece_at(const irr_linear *linear, const task *work, int64_t panel, int64_t k) {
+    const irr_product *product = &linear->product;
+    const int64_t column = irr_gemm_panel_start(linear->kernels, product->columns, panel);
+    const int64_t columns = irr_gemm_panel_start(linear->kernels, product->columns, panel + 1) - column;
+    const int64_t width = irr_gemm_padded(linear->kernels, columns),
+                  depth = irr_min(linear->chunk, product->depth - k);
+    return (piece){column, columns, depth, depth * width,
+                   work->b + (column * product->depth + k * width) * (linear->half ? 2 : 4)};
+}
+
+static void multiply_piece(const job *job, const task *work, int64_t panel, int64_t k, float *scratch) {
+    const irr_linear *linear = job->linear;
+    const piece now = piece_at(linear, work, panel, k);
+    const bool ends = k + now.depth == linear->product.depth;
+    const piece next = panel + 1 < work->panels[1] ? piece_at(linear, work, panel + 1, k)
+                       : ends                      ? piece_at(linear, work, panel + 1, 0)
+                                                   : piece_at(linear, work, work->panels[0], k + now.depth);
+    if (linear->half)
+        IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(linear->node))
+            ->widen_f16((const uint16_t *)now.data, scratch, now.elements);
+    const int64_t across = now.column - work->results.channel;
+    const float *residual = k ? work->results.dst : work->results.residual;
+    linear->kernels->multiply(
+        &(irr_gemm){.rows = work->results.rows,
+                    .columns = now.columns,
+                    .taps = 1,
+                    .depth = now.depth,
+                    .a = work->a + k,
+                    .a_stride = linear->product.a.row,
+                    .b = linear->half ? (const void *)scratch : now.data,
+                    .c = work->results.dst + across,
+                    .c_stride = work->results.dst_stride,
+                    .upcoming = next.data,
+                    .upcoming_bytes = next.elements * (linear->half ? 2 : 4),
+                    .epilogue = !k     ? &job->first
+                                : ends ? &job->last
+                                       : &job->middle,
+                    .channel = now.column,
+                    .residual = residual ? residual + across : NULL,
+                    .residual_stride = k ? work->results.dst_stride : work->results.residual_stride});
+}
+
+/* Few rows read each weight as it arrives, so nothing has to stay cached. */
+static void multiply_whole(const job *job, const task *work) {
+    const irr_linear *linear = job->linear;
+    const irr_epilogue_rows *results = &work->results;
+    linear->kernels->multiply(
+        &(irr_gemm){.rows = results->rows,
+                    .columns = results->length,
+                    .taps = 1,
+                    .depth = linear->product.depth,
+                    .a = work->a,
+                    .a_stride = linear->product.a.row,
+                    .b = work->b + results->channel * linear->product.depth * (linear->half ? 2 : 4),
+                    .b_is_f16 = linear->half,
+                    .c = results->dst,
+                    .c_stride = results->dst_stride,
+                    .epilogue = &job->first,
+                    .channel = results->channel,
+                    .residual = results->residual,
+                    .residual_stride = results->residual_stride});
+}
+
+static task task_at(const job *job, int64_t index) {
     const irr_linear *linear = job->linear;
     const irr_product *product = &linear->product;
-    const irr_panel_kernels *kernels = job->kernels;
-    const irr_linear_operands *operands = job->operands;
-    const int64_t columns = irr_min(kernels->group, product->columns - column);
-    const int64_t b =
-        irr_matrix_offset(&product->batch, &linear->packed, rows.item) + column * product->depth;
-    irr_panel_product whole = {.a = rows.a,
-                               .a_stride = product->a.row,
-                               .rows = rows.rows,
-                               .depth = product->depth,
-                               .b = (const char *)operands->panels + b * (linear->half ? 2 : 4),
-                               .half = linear->half,
-                               .formed = scratch + linear->block_rows * kernels->group,
-                               .c = scratch,
-                               .c_stride = kernels->group};
-    if (linear->strassen) {
-        whole.a = job->sums + in_hand * sums_per_block(linear);
-        strassen_multiply(kernels, whole, columns);
-    } else if (rows.rows == 1 && columns == kernels->group) {
-        kernels->vector(whole.a, whole.depth, whole.b, whole.half, scratch);
-    } else {
-        irr_panels_multiply(kernels, whole, columns);
-    }
-
-    irr_epilogue_rows results =
-        irr_linear_results(product, operands, rows.item, rows.row, rows.rows, column, columns);
-    results.src = scratch;
-    results.src_stride = kernels->group;
-    IRR_KERNELS_FOR(irr_epilogue_kernels, linear->isa)->pixels(operands->epilogue, &results);
+    const int64_t strips = strips_of(linear), item = index / strips / linear->blocks,
+                  block = index / strips % linear->blocks;
+    const int64_t row = product->rows * block / linear->blocks,
+                  rows = product->rows * (block + 1) / linear->blocks - row;
+    const int64_t first = index % strips * linear->strip,
+                  past = irr_min(first + linear->strip, panels_of(linear));
+    const int64_t column = first * linear->kernels->panel,
+                  columns = irr_gemm_panel_start(linear->kernels, product->columns, past) - column;
+    return (task){job->operands->a + irr_matrix_offset(&product->batch, &product->a, item) +
+                      row * product->a.row,
+                  (const char *)job->operands->panels +
+                      irr_matrix_offset(&product->batch, &linear->packed, item) * (linear->half ? 2 : 4),
+                  irr_linear_results(product, job->operands, item, row, rows, column, columns),
+                  {first, past}};
 }
 
 static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch) {
     const job *job = argument;
-    for (int64_t task = begin; task < end; task++)
-        run_task(job, task / job->groups, task % job->groups * job->kernels->group, scratch);
+    const irr_linear *linear = job->linear;
+    for (int64_t index = begin; index < end; index++) {
+        const task work = task_at(job, index);
+        if (linear->product.rows <= WIDENING_ROWS)
+            multiply_whole(job, &work);
+        else
+            for (int64_t k = 0; k < linear->product.depth; k += linear->chunk)
+                for (int64_t panel = work.panels[0]; panel < work.panels[1]; panel++)
+                    multiply_piece(job, &work, panel, k, scratch);
+        if (job->finishes_apart)
+            IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(linear->node))
+                ->pixels(job->operands->epilogue, &work.results);
+    }
 }
 
 void irr_linear_run(const irr_linear *linear, const irr_call *call, const irr_linear_operands *operands) {
-    const irr_product *product = &linear->product;
-    job job = {.linear = linear, .kernels = irr_panel_kernels_for(linear->isa), .operands = operands};
-    job.groups = irr_ceil_div(product->columns, job.kernels->group);
-    if (linear->strassen) {
-        job.zeros = memset(call->work, 0, (size_t)product->depth * sizeof(float));
-        job.sums = job.zeros + irr_round_up(product->depth, 16);
+    const irr_epilogue *steps = operands->epilogue, adding = {.residual = IRR_RESIDUAL_EARLY};
+    const bool chunked = linear->chunk < linear->product.depth;
+    job job = {.linear = linear,
+               .operands = operands,
+               .middle = adding,
+               .last = adding,
+               .finishes_apart = steps->gain || (chunked && steps->residual == IRR_RESIDUAL_LATE)};
+    if (!job.finishes_apart && chunked) {
+        job.first = (irr_epilogue){.bias = steps->bias, .residual = steps->residual};
+        job.last = *steps;
+        job.last.bias = NULL;
+        job.last.residual = IRR_RESIDUAL_EARLY;
+    } else if (!job.finishes_apart) {
+        job.first = *steps;
     }
-    const int64_t all_blocks = irr_batch_count(&product->batch) * linear->blocks;
-    const double cycles = irr_linear_cost(product, linear->isa, false) / (double)(all_blocks * job.groups);
-    for (; job.first_block < all_blocks; job.first_block += linear->together) {
-        const int64_t count = irr_min(linear->together, all_blocks - job.first_block);
-        if (linear->strassen)
-            irr_parallel(call, count * linear->block_rows / 2, (double)product->depth, sum_row_pairs, &job);
-        irr_parallel(call, count * job.groups, cycles, run_tasks, &job);
-    }
+    const int64_t tasks = irr_batch_count(&linear->product.batch) * linear->blocks * strips_of(linear);
+    irr_parallel(call, tasks, irr_linear_cost(linear->node, &linear->product) / (double)tasks, run_tasks,
+                 &job);
 }

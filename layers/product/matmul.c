@@ -1,14 +1,15 @@
 /* MatMul: the shape rule and the plain loop. */
 #include "layers/product/matmul.h"
 #include "layers/common/fusion.h"
-#include "layers/registry.h"
+#include "layers/product/strided.h"
 #include <string.h>
 
 /* An operand as a batch of matrices. A vector is one row on the left and one column on the right, whatever
  * `transposed` says. */
-static irr_matrices operand(const irr_batch *batch, const irr_value *value, bool transposed, int64_t *rows,
+static irr_matrices operand(const irr_batch *batch, const irr_strided *view, bool transposed, int64_t *rows,
                             int64_t *columns) {
-    const irr_matrices matrices = irr_matrices_plain(batch, value->rank, value->dims);
+    const irr_value *value = &view->seen;
+    const irr_matrices matrices = irr_matrices_strided(batch, value->rank, value->dims, view->strides);
     *(transposed ? columns : rows) = value->rank > 1 ? value->dims[value->rank - 2] : 1;
     *(transposed ? rows : columns) = value->dims[value->rank - 1];
     return transposed ? irr_matrices_transposed(matrices) : matrices;
@@ -16,7 +17,10 @@ static irr_matrices operand(const irr_batch *batch, const irr_value *value, bool
 
 static irr_status infer(irr_node *node) {
     irr_product *product = node->params;
-    const irr_value *a = node->in[0], *b = node->in[1];
+    irr_strided views[2];
+    for (int port = 0; port < 2; port++)
+        IRR_TRY(irr_strided_read(node, port, node->in[port], &views[port]));
+    const irr_value *a = &views[0].seen, *b = &views[1].seen;
     bool transpose_a = false, transpose_b = false;
     IRR_TRY(irr_attr_bool(node, "transpose_a", &transpose_a));
     IRR_TRY(irr_attr_bool(node, "transpose_b", &transpose_b));
@@ -29,8 +33,8 @@ static irr_status infer(irr_node *node) {
     IRR_REQUIRE(irr_batch_include(batch, a) && irr_batch_include(batch, b),
                 "the batch axes of %s and %s do not broadcast", IRR_SHAPE_TEXT(a), IRR_SHAPE_TEXT(b));
     int64_t b_depth;
-    product->a = operand(batch, a, transpose_a && a->rank > 1, &product->rows, &product->depth);
-    product->b = operand(batch, b, transpose_b || b->rank == 1, &b_depth, &product->columns);
+    product->a = operand(batch, &views[0], transpose_a && a->rank > 1, &product->rows, &product->depth);
+    product->b = operand(batch, &views[1], transpose_b || b->rank == 1, &b_depth, &product->columns);
     IRR_REQUIRE(product->depth == b_depth, "cannot multiply %s%s by %s%s", IRR_SHAPE_TEXT(a),
                 transpose_a ? " transposed" : "", IRR_SHAPE_TEXT(b), transpose_b ? " transposed" : "");
 

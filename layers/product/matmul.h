@@ -1,4 +1,4 @@
-/* MatMul. node->params is an irr_product, whose strides a rewrite may change to fold a transposition in. */
+/* MatMul. node->params is an irr_product. */
 #ifndef IRR_LAYERS_MATMUL_H
 #define IRR_LAYERS_MATMUL_H
 

@@ -1,10 +1,9 @@
 /* The ways to run a MatMul of floats, each with the fused epilogue. */
+#include "layers/common/blas.h"
 #include "layers/common/fusion.h"
 #include "layers/common/view.h"
-#include "layers/product/blas.h"
+#include "layers/product/linear.h"
 #include "layers/product/matmul.h"
-
-enum { PLAIN, STRASSEN }; /* offer variants */
 
 /* Where all items share b and their rows follow each other, the batch is one tall matrix. */
 static irr_product stacked(irr_product product) {
@@ -39,14 +38,14 @@ static irr_view view_of_a(const irr_product *product, const void *data) {
     return view;
 }
 
-/* The product as the panel kernels get it. Strassen's pairs of rows must not span two items. */
-static irr_product for_panels(const irr_node *node, int variant) {
+/* The product as the register tile gets it. */
+static irr_product for_panels(const irr_node *node) {
     irr_product product = *(const irr_product *)node->params;
     if (!has_dense_rows(&product)) {
         const irr_view view = view_of_a(&product, NULL);
         product.a = irr_matrices_plain(&product.batch, view.rank, view.dims);
     }
-    return variant == STRASSEN && product.rows % 2 ? product : stacked(product);
+    return stacked(product);
 }
 
 static irr_linear_operands operands_of(const irr_call *call, const irr_product *product) {
@@ -74,8 +73,8 @@ static int64_t take_work(irr_node *node, int64_t bytes) {
 static irr_status prepare_panels(irr_node *node) {
     panelled *self = node->state = IRR_NEW(node->graph->region, panelled, 1);
     IRR_ALLOCATED(self);
-    const irr_product product = for_panels(node, node->choice->variant);
-    irr_linear_plan(&self->linear, node, &product, node->choice->variant == STRASSEN);
+    const irr_product product = for_panels(node);
+    irr_linear_plan(&self->linear, node, &product);
     if (!has_dense_rows(node->params))
         self->a_offset = take_work(node, irr_bytes(node->in[0]));
     if (node->in[1]->constant)
@@ -103,46 +102,84 @@ static irr_status run_panels(const irr_call *call) {
     return IRR_OK;
 }
 
-/* Whether the rows of one matrix are of one item of the network's batch, which may be axis 0 of any input. */
-static bool rows_may_mix(const irr_node *node) {
-    const irr_product *product = node->params;
-    const irr_graph *graph = node->graph;
-    bool apart = graph->outermost; /* the inputs of any other graph do not tell the batch */
-    for (int i = 0; apart && i < graph->input_count; i++) {
-        const irr_value *input = graph->inputs[i]->out[0];
-        const int64_t batch = input->rank ? input->dims[0] : 1;
-        apart = batch <= 1 || (irr_batch_count(&product->batch) % batch == 0 && product->rows != batch);
-    }
-    return apart;
-}
-
-static void offer_panels(const irr_node *node, irr_offers *offers, int variant) {
-    static const irr_impl impls[2][2] = {
-        {{.name = "packed", .prepare = prepare_panels, .run = run_panels},
-         {.name = "packed", .prepare = prepare_panels, .run = run_panels, .packed_inputs = 1U << 1}},
-        {{.name = "strassen", .prepare = prepare_panels, .run = run_panels},
-         {.name = "strassen", .prepare = prepare_panels, .run = run_panels, .packed_inputs = 1U << 1}}};
-    const irr_product product = for_panels(node, variant);
-    const irr_isa isa = irr_node_isa(node);
+static void offer_panels(const irr_node *node, irr_offers *offers) {
+    static const irr_impl impls[] = {
+        {.name = "packed", .prepare = prepare_panels, .run = run_panels},
+        {.name = "packed", .prepare = prepare_panels, .run = run_panels, .packed_inputs = 1U << 1}};
+    const irr_product product = for_panels(node);
     const bool constant = node->in[1]->constant;
-    if (variant == STRASSEN && !(irr_node_option(node, IRR_OPTION_WINOGRAD) &&
-                                 irr_strassen_applies(&product, isa) && rows_may_mix(node)))
-        return;
-    const double packing = constant ? 0 : 2 * irr_cost_of_bytes(irr_bytes(node->in[1]));
-    const irr_offer offer = {.impl = &impls[variant][constant],
-                             .variant = variant,
-                             .cost = irr_linear_cost(&product, isa, variant == STRASSEN) + packing};
-    irr_offer_add(offers, irr_fusion_offer(node, offer));
+    const irr_work packing = {.bytes = constant ? 0 : 2 * (double)irr_bytes(node->in[1])};
+    irr_offer offer = irr_fusion_offer(
+        node, (irr_offer){.impl = &impls[constant],
+                          .cost = irr_linear_cost(node, &product) + irr_cycles(node, packing)});
+    if (irr_fusion_of(node)->steps.gain)
+        offer.in_place_inputs = 0;
+    irr_offer_add(offers, offer);
 }
 
-/* ---- Without packing ---- */
+/* ---- OpenBLAS ---- */
+
+static irr_blas_form form_of(const irr_matrices *matrix, int64_t rows, int64_t columns) {
+    return irr_blas_form_of(rows, columns, matrix->row, matrix->column);
+}
+
+static void run_blas_tiles(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const irr_product p = stacked(*(const irr_product *)call->node->params);
+    const irr_linear_operands operands = operands_of(call, &p);
+    const int64_t down = irr_ceil_div(p.rows, IRR_BLAS_TILE), across = irr_ceil_div(p.columns, IRR_BLAS_TILE);
+    for (int64_t tile = begin; tile < end; tile++) {
+        const int64_t item = tile / across / down, row = tile / across % down * IRR_BLAS_TILE,
+                      column = tile % across * IRR_BLAS_TILE;
+        const irr_epilogue_rows results =
+            irr_linear_results(&p, &operands, item, row, irr_min(IRR_BLAS_TILE, p.rows - row), column,
+                               irr_min(IRR_BLAS_TILE, p.columns - column));
+        irr_blas_multiply(&(irr_blas_product){
+            .rows = (int)results.rows,
+            .columns = (int)results.length,
+            .depth = (int)p.depth,
+            .a = operands.a + irr_matrix_offset(&p.batch, &p.a, item) + row * p.a.row,
+            .b = (const float *)call->in[1] + irr_matrix_offset(&p.batch, &p.b, item) + column * p.b.column,
+            .a_form = form_of(&p.a, p.rows, p.depth),
+            .b_form = form_of(&p.b, p.depth, p.columns),
+            .c = results.dst,
+            .c_stride = (int)p.columns});
+        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(call->node))
+            ->pixels(operands.epilogue, &results);
+    }
+}
+
+static irr_status prepare_blas(irr_node *node) {
+    (void)node;
+    return irr_blas_load();
+}
 
 static irr_status run_blas(const irr_call *call) {
-    const irr_product product = stacked(*(const irr_product *)call->node->params);
-    const irr_linear_operands operands = operands_of(call, &product);
-    irr_blas_run(&product, call, &operands);
+    const irr_product p = stacked(*(const irr_product *)call->node->params);
+    const int64_t tiles = irr_batch_count(&p.batch) * irr_ceil_div(p.rows, IRR_BLAS_TILE) *
+                          irr_ceil_div(p.columns, IRR_BLAS_TILE);
+    irr_parallel(call, tiles, call->node->choice->cost / (double)tiles, run_blas_tiles, (void *)call);
     return IRR_OK;
 }
+
+/* OpenBLAS packs both operands in every call. */
+static void offer_blas(const irr_node *node, irr_offers *offers) {
+    static const irr_impl blas = {.name = "openblas", .prepare = prepare_blas, .run = run_blas};
+    const irr_product p = stacked(*(const irr_product *)node->params);
+    if (!form_of(&p.a, p.rows, p.depth).stride || !form_of(&p.b, p.depth, p.columns).stride ||
+        !irr_blas_is_there(node))
+        return;
+    const double items = (double)irr_batch_count(&p.batch);
+    const irr_work work = {.blas_flops = node->flops,
+                           .vector_steps = 3 * items * (double)(p.depth + p.rows) *
+                                           (double)irr_ceil_div(p.columns, irr_node_lanes(node)),
+                           .bytes = 2 * (double)irr_bytes(node->in[1]),
+                           .calls = 5 * items};
+    irr_offer_add(offers, (irr_offer){.impl = &blas, .cost = irr_cycles(node, work)});
+}
+
+/* ---- Row by row ---- */
 
 static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
@@ -152,7 +189,7 @@ static void run_row_range(void *argument, int64_t begin, int64_t end, void *scra
     const irr_epilogue_rows results =
         irr_linear_results(&rows, &operands, 0, begin, end - begin, 0, rows.c.row);
     irr_matmul_rows(call, begin, end);
-    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node))->pixels(operands.epilogue, &results);
+    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(call->node))->pixels(operands.epilogue, &results);
 }
 
 static irr_status run_rows(const irr_call *call) {
@@ -163,20 +200,15 @@ static irr_status run_rows(const irr_call *call) {
 }
 
 void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
-    static const irr_impl blas = {.name = "openblas", .run = run_blas};
     static const irr_impl rows = {.name = "rows", .run = run_rows};
     if (node->out[0]->type != IRR_F32)
         return;
-    const irr_product product = stacked(*(const irr_product *)node->params);
-    if (irr_node_isa(node) == IRR_ISA_PORTABLE && irr_blas_accepts(&product))
-        irr_offer_add(offers,
-                      (irr_offer){.impl = &blas,
-                                  .cost = node->flops / 24 + 500 * (double)irr_batch_count(&product.batch)});
-    offer_panels(node, offers, PLAIN);
-    offer_panels(node, offers, STRASSEN);
+    offer_panels(node, offers);
+    offer_blas(node, offers);
     /* For products too thin to fill a panel or to repay packing. */
+    const irr_product product = stacked(*(const irr_product *)node->params);
+    const irr_work work = {.vector_steps = node->flops / 6,
+                           .scalar_steps = 10 * (double)irr_count(node->out[0]) / (double)product.columns};
     if (product.columns < 4 || (product.rows < 3 && !node->in[1]->constant))
-        irr_offer_add(offers, (irr_offer){.impl = &rows,
-                                          .cost = node->flops / 6 + 10 * (double)irr_count(node->out[0]) /
-                                                                        (double)product.columns});
+        irr_offer_add(offers, (irr_offer){.impl = &rows, .cost = irr_cycles(node, work)});
 }

@@ -14,18 +14,18 @@ static irr_status add_signs(irr_node *node, irr_value *input, float offset, irr_
 
 /* The data is taken less the pad value, so that zeros pad it. The correction is what that leaves out. */
 static irr_status add_weights(irr_node *node, float pad_value, irr_value **weights, irr_value **correction) {
-    const irr_conv *conv = node->params;
+    const irr_filter *filter = node->params;
     irr_tensor signs = irr_value_tensor(node->in[1]),
-               sums = {.rank = node->out[0]->rank, .dims = {1, conv->out_channels, 1, 1, 1}};
+               sums = {.rank = node->out[0]->rank, .dims = {1, filter->dst_channels, 1, 1, 1}};
     const void *bits;
     IRR_TRY(irr_constant_data(node->in[1], &bits));
     signs.type = IRR_I8;
     IRR_ALLOCATED(signs.data = IRR_NEW(node->graph->region, int8_t, irr_count(node->in[1])));
-    IRR_ALLOCATED(sums.data = IRR_NEW(node->graph->region, float, conv->out_channels));
+    IRR_ALLOCATED(sums.data = IRR_NEW(node->graph->region, float, filter->dst_channels));
     for (int64_t i = 0; i < irr_count(node->in[1]); i++) {
         const bool positive = irr_binary_weight(node->in[1]->type, bits, i);
         ((int8_t *)signs.data)[i] = positive ? 1 : -1;
-        ((float *)sums.data)[i / conv->weights.out] += positive ? pad_value : -pad_value;
+        ((float *)sums.data)[i / (filter->src_channels * filter->taps)] += positive ? pad_value : -pad_value;
     }
     IRR_TRY(irr_graph_add_constant(node->graph, node->name, &signs, weights));
     IRR_TRY(irr_insert_convert(node, *weights, IRR_F32, weights));

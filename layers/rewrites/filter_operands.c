@@ -1,6 +1,7 @@
 /* Gives backward-data the operands that the tuned engines read: data on port 0, and plain weights on port 1.
  */
 #include "layers/convolution/deconvolution.h"
+#include "layers/convolution/restricted.h"
 #include "layers/rewrites/rewrites.h"
 #include <string.h>
 
@@ -27,7 +28,7 @@ static const irr_op unpacking = {.type = "UnpackWeights",
                                  .reference = unpack};
 
 static irr_status unpack_weights(irr_node *node) {
-    irr_weights_layout *layout = &((irr_deconvolution *)node->params)->weights;
+    const irr_weights_layout *layout = &((const irr_deconvolution *)node->params)->weights;
     if (!layout->digit_count)
         return IRR_OK;
     const char *name = irr_region_format(node->graph->region, "%s/weights", node->name);
@@ -38,8 +39,8 @@ static irr_status unpack_weights(irr_node *node) {
     IRR_TRY(irr_attr_set_ints(added, "filter_shape", layout->dims, layout->rank));
     IRR_TRY(irr_node_infer(added));
     irr_node_set_input(node, 1, added->out[0]);
-    layout->digit_count = 0;
-    return IRR_OK;
+    IRR_TRY(irr_attr_set(node, "weights_layout", ""));
+    return irr_node_infer(node);
 }
 
 irr_status irr_rewrite_filter_operands(irr_node *node) {
@@ -49,7 +50,8 @@ irr_status irr_rewrite_filter_operands(irr_node *node) {
         irr_value *weights = node->in[0];
         irr_node_set_input(node, 0, node->in[1]);
         irr_node_set_input(node, 1, weights);
-        ((irr_filter *)node->params)->weights_first = false;
+        IRR_TRY(irr_attr_set(node, IRR_DATA_FIRST_ATTRIBUTE, "1"));
+        return irr_node_infer(node);
     }
     return IRR_OK;
 }

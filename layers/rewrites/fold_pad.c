@@ -1,21 +1,24 @@
 /* A convolution does the padding of a Pad in front of it, as it reads. */
 #include "layers/convolution/convolution.h"
 #include "layers/rewrites/rewrites.h"
+#include <stdlib.h>
 
 enum { CONSTANT, REFLECT, EDGE, SYMMETRIC };
 
-static bool pads_by_itself(const irr_conv *conv) {
-    for (int axis = 0; axis < IRR_CONV_AXES; axis++) {
-        const int64_t last =
-            (conv->output[axis] - 1) * conv->stride[axis] + (conv->kernel[axis] - 1) * conv->dilation[axis];
-        if (conv->pad[axis] > 0 || last - conv->pad[axis] >= conv->input[axis])
+/* How far the last window reaches past the input. */
+static int64_t overhang(const irr_filter_axis *axis) {
+    return (axis->dst - 1) * axis->stride + irr_filter_extent(axis) - axis->pad - axis->src;
+}
+
+static bool pads_by_itself(const irr_filter *filter) {
+    for (int k = 0; k < IRR_FILTER_AXES; k++)
+        if (filter->axes[k].pad > 0 || overhang(&filter->axes[k]) > 0)
             return true;
-    }
     return false;
 }
 
 /* Whether the Pad only adds pixels, in a way that the convolution can; fills `before` and `border`. */
-static irr_status examine(irr_node *pad, const irr_conv *conv, int64_t *before, irr_border *border,
+static irr_status examine(irr_node *pad, const irr_filter *filter, int64_t *before, irr_border *border,
                           bool *foldable) {
     const irr_value *in = pad->in[0], *out = pad->out[0];
     int mode = CONSTANT, count;
@@ -29,7 +32,7 @@ static irr_status examine(irr_node *pad, const irr_conv *conv, int64_t *before, 
         IRR_TRY(irr_constant_float(pad->in[3], &value));
     *border = mode == CONSTANT ? IRR_BORDER_ZERO : mode == REFLECT ? IRR_BORDER_REFLECT : IRR_BORDER_EDGE;
     *foldable =
-        mode == CONSTANT ? value == 0 : mode != SYMMETRIC && conv->groups == 1 && !pads_by_itself(conv);
+        mode == CONSTANT ? value == 0 : mode != SYMMETRIC && filter->groups == 1 && !pads_by_itself(filter);
     for (int axis = 0; axis < in->rank; axis++) {
         const int64_t after = out->dims[axis] - in->dims[axis] - before[axis];
         const int64_t most = axis < 2 ? 0 : mode == REFLECT ? in->dims[axis] - 1 : INT32_MAX;
@@ -40,23 +43,31 @@ static irr_status examine(irr_node *pad, const irr_conv *conv, int64_t *before, 
 }
 
 irr_status irr_rewrite_fold_pad(irr_node *node) {
-    if (node->op->offer != irr_conv_offer || !irr_node_is(node->in[0]->producer, "Pad") ||
+    static const char *const border_names[] = {"zero", "reflect", "edge"};
+    if (!(irr_node_is(node, "Convolution") || irr_node_is(node, "GroupConvolution")) ||
+        !irr_node_is(node->in[0]->producer, "Pad") || node->out[0]->type != IRR_F32 ||
         !irr_count(node->out[0]))
         return IRR_OK;
     irr_node *pad = node->in[0]->producer;
-    irr_conv *conv = node->params;
-    int64_t before[IRR_MAX_RANK] = {0};
-    irr_border border;
+    const irr_filter *filter = node->params;
+    int64_t begin[IRR_MAX_RANK] = {0}, end[IRR_MAX_RANK];
+    irr_border border = IRR_BORDER_ZERO;
     bool foldable = false;
-    IRR_TRY(examine(pad, conv, before, &border, &foldable));
+    IRR_TRY(examine(pad, filter, begin, &border, &foldable));
+    const irr_value *in = pad->in[0];
+    for (int axis = 2; foldable && axis < in->rank; axis++) {
+        const irr_filter_axis *window = &filter->axes[axis - in->rank + IRR_FILTER_AXES];
+        end[axis] = window->src - in->dims[axis] - begin[axis] + overhang(window);
+        begin[axis] += window->pad;
+        foldable = irr_max(llabs(begin[axis]), llabs(end[axis])) <= INT32_MAX;
+    }
     if (!foldable)
         return IRR_OK;
-    const irr_value *in = pad->in[0];
-    for (int axis = 2; axis < in->rank; axis++) {
-        conv->input[axis - in->rank + IRR_CONV_AXES] = in->dims[axis];
-        conv->pad[axis - in->rank + IRR_CONV_AXES] += before[axis];
-    }
-    conv->border = border;
+    IRR_TRY(irr_attr_set(node, "auto_pad", "explicit"));
+    IRR_TRY(irr_attr_set_ints(node, "pads_begin", begin + 2, in->rank - 2));
+    IRR_TRY(irr_attr_set_ints(node, "pads_end", end + 2, in->rank - 2));
+    IRR_TRY(irr_attr_set(node, IRR_BORDER_ATTRIBUTE, border_names[border]));
     irr_node_set_input(node, 0, pad->in[0]);
+    IRR_TRY(irr_node_infer(node));
     return irr_note_fused(node, pad->type);
 }

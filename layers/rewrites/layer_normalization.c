@@ -100,13 +100,14 @@ static irr_status copy_row(irr_node *node, irr_value *constant, float neutral, i
 }
 
 irr_status irr_rewrite_layer_normalization(irr_node *node) {
-    if (!irr_node_is(node, "MVN") || !irr_mvn_has_rows(node) || node->fused)
+    if (!irr_node_is(node, "MVN") || !irr_mvn_has_rows(node))
         return IRR_OK;
     irr_value *steps[2] = {NULL};
     IRR_TRY(absorb(node, "Multiply", &steps[0]));
     IRR_TRY(absorb(node, "Add", &steps[1]));
-    if (!node->fused)
+    if (!steps[0] && !steps[1])
         return IRR_OK;
+    const int64_t first_axis = __builtin_ctz(((const irr_mvn *)node->params)->axes);
     for (int port = 1; port <= 2; port++) {
         irr_value *row;
         IRR_TRY(copy_row(node, steps[port - 1], port == 1 ? 1 : 0, &row));
@@ -115,6 +116,7 @@ irr_status irr_rewrite_layer_normalization(irr_node *node) {
         else
             IRR_TRY(irr_node_append_input(node, row));
     }
-    ((irr_mvn *)node->params)->gain = IRR_GAIN_BY_ELEMENT;
-    return IRR_OK;
+    node->op = &irr_op_layer_normalization;
+    IRR_TRY(irr_attr_set_ints(node, IRR_FIRST_AXIS_ATTRIBUTE, &first_axis, 1));
+    return irr_node_infer(node);
 }

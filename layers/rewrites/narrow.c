@@ -42,7 +42,7 @@ static bool keeps_apart(const narrowing *self, const irr_node *node) {
 
 static bool can_narrow(const narrowing *self, const irr_node *node) {
     if (node->output_count != 1 || node->out[0]->constant || node->out[0]->rank != self->rank ||
-        node->out[0]->dims[self->axis] == 1 || !node->out[0]->uses || node->fused || !keeps_apart(self, node))
+        node->out[0]->dims[self->axis] == 1 || !node->out[0]->uses || !keeps_apart(self, node))
         return false;
     for (const irr_use *use = node->out[0]->uses; use; use = use->next)
         if (use->node == self->gather ? use->port != 0 : position_of(self, use->node) < 0)

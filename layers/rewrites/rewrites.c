@@ -1,12 +1,14 @@
 #include "layers/rewrites/rewrites.h"
+#include "runtime/graph/check.h"
 
-typedef irr_status rewrite_fn(irr_node *node);
-
-static rewrite_fn *const passes[] = {
-#define IRR_REWRITE(name) irr_rewrite_##name,
+static const struct {
+    const char *name;
+    irr_status (*rewrite)(irr_node *node);
+} passes[] = {
+#define IRR_REWRITE(name) {#name, irr_rewrite_##name},
 #include "layers/rewrites/passes.def"
 #undef IRR_REWRITE
-    NULL};
+};
 
 /* A removed node has let go of its inputs. */
 static bool is_live(const irr_node *node) {
@@ -14,11 +16,12 @@ static bool is_live(const irr_node *node) {
 }
 
 irr_status irr_rewrite(irr_graph *graph) {
-    for (rewrite_fn *const *pass = passes; *pass; pass++) {
+    for (int i = 0; i < IRR_LENGTH(passes); i++) {
         IRR_EACH_NODE (node, graph)
             if (is_live(node))
-                IRR_TRY((*pass)(node));
+                IRR_TRY(passes[i].rewrite(node));
         irr_graph_sweep(graph);
+        IRR_TRY(irr_graph_check(graph, passes[i].name));
     }
     return IRR_OK;
 }

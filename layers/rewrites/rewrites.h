@@ -1,7 +1,8 @@
 /* Folding and fusion. A rewrite looks at one live node of a graph with static shapes, and changes the graph
  * around it if it finds its pattern. It may add nodes in front of that node, and remove that node or others;
  * nodes that it leaves without uses are swept away after the pass. A tensor that keeps its id must keep its
- * value. */
+ * value. A node is changed through its inputs and attributes, and then inferred again; attributes that only
+ * rewrites set start with '@', which no file can spell. */
 #ifndef IRR_LAYERS_REWRITES_H
 #define IRR_LAYERS_REWRITES_H
 

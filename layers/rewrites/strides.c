@@ -1,6 +1,7 @@
 /* MatMul and attention address their operands through strides, so the Transposes around them, with any
  * reshapes in between, need not move anything. */
 #include "layers/common/view.h"
+#include "layers/product/strided.h"
 #include "layers/rewrites/patterns.h"
 #include "layers/sequence/attention.h"
 #include <string.h>
@@ -53,46 +54,44 @@ static int find_chain(const irr_value *value, bool downstream, irr_node **chain)
     return LONGEST_CHAIN;
 }
 
-/* Finds the furthest Transpose from `value` whose other side can stand for it, with dense rows or, if those
- * are not needed, dense columns. Sets `matrices` if there is one. */
-static irr_node *find_transpose(const irr_value *value, bool downstream, bool needs_dense_rows,
-                                const irr_batch *batch, irr_matrices *matrices) {
+/* Finds the furthest Transpose from `value` whose other side can stand for it, with dense rows or, for an
+ * input, dense columns. Sets `strides` if there is one. */
+static irr_node *find_transpose(const irr_value *value, bool downstream, int64_t strides[IRR_MAX_RANK]) {
     irr_node *chain[LONGEST_CHAIN];
     for (int last = find_chain(value, downstream, chain) - 1; last >= 0 && value->rank >= 2; last--) {
         const irr_value *memory = downstream ? chain[last]->out[0] : chain[last]->in[0];
-        int64_t strides[IRR_MAX_RANK] = {0};
         for (int axis = 0; axis < memory->rank; axis++)
             strides[axis] = irr_dims_product(memory->dims, axis + 1, memory->rank);
         bool holds = irr_node_is(chain[last], "Transpose");
         for (int i = last; holds && i >= 0; i--)
             holds = carry(chain[i], downstream, strides);
-        const irr_matrices seen = irr_matrices_strided(batch, value->rank, value->dims, strides);
-        if (holds && (seen.column <= 1 || (!needs_dense_rows && seen.row == 1))) {
-            *matrices = seen;
+        const int row = value->rank - 2, column = row + 1;
+        if (holds && (value->dims[column] == 1 || strides[column] == 1 ||
+                      (!downstream && value->dims[row] > 1 && strides[row] == 1)))
             return chain[last];
-        }
     }
     return NULL;
 }
 
-static irr_status fold_input(irr_node *node, int port, bool transposed, bool needs_dense_rows,
-                             const irr_batch *batch, irr_matrices *matrices) {
-    const irr_node *transpose = find_transpose(node->in[port], false, needs_dense_rows, batch, matrices);
+static irr_status fold_input(irr_node *node, int port) {
+    int64_t strides[IRR_MAX_RANK] = {0};
+    const irr_node *transpose = find_transpose(node->in[port], false, strides);
     if (!transpose)
         return IRR_OK;
-    if (transposed)
-        *matrices = irr_matrices_transposed(*matrices);
+    IRR_TRY(irr_strided_write(node, port, node->in[port], strides));
     irr_node_set_input(node, port, transpose->in[0]);
+    IRR_TRY(irr_node_infer(node));
     return irr_note_fused(node, "Transpose");
 }
 
-static irr_status fold_around_attention(irr_node *node) {
-    irr_attention *self = node->params;
-    for (int port = IRR_ATTENTION_QUERY; port <= IRR_ATTENTION_VALUE; port++)
-        IRR_TRY(fold_input(node, port, false, port == IRR_ATTENTION_QUERY, &self->batch, &self->in[port]));
-    irr_node *transpose = find_transpose(node->out[0], true, true, &self->batch, &self->out);
+static irr_status fold_output(irr_node *node) {
+    int64_t strides[IRR_MAX_RANK] = {0};
+    irr_node *transpose = find_transpose(node->out[0], true, strides);
     if (!transpose)
         return IRR_OK;
+    IRR_TRY(irr_strided_write(node, IRR_STRIDED_OUTPUT, node->out[0], strides));
+    IRR_TRY(irr_attr_set_ints(node, IRR_OUTPUT_SHAPE_ATTRIBUTE, transpose->out[0]->dims,
+                              transpose->out[0]->rank));
     /* The nodes in between go first, so that none is left reading a tensor that nothing makes. */
     irr_node *link = irr_only_consumer(node->out[0]);
     while (link != transpose) {
@@ -101,19 +100,19 @@ static irr_status fold_around_attention(irr_node *node) {
         link = next;
     }
     irr_replace_node(transpose, node->out[0]);
+    IRR_TRY(irr_node_infer(node));
     return irr_note_fused(node, "Transpose");
 }
 
 irr_status irr_rewrite_strides(irr_node *node) {
     if (node->flops == 0)
         return IRR_OK;
-    if (irr_node_is(node, "ScaledDotProductAttention") && irr_count(node->in[0]) && irr_count(node->in[2]))
-        return fold_around_attention(node);
-    for (int port = 0; irr_node_is(node, "MatMul") && port < 2; port++) {
-        irr_product *product = node->params;
-        bool transposed = false;
-        IRR_TRY(irr_attr_bool(node, port ? "transpose_b" : "transpose_a", &transposed));
-        IRR_TRY(fold_input(node, port, transposed, false, &product->batch, port ? &product->b : &product->a));
+    if (irr_node_is(node, "ScaledDotProductAttention") && irr_count(node->in[0]) && irr_count(node->in[2])) {
+        for (int port = IRR_ATTENTION_QUERY; port <= IRR_ATTENTION_VALUE; port++)
+            IRR_TRY(fold_input(node, port));
+        return fold_output(node);
     }
+    for (int port = 0; irr_node_is(node, "MatMul") && port < 2; port++)
+        IRR_TRY(fold_input(node, port));
     return IRR_OK;
 }

@@ -1,6 +1,6 @@
 /* The shape rule and the plain loop of attention. A query whose keys are all masked gives zeros. */
 #include "layers/sequence/attention.h"
-#include "layers/registry.h"
+#include "layers/product/strided.h"
 #include <math.h>
 #include <string.h>
 
@@ -14,8 +14,7 @@ static bool spreads_over(const irr_value *value, int64_t rows, int64_t columns) 
            (trailing(value, 1) == 1 || trailing(value, 1) == columns);
 }
 
-static irr_status check_inputs(const irr_node *node, const irr_attention *self) {
-    irr_value *const *in = node->in;
+static irr_status check_inputs(const irr_node *node, const irr_attention *self, const irr_value *const *in) {
     for (int port = 0; port < node->input_count; port++)
         IRR_REQUIRE(in[port]->type == IRR_F32 || (port == IRR_ATTENTION_MASK && in[port]->type == IRR_BOOL),
                     "input %d is %s", port, irr_type_name(in[port]->type));
@@ -51,33 +50,50 @@ static irr_status read_masked(const irr_node *node, irr_attention *self) {
     return IRR_OK;
 }
 
+static irr_status set_output(irr_node *node, int rank, const int64_t *dims) {
+    irr_attention *self = node->params;
+    irr_strided view;
+    IRR_TRY(irr_value_set(node->out[0], IRR_F32, rank, dims));
+    IRR_TRY(irr_strided_read(node, IRR_STRIDED_OUTPUT, node->out[0], &view));
+    self->out = irr_matrices_strided(&self->batch, rank, dims, view.strides);
+    int64_t *written;
+    IRR_TRY(irr_attr_ints(node, IRR_OUTPUT_SHAPE_ATTRIBUTE, &written, &rank));
+    return rank ? irr_value_set(node->out[0], IRR_F32, rank, written) : IRR_OK;
+}
+
 static irr_status infer(irr_node *node) {
     irr_attention *self = node->params;
+    irr_strided views[IRR_ATTENTION_PORTS];
+    const irr_value *in[IRR_ATTENTION_PORTS];
+    for (int port = 0; port < IRR_ATTENTION_PORTS; port++) {
+        IRR_TRY(irr_strided_read(node, port, node->in[port < node->input_count ? port : 0], &views[port]));
+        in[port] = &views[port].seen;
+    }
     IRR_TRY(irr_attr_bool(node, "causal", &self->causal));
     IRR_TRY(read_masked(node, self));
-    self->queries = trailing(node->in[IRR_ATTENTION_QUERY], 2);
-    self->depth = trailing(node->in[IRR_ATTENTION_QUERY], 1);
-    self->keys = trailing(node->in[IRR_ATTENTION_KEY], 2);
-    self->value_depth = trailing(node->in[IRR_ATTENTION_VALUE], 1);
-    IRR_TRY(check_inputs(node, self));
+    self->queries = trailing(in[IRR_ATTENTION_QUERY], 2);
+    self->depth = trailing(in[IRR_ATTENTION_QUERY], 1);
+    self->keys = trailing(in[IRR_ATTENTION_KEY], 2);
+    self->value_depth = trailing(in[IRR_ATTENTION_VALUE], 1);
+    IRR_TRY(check_inputs(node, self, in));
     for (int port = 0; port < node->input_count; port++)
-        IRR_REQUIRE(!has_matrices(self, port) || irr_batch_include(&self->batch, node->in[port]),
+        IRR_REQUIRE(!has_matrices(self, port) || irr_batch_include(&self->batch, in[port]),
                     "the batch axes of input %d, %s, do not broadcast with the others", port,
-                    IRR_SHAPE_TEXT(node->in[port]));
+                    IRR_SHAPE_TEXT(in[port]));
     for (int port = 0; port < node->input_count; port++)
         if (has_matrices(self, port))
-            self->in[port] = irr_matrices_plain(&self->batch, node->in[port]->rank, node->in[port]->dims);
+            self->in[port] =
+                irr_matrices_strided(&self->batch, in[port]->rank, in[port]->dims, views[port].strides);
 
     int64_t dims[IRR_MAX_RANK];
     const int rank = self->batch.rank + 2;
     memcpy(dims, self->batch.dims, sizeof dims);
     dims[rank - 2] = self->queries;
     dims[rank - 1] = self->value_depth;
-    self->out = irr_matrices_plain(&self->batch, rank, dims);
     node->flops = 2.0 * (double)irr_dims_product(dims, 0, rank - 1) * (double)self->keys *
                   (double)(self->depth + self->value_depth);
     node->scratch_bytes = irr_size_mul(self->keys, sizeof(float));
-    return irr_value_set(node->out[0], IRR_F32, rank, dims);
+    return set_output(node, rank, dims);
 }
 
 float irr_attention_scale(const irr_call *call) {

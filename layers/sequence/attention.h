@@ -14,7 +14,7 @@ enum {
     IRR_ATTENTION_PORTS
 };
 
-/* node->params. A rewrite that folds a transposition into the node changes the strides. */
+/* node->params. */
 typedef struct irr_attention {
     irr_batch batch;
     int64_t queries, keys, depth, value_depth;

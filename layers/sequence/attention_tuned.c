@@ -1,143 +1,292 @@
-/* Fused attention. A thread packs the keys and values of one head, and takes blocks of queries through both
- * products and the softmax, so that the scores never leave its cache. */
+/* Fused attention: the scores never leave a thread's cache.
+ *
+ * A block of queries lies along the vector lanes, as one panel of the register tile. The scores are then a
+ * panel too, so maxima and sums run down its columns, and the keys are read where they lie. Queries too few
+ * for that go one by one. */
 #include "layers/kernels/attention.h"
-#include "layers/product/linear.h"
+#include "layers/kernels/copy.h"
+#include "layers/kernels/product/gemm.h"
 #include "layers/sequence/attention.h"
+#include <math.h>
 #include <string.h>
 
-enum {
-    BLOCK_QUERIES = 8 * IRR_PANEL_TILE_ROWS,
-    SKEW = 16 /* floats between rows of scores, so that the rows fall in different sets of the cache */
-};
-
-/* Sizes, and where each part of the scratch starts, in floats. The keys' panels come first. */
-typedef struct layout {
-    int64_t score_stride, result_stride;
-    int64_t values, scores, results, bias, end;
-} layout;
-
-static const irr_panel_kernels *panel_kernels(const irr_node *node) {
-    return irr_panel_kernels_for(irr_node_isa(node));
+static const irr_gemm_kernels *gemm_of(const irr_node *node) {
+    return IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node));
 }
 
-static layout layout_of(const irr_node *node) {
-    const irr_attention *self = node->params;
-    const int64_t width = panel_kernels(node)->width, keys = irr_round_up(self->keys, width);
-    layout at = {.score_stride = keys + SKEW, .result_stride = irr_round_up(self->value_depth, width)};
-    at.values = irr_size_mul(keys, self->depth);
-    at.scores = irr_size_add(at.values, irr_size_mul(at.result_stride, self->keys));
-    at.results = irr_size_add(at.scores, irr_size_mul(at.score_stride, BLOCK_QUERIES));
-    at.bias = irr_size_add(at.results, irr_size_mul(at.result_stride, BLOCK_QUERIES));
-    at.end = irr_size_add(at.bias, keys);
-    return at;
-}
-
-static irr_status prepare(irr_node *node) {
-    node->scratch_bytes = irr_size_mul(layout_of(node).end, sizeof(float));
-    return IRR_OK;
+static const irr_attention_kernels *kernels_of(const irr_node *node) {
+    return IRR_KERNELS_FOR(irr_attention_kernels, irr_node_features(node));
 }
 
 static const float *input_row(const irr_call *call, int port, int64_t item, int64_t row) {
     return (const float *)call->in[port] + irr_attention_offset(call->node->params, port, item, row);
 }
 
-static void pack_head(const irr_call *call, const layout *at, int64_t item, float *scratch) {
+static float *output_row(const irr_call *call, int64_t item, int64_t row) {
     const irr_attention *self = call->node->params;
-    const irr_panel_kernels *kernels = panel_kernels(call->node);
-    const irr_matrices *key = &self->in[IRR_ATTENTION_KEY], *value = &self->in[IRR_ATTENTION_VALUE];
-    for (int64_t i = 0; i < self->keys; i += kernels->width)
-        kernels->pack(input_row(call, IRR_ATTENTION_KEY, item, i), key->column, key->row, self->depth,
-                      self->keys - i, scratch + i * self->depth);
-    for (int64_t i = 0; i < self->value_depth; i += kernels->width)
-        kernels->pack(input_row(call, IRR_ATTENTION_VALUE, item, 0) + i * value->column, value->row,
-                      value->column, self->keys, self->value_depth - i,
-                      scratch + at->values + i * self->keys);
+    return (float *)call->out[0] + irr_matrix_offset(&self->batch, &self->out, item) + row * self->out.row;
 }
 
-/* The mask of one query as dense floats, which are made in `room` unless the input has them. */
-static const float *bias_of(const irr_call *call, int64_t item, int64_t query, float *room) {
-    const irr_attention *self = call->node->params;
-    if (call->node->in[IRR_ATTENTION_MASK]->type == IRR_F32 && self->in[IRR_ATTENTION_MASK].column == 1)
-        return input_row(call, IRR_ATTENTION_MASK, item, query);
-    memset(room, 0, (size_t)self->keys * sizeof *room);
-    irr_attention_mask(call, item, query, room);
-    return room;
+/* ---- Blocks of queries ---- */
+
+typedef struct blocked {
+    int64_t blocks, widest;
+    int64_t parts;                                  /* tasks per head */
+    int64_t values, keys, queries, scores, results; /* floats into the scratch */
+    int64_t key_stride, value_stride;               /* of those copies */
+    irr_batch mask_batch;                           /* the masks that differ */
+    irr_matrices masks;                             /* where each item's panels are in the work memory */
+    int64_t mask_blocks;                            /* 1 if all queries have the same mask */
+} blocked;
+
+static int64_t claim(int64_t *used, int64_t floats) {
+    const int64_t start = *used;
+    *used = irr_size_add(start, irr_round_up(floats, IRR_ALIGNMENT / sizeof(float)));
+    return start;
 }
 
-static void attend(const irr_call *call, const layout *at, int64_t item, int64_t first, int64_t count,
-                   float *scratch) {
-    const irr_attention *self = call->node->params;
-    const irr_panel_kernels *panels = panel_kernels(call->node);
-    const irr_attention_kernels *kernels = IRR_KERNELS_FOR(irr_attention_kernels, irr_node_isa(call->node));
-    float *scores = scratch + at->scores, *results = scratch + at->results, totals[BLOCK_QUERIES];
-    irr_panels_multiply(panels,
-                        (irr_panel_product){.a = input_row(call, IRR_ATTENTION_QUERY, item, first),
-                                            .a_stride = self->in[IRR_ATTENTION_QUERY].row,
-                                            .rows = count,
-                                            .depth = self->depth,
-                                            .b = scratch,
-                                            .c = scores,
-                                            .c_stride = at->score_stride},
-                        irr_attention_visible(self, first + count - 1));
-    const float scale = irr_attention_scale(call), *bias = NULL;
-    for (int64_t i = 0; i < count; i++) {
-        float *row = scores + i * at->score_stride;
-        const int64_t visible = irr_attention_visible(self, first + i);
-        if (self->masked && (i == 0 || self->in[IRR_ATTENTION_MASK].row))
-            bias = bias_of(call, item, first + i, scratch + at->bias);
-        totals[i] = kernels->weigh(row, visible, scale, bias, irr_attention_sink(call, item, first + i));
-        if (visible < self->keys)
-            memset(row + visible, 0, (size_t)(self->keys - visible) * sizeof *row);
+static void plan_masks(irr_node *node, blocked *plan) {
+    const irr_attention *self = node->params;
+    const irr_matrices *mask = &self->in[IRR_ATTENTION_MASK];
+    plan->mask_blocks = mask->row ? plan->blocks : 1;
+    plan->mask_batch = self->batch;
+    int64_t floats = irr_size_mul(irr_size_mul(plan->mask_blocks, self->keys), plan->widest);
+    for (int axis = self->batch.rank - 1; axis >= 0; axis--) {
+        plan->mask_batch.dims[axis] = mask->batch[axis] ? self->batch.dims[axis] : 1;
+        plan->masks.batch[axis] = mask->batch[axis] ? floats : 0;
+        floats = irr_size_mul(floats, plan->mask_batch.dims[axis]);
     }
-    irr_panels_multiply(panels,
-                        (irr_panel_product){.a = scores,
-                                            .a_stride = at->score_stride,
-                                            .rows = count,
-                                            .depth = self->keys,
-                                            .b = scratch + at->values,
-                                            .c = results,
-                                            .c_stride = at->result_stride},
-                        self->value_depth);
-    float *out =
-        (float *)call->out[0] + irr_matrix_offset(&self->batch, &self->out, item) + first * self->out.row;
-    for (int64_t i = 0; i < count; i++)
-        kernels->scale(results + i * at->result_stride, totals[i] == 0 ? 0 : 1 / totals[i], self->value_depth,
-                       out + i * self->out.row);
+    node->work_bytes = irr_size_mul(floats, sizeof(float));
+}
+
+static irr_status prepare_blocks(irr_node *node) {
+    enum { ENOUGH_TASKS = 12, LONG_TASK = 512 /* queries */ };
+    const irr_attention *self = node->params;
+    const irr_gemm_kernels *gemm = gemm_of(node);
+    blocked *plan = node->state = IRR_NEW(node->graph->region, blocked, 1);
+    IRR_ALLOCATED(plan);
+    plan->blocks = irr_gemm_panels(gemm, self->queries);
+    plan->widest =
+        irr_min(irr_gemm_padded(gemm, self->queries), gemm->panel + gemm->widens_last * gemm->lanes);
+    plan->parts = irr_min(plan->blocks, irr_max(irr_ceil_div(ENOUGH_TASKS, irr_batch_count(&self->batch)),
+                                                self->queries / LONG_TASK));
+    /* An odd number of cache lines, so that the rows fall into different sets. */
+    plan->value_stride = (irr_ceil_div(self->keys, 16) | 1) * 16;
+    plan->key_stride = self->depth;
+    int64_t used = 0;
+    plan->values = claim(&used, irr_size_mul(self->value_depth, plan->value_stride));
+    plan->keys = claim(&used, irr_size_mul(self->keys, self->depth));
+    plan->queries = claim(&used, irr_size_mul(self->depth, plan->widest));
+    plan->scores = claim(&used, irr_size_mul(self->keys, plan->widest));
+    plan->results = claim(&used, irr_size_mul(self->value_depth, plan->widest));
+    node->scratch_bytes = irr_size_mul(used, sizeof(float));
+    if (self->masked)
+        plan_masks(node, plan);
+    return IRR_OK;
+}
+
+typedef struct block {
+    int64_t first, count, width;
+} block;
+
+static block block_at(const irr_node *node, int64_t index) {
+    const int64_t queries = ((const irr_attention *)node->params)->queries,
+                  first = index * gemm_of(node)->panel;
+    const int64_t count = irr_gemm_panel_start(gemm_of(node), queries, index + 1) - first;
+    return (block){first, count, irr_gemm_padded(gemm_of(node), count)};
+}
+
+/* An item is the mask of one block, as floats [keys][width]. A mask for all queries is as wide as any block.
+ */
+static void pack_masks(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const irr_attention *self = call->node->params;
+    const blocked *plan = call->node->state;
+    const irr_matrices *mask = &self->in[IRR_ATTENTION_MASK];
+    for (int64_t index = begin; index < end; index++) {
+        const block queries = mask->row ? block_at(call->node, index % plan->mask_blocks)
+                                        : (block){0, plan->widest, plan->widest};
+        const int64_t offset =
+            irr_matrix_offset(&plan->mask_batch, mask, index / plan->mask_blocks) + queries.first * mask->row;
+        float *panel = (float *)call->work + index * self->keys * plan->widest;
+        if (call->node->in[IRR_ATTENTION_MASK]->type == IRR_F32) {
+            gemm_of(call->node)
+                ->pack(&(irr_gemm_source){.source = (const float *)call->in[IRR_ATTENTION_MASK] + offset,
+                                          .depth = self->keys,
+                                          .columns = queries.count,
+                                          .depth_stride = mask->column,
+                                          .column_stride = mask->row},
+                       panel);
+            continue;
+        }
+        static const float biases[] = {-INFINITY, 0};
+        const uint8_t *allowed = (const uint8_t *)call->in[IRR_ATTENTION_MASK] + offset;
+        for (int64_t key = 0; key < self->keys; key++, allowed += mask->column)
+            for (int64_t i = 0; i < queries.width; i++)
+                *panel++ = biases[i < queries.count && allowed[i * mask->row]];
+    }
+}
+
+/* Copies a matrix of which either the rows or the columns are dense, giving it dense rows. */
+static void copy_matrix(const irr_call *call, const float *src, irr_matrices strides, int64_t rows,
+                        int64_t columns, float *dst, int64_t dst_stride) {
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(call->node));
+    const bool dense_rows = strides.column <= 1;
+    (dense_rows ? kernels->copy : kernels->transpose)(
+        &(irr_copy_rows){src, dst, dense_rows ? strides.row : strides.column, dst_stride, rows, columns});
+}
+
+/* The keys of one head are scattered among the other heads', in few sets of the cache. */
+static void copy_head(const irr_call *call, int64_t item, float *scratch) {
+    const irr_attention *self = call->node->params;
+    const blocked *plan = call->node->state;
+    copy_matrix(call, input_row(call, IRR_ATTENTION_KEY, item, 0), self->in[IRR_ATTENTION_KEY], self->keys,
+                self->depth, scratch + plan->keys, plan->key_stride);
+    copy_matrix(call, input_row(call, IRR_ATTENTION_VALUE, item, 0),
+                irr_matrices_transposed(self->in[IRR_ATTENTION_VALUE]), self->value_depth, self->keys,
+                scratch + plan->values, plan->value_stride);
+}
+
+static void score_block(const irr_call *call, int64_t item, int64_t index, int64_t keys, float *scratch) {
+    static const irr_epilogue adding = {.residual = IRR_RESIDUAL_EARLY};
+    const irr_attention *self = call->node->params;
+    const blocked *plan = call->node->state;
+    const block queries = block_at(call->node, index);
+    float scales[IRR_ATTENTION_WIDTH] = {irr_attention_scale(call)};
+    for (int64_t i = 1; i < queries.count; i++)
+        scales[i] = scales[0];
+    gemm_of(call->node)
+        ->pack(&(irr_gemm_source){.source = input_row(call, IRR_ATTENTION_QUERY, item, queries.first),
+                                  .depth = self->depth,
+                                  .columns = queries.count,
+                                  .depth_stride = self->in[IRR_ATTENTION_QUERY].column,
+                                  .column_stride = self->in[IRR_ATTENTION_QUERY].row,
+                                  .gain = scales},
+               scratch + plan->queries);
+    const bool own_mask = self->in[IRR_ATTENTION_MASK].row;
+    const float *mask = (const float *)call->work + irr_matrix_offset(&self->batch, &plan->masks, item) +
+                        (own_mask ? index * self->keys * plan->widest : 0);
+    gemm_of(call->node)
+        ->multiply(&(irr_gemm){.rows = keys,
+                               .columns = queries.width,
+                               .taps = 1,
+                               .depth = self->depth,
+                               .a = scratch + plan->keys,
+                               .a_stride = plan->key_stride,
+                               .b = scratch + plan->queries,
+                               .c = scratch + plan->scores,
+                               .c_stride = queries.width,
+                               .c_is_cached = true,
+                               .epilogue = self->masked ? &adding : NULL,
+                               .residual = mask,
+                               .residual_stride = own_mask ? queries.width : plan->widest});
+}
+
+static void attend_block(const irr_call *call, int64_t item, int64_t index, float *scratch) {
+    static const float no_shift[IRR_ATTENTION_WIDTH];
+    const irr_attention *self = call->node->params;
+    const blocked *plan = call->node->state;
+    const block queries = block_at(call->node, index);
+    const int64_t keys = irr_attention_visible(self, queries.first + queries.count - 1);
+    score_block(call, item, index, keys, scratch);
+    float factors[IRR_ATTENTION_WIDTH];
+    for (int64_t i = 0; i < queries.width; i++)
+        factors[i] = i < queries.count ? irr_attention_sink(call, item, queries.first + i) : 0;
+    kernels_of(call->node)
+        ->weigh_columns(&(irr_score_columns){scratch + plan->scores, keys, queries.width,
+                                             irr_attention_visible(self, queries.first), factors});
+    gemm_of(call->node)
+        ->multiply(&(irr_gemm){.rows = self->value_depth,
+                               .columns = queries.width,
+                               .taps = 1,
+                               .depth = keys,
+                               .a = scratch + plan->values,
+                               .a_stride = plan->value_stride,
+                               .b = scratch + plan->scores,
+                               .c = scratch + plan->results,
+                               .c_stride = queries.width,
+                               .c_is_cached = true,
+                               .epilogue = &(irr_epilogue){.scale = factors, .shift = no_shift}});
+    copy_matrix(call, scratch + plan->results, (irr_matrices){.row = 1, .column = queries.width},
+                queries.count, self->value_depth, output_row(call, item, queries.first), self->out.row);
 }
 
 /* A task is one head, or a part of one if there are too few heads to share out. */
-static int64_t parts_per_head(const irr_attention *self) {
-    enum { ENOUGH_TASKS = 12, LONG_TASK = 512 /* queries */ };
-    const int64_t wanted =
-        irr_max(irr_ceil_div(ENOUGH_TASKS, irr_batch_count(&self->batch)), self->queries / LONG_TASK);
-    return irr_min(wanted, irr_ceil_div(self->queries, BLOCK_QUERIES));
-}
-
-static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch) {
+static void run_parts(void *argument, int64_t begin, int64_t end, void *scratch) {
     const irr_call *call = argument;
-    const irr_attention *self = call->node->params;
-    const layout at = layout_of(call->node);
-    const int64_t parts = parts_per_head(self);
+    const blocked *plan = call->node->state;
     for (int64_t task = begin; task < end; task++) {
-        const int64_t item = task / parts, part = task % parts, last = self->queries * (part + 1) / parts;
+        const int64_t item = task / plan->parts, part = task % plan->parts;
         if (task == begin || part == 0)
-            pack_head(call, &at, item, scratch);
-        for (int64_t first = self->queries * part / parts; first < last; first += BLOCK_QUERIES)
-            attend(call, &at, item, first, irr_min(BLOCK_QUERIES, last - first), scratch);
+            copy_head(call, item, scratch);
+        for (int64_t i = plan->blocks * part / plan->parts; i < plan->blocks * (part + 1) / plan->parts; i++)
+            attend_block(call, item, i, scratch);
     }
 }
 
-static irr_status run(const irr_call *call) {
+static irr_status run_blocks(const irr_call *call) {
     const irr_attention *self = call->node->params;
-    const int64_t tasks = irr_batch_count(&self->batch) * parts_per_head(self);
-    irr_parallel(call, tasks, call->node->choice->cost / (double)tasks, run_tasks, (void *)call);
+    const blocked *plan = call->node->state;
+    if (self->masked)
+        irr_parallel(call, irr_batch_count(&plan->mask_batch) * plan->mask_blocks,
+                     (double)(self->keys * plan->widest), pack_masks, (void *)call);
+    const int64_t tasks = irr_batch_count(&self->batch) * plan->parts;
+    irr_parallel(call, tasks, call->node->choice->cost / (double)tasks, run_parts, (void *)call);
+    return IRR_OK;
+}
+
+/* ---- One query at a time ---- */
+
+static irr_status prepare_queries(irr_node *node) {
+    const irr_attention *self = node->params;
+    node->scratch_bytes = irr_size_mul(irr_round_up(self->keys, irr_node_lanes(node)), sizeof(float));
+    return IRR_OK;
+}
+
+static void attend_queries(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const irr_call *call = argument;
+    const irr_attention *self = call->node->params;
+    const irr_attention_kernels *kernels = kernels_of(call->node);
+    for (int64_t index = begin; index < end; index++) {
+        const int64_t item = index / self->queries, query = index % self->queries;
+        const int64_t visible = irr_attention_visible(self, query);
+        const irr_attention_rows keys = {input_row(call, IRR_ATTENTION_KEY, item, 0),
+                                         self->in[IRR_ATTENTION_KEY].row, visible, self->depth},
+                                 values = {input_row(call, IRR_ATTENTION_VALUE, item, 0),
+                                           self->in[IRR_ATTENTION_VALUE].row, visible, self->value_depth};
+        kernels->score(input_row(call, IRR_ATTENTION_QUERY, item, query), &keys, irr_attention_scale(call),
+                       scratch);
+        if (self->masked)
+            irr_attention_mask(call, item, query, scratch);
+        const float factor = kernels->weigh_row(scratch, visible, irr_attention_sink(call, item, query));
+        kernels->mix(scratch, &values, factor, output_row(call, item, query));
+    }
+}
+
+static irr_status run_queries(const irr_call *call) {
+    const irr_attention *self = call->node->params;
+    const int64_t count = irr_batch_count(&self->batch) * self->queries;
+    irr_parallel(call, count, call->node->choice->cost / (double)count, attend_queries, (void *)call);
     return IRR_OK;
 }
 
 void irr_attention_offer(const irr_node *node, irr_offers *offers) {
-    static const irr_impl fused = {.name = "fused-attention", .prepare = prepare, .run = run};
+    static const irr_impl blocks = {.name = "fused-attention", .prepare = prepare_blocks, .run = run_blocks};
+    static const irr_impl queries = {
+        .name = "single-queries", .prepare = prepare_queries, .run = run_queries};
     const irr_attention *self = node->params;
-    if (self->in[IRR_ATTENTION_QUERY].column == 1 || self->depth == 1)
-        irr_offer_add(offers, (irr_offer){.impl = &fused,
-                                          .cost = node->flops / (3 * irr_isa_lanes(irr_node_isa(node)))});
+    const double lanes = irr_node_lanes(node),
+                 keys = (double)irr_batch_count(&self->batch) * (double)self->keys,
+                 depth = (double)(self->depth + self->value_depth),
+                 vectors = ceil((double)self->queries / lanes);
+    const irr_work by_block = {.multiply_adds = keys * vectors * depth,
+                               .vector_steps = keys * (8 * vectors + 3 * depth / lanes)};
+    const irr_work by_query = {.vector_steps = keys * (double)self->queries * (1.5 * depth / lanes + 4)};
+    irr_offer_add(offers, (irr_offer){.impl = &blocks, .cost = irr_cycles(node, by_block)});
+    bool dense = true;
+    for (int port = IRR_ATTENTION_QUERY; port <= IRR_ATTENTION_VALUE; port++)
+        dense &= self->in[port].column <= 1;
+    if (dense)
+        irr_offer_add(offers, (irr_offer){.impl = &queries, .cost = irr_cycles(node, by_query)});
 }

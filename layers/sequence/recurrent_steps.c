@@ -280,7 +280,7 @@ static irr_status prepare(irr_node *node) {
                                      .a = {.row = rows.depth, .column = 1},
                                      .b = {.row = 1, .column = rows.depth},
                                      .c = {.row = self->gates * self->hidden, .column = 1}};
-        irr_linear_plan(&linears[i], node, &product, false);
+        irr_linear_plan(&linears[i], node, &product);
         IRR_TRY(irr_linear_pack_constant(&linears[i], node, node->in[rows.port], rows.offset));
     }
     return IRR_OK;

@@ -54,16 +54,29 @@ static irr_status read_old_axes(const irr_node *node, unsigned *axes) {
     return IRR_OK;
 }
 
-static irr_status infer_mvn(irr_node *node) {
+static irr_status read_division(irr_node *node) {
     irr_mvn *mvn = node->params;
     int outside = 0;
-    unsigned axes;
     IRR_TRY(irr_attr_bool(node, "normalize_variance", &mvn->divides));
     IRR_TRY(irr_attr_choice(node, "eps_mode", "inside_sqrt|outside_sqrt", &outside));
     mvn->eps_outside = outside;
+    return IRR_OK;
+}
+
+static irr_status infer_mvn(irr_node *node) {
+    unsigned axes;
+    IRR_TRY(read_division(node));
     IRR_TRY(node->input_count > 1 ? irr_input_axes(node, 1, node->in[0]->rank, &axes)
                                   : read_old_axes(node, &axes));
     return set_axes(node, axes);
+}
+
+static irr_status infer_layer_normalization(irr_node *node) {
+    int64_t first = 0;
+    IRR_TRY(read_division(node));
+    IRR_TRY(irr_attr_int(node, IRR_FIRST_AXIS_ATTRIBUTE, &first));
+    ((irr_mvn *)node->params)->gain = IRR_GAIN_BY_ELEMENT;
+    return set_axes(node, axes_from((int)first, node->in[0]->rank));
 }
 
 static irr_status infer_group_normalization(irr_node *node) {
@@ -131,6 +144,14 @@ static irr_status run_reference(const irr_call *call) {
                  (void *)call);
     return IRR_OK;
 }
+
+const irr_op irr_op_layer_normalization = {.type = "LayerNormalization",
+                                           .min_inputs = 3,
+                                           .max_inputs = 3,
+                                           .params_size = sizeof(irr_mvn),
+                                           .infer = infer_layer_normalization,
+                                           .reference = run_reference,
+                                           .offer = irr_mvn_offer};
 
 const irr_op irr_mvn_ops[] = {
     {.type = "MVN",

@@ -13,6 +13,12 @@ typedef struct irr_mvn {
     enum { IRR_GAIN_NONE, IRR_GAIN_BY_CHANNEL, IRR_GAIN_BY_ELEMENT } gain; /* inputs 1 and 2: gain and bias */
 } irr_mvn;
 
+/* An MVN over the axes from one on, with a gain and a bias for each element of a group. Only a rewrite makes
+ * it.
+ */
+extern const irr_op irr_op_layer_normalization;
+#define IRR_FIRST_AXIS_ATTRIBUTE "@first_axis"
+
 /* What a group's deviations are multiplied by. */
 double irr_mvn_scale(const irr_mvn *mvn, double spread);
 

@@ -54,7 +54,8 @@ static irr_status make_context(irr_plan *plan, const irr_options *given) {
         if (!has_layer(context->network->graph, options->forced[i].layer))
             return irr_fail(IRR_ERROR_ARGUMENT, "cannot force layer '%.200s': there is none",
                             options->forced[i].layer);
-    IRR_TRY(irr_cpu_isa((irr_isa)irr_options_get(options, IRR_OPTION_MAX_ISA), &context->isa));
+    IRR_TRY(irr_machine_describe((irr_isa)irr_options_get(options, IRR_OPTION_MAX_ISA),
+                                 irr_options_get(options, IRR_OPTION_STANDARD_CPU), &context->machine));
     if (!options->pool)
         IRR_TRY(irr_pool_create((int)irr_options_get(options, IRR_OPTION_THREADS), &options->pool));
     context->pool = options->pool;
@@ -143,7 +144,7 @@ int irr_plan_is_stateful(const irr_plan *plan) {
     return plan && has_state(plan->program->source.graph);
 }
 const char *irr_plan_isa(const irr_plan *plan) {
-    return plan ? irr_isa_name(plan->context.isa) : NULL;
+    return plan ? irr_features_name(plan->context.machine.features) : NULL;
 }
 int irr_plan_input_count(const irr_plan *plan) {
     return plan ? plan->input_count : 0;
@@ -152,7 +153,7 @@ int irr_plan_output_count(const irr_plan *plan) {
     return plan ? plan->output_count : 0;
 }
 double irr_plan_measure_peak(const irr_plan *plan) {
-    return plan ? plan->context.dialect->measure_peak(plan->context.isa) : 0;
+    return plan ? plan->context.dialect->measure_peak(plan->context.machine.features) : 0;
 }
 
 const irr_port_info *irr_plan_input(const irr_plan *plan, int index) {

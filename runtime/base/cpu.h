@@ -1,18 +1,14 @@
-/* What the machine offers: instruction sets, cores, caches, a clock, and the floating-point mode. */
+/* What the machine offers: caches, a clock, and the floating-point mode. */
 #ifndef IRR_RUNTIME_CPU_H
 #define IRR_RUNTIME_CPU_H
 
 #include "runtime/base/memory.h"
 
-/* The best instruction set of this CPU within `cap` and the IRRUN_MAX_ISA variable. */
-irr_status irr_cpu_isa(irr_isa cap, irr_isa *isa);
-const char *irr_isa_name(irr_isa isa);
-
 /* The least quota, in whole CPUs, of the cgroups that the file `membership` lists and of their ancestors;
  * INT32_MAX if none has one. `mount` is the absolute path of their hierarchy. */
 int64_t irr_cgroup_quota(const char *membership, const char *mount);
 
-/* Bytes of level-2 cache per core. */
+/* Bytes of level-2 cache per core; 0 if the system does not say. */
 int64_t irr_cpu_cache_bytes(void);
 
 double irr_seconds(void);

@@ -22,6 +22,7 @@ static const struct {
     OPTION(IRR_OPTION_MAX_LOOP_TRIPS, 1000000, 0, INT32_MAX),
     OPTION(IRR_OPTION_MAX_MEMORY, INT64_C(16) << 30, 1, INT64_C(1) << 46),
     OPTION(IRR_OPTION_SPARE_WEIGHTS, 0, 0, 1),
+    OPTION(IRR_OPTION_STANDARD_CPU, 0, 0, 1),
 };
 
 irr_status irr_options_create(irr_options **options) {

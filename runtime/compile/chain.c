@@ -1,5 +1,4 @@
 #include "runtime/compile/chain.h"
-#include "runtime/base/cpu.h"
 
 /* A band should have BAND_PIXELS, so that register tiles are mostly whole. */
 enum { BAND_PIXELS = 96 };
@@ -87,7 +86,7 @@ static int64_t image_bytes(const irr_value *value) {
  * no tensor but its own is still awaited, and if there is a choice not one that widens, since its output is
  * stored whole. */
 static int longest_chain(const irr_step *steps, int count, int first) {
-    const int64_t cache = irr_cpu_cache_bytes();
+    const int64_t cache = irr_node_cache(steps[first].node);
     int64_t resident = 0, weights = 0, room = cache * 3 / 4;
     int best = first, awaited = first;
     for (int i = first; i < count && i - first < IRR_MAX_CHAIN && can_stream(&steps[i]); i++) {

@@ -2,19 +2,8 @@
 #include "runtime/compile/compiled.h"
 #include "runtime/graph/constant.h"
 
-enum { HASHED_BYTES = 256 };
-
 /* node->index during this pass. */
 enum { NOW, LATER, NOW_AND_LATER };
-
-/* The data of a large constant stays where it is for as long as any plan lives, so its address names it. */
-static void identify(irr_value *value) {
-    const int64_t bytes = irr_bytes(value);
-    if (!value->identity)
-        value->identity = bytes <= HASHED_BYTES
-                              ? irr_hash(irr_value_hash(value), value->data, (size_t)bytes)
-                              : irr_hash(irr_value_hash(value), &value->data, sizeof value->data);
-}
 
 static bool is_convert(const irr_node *node, const irr_dialect *dialect) {
     return node->op->reference == dialect->convert->reference && node->input_count == 1;
@@ -61,10 +50,8 @@ static bool known(const irr_value *value) {
 
 static irr_status infer_all(irr_graph *graph, bool *any_later) {
     IRR_EACH_NODE (node, graph) {
-        if (node->op == &irr_op_constant) {
-            identify(node->out[0]);
+        if (node->op == &irr_op_constant)
             irr_constant_defer(node->out[0]);
-        }
         for (int i = 0; i < node->input_count; i++)
             if (!known(node->in[i]))
                 node->index = LATER;

@@ -72,6 +72,8 @@ static irr_status fill_layer(irr_network *network, irr_node *node, const char *t
     for (; attributes && attributes[0]; attributes += 2) {
         if (!attributes[1])
             return irr_fail(IRR_ERROR_ARGUMENT, "attribute %s has no value", attributes[0]);
+        if (attributes[0][0] == '@') /* the rewrites' own */
+            return irr_fail(IRR_ERROR_ARGUMENT, "%.200s is no name for an attribute", attributes[0]);
         IRR_TRY(irr_attr_set(node, attributes[0], attributes[1]));
     }
     for (int i = 0; i < input_count; i++) {

@@ -214,9 +214,3 @@ irr_status irr_constant_int(irr_value *value, int64_t *result) {
 irr_status irr_constant_float(irr_value *value, float *result) {
     return read_as(value, IRR_F32, 1, 1, result, NULL);
 }
-
-bool irr_constant_is_f16(const irr_value *value) {
-    const irr_node *node = value->producer;
-    return value->constant && value->type == IRR_F32 && node->op == node->graph->context->dialect->convert &&
-           node->in[0]->type == IRR_F16;
-}

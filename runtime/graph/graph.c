@@ -133,8 +133,7 @@ irr_status irr_graph_add_constant(irr_graph *graph, const char *name, const irr_
     (*value)->constant = true;
     (*value)->layout = tensor->layout;
     (*value)->data = tensor->data ? tensor->data : (const void *)*value; /* empty, but never NULL */
-    if (graph->context)
-        (*value)->identity = irr_hash(irr_value_hash(*value), tensor->data, (size_t)irr_bytes(*value));
+    (*value)->made_by_planner = graph->context;
     return IRR_OK;
 }
 
@@ -160,7 +159,7 @@ irr_status irr_graph_copy_node(irr_graph *graph, const irr_node *node, irr_value
             to->constant = true;
             to->data = from->stored ? NULL : from->data;
             to->stored = from->stored;
-            to->identity = from->identity;
+            to->made_by_planner = from->made_by_planner;
         }
     }
     return IRR_OK;

@@ -39,9 +39,11 @@ typedef struct irr_value {
     bool wanted;            /* not constant, but a shape rule asked for its contents */
     const void *data;       /* read it through irr_constant_data() */
     const void *stored;     /* if not NULL, `data` is read on demand from here in the network's snapshot */
-    uint64_t identity;      /* equal for equal constants, across the plans of a network */
+    bool made_by_planner;   /* so its data does not outlive this graph */
+    int mark;               /* scratch for recipe.c */
 
     /* Set by the planner. */
+    const struct irr_quantization *quantization; /* if not NULL, the planner may hold it as codes */
     bool sized_at_run_time;
     bool streamed; /* inside a chain: only ever present band by band, in the cache */
     irr_layout layout;

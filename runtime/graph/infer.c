@@ -1,7 +1,6 @@
 /* Shape inference of one node: the checks around its shape rule, and which outputs are constant. */
 #include "runtime/graph/infer.h"
 #include "runtime/graph/constant.h"
-#include <string.h>
 
 irr_status irr_normalize_axis(int64_t axis, int rank, int *result) {
     IRR_REQUIRE(axis >= -rank && axis < rank, "axis %lld is out of range for rank %d", (long long)axis, rank);
@@ -65,23 +64,6 @@ static bool foldable(const irr_node *node) {
     return true;
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return irr_hash(hash, text, strlen(text));
-}
-
-/* A constant is identified by the way it is computed. */
-static void mark_constant(irr_node *node) {
-    uint64_t hash = hash_text((uint64_t)node->opset, node->type);
-    for (int i = 0; i < node->attribute_count; i++)
-        hash = hash_text(hash_text(hash, node->attributes[i].key), node->attributes[i].text);
-    for (int i = 0; i < node->input_count; i++)
-        hash = irr_hash(hash, &node->in[i]->identity, sizeof hash);
-    for (int i = 0; i < node->output_count; i++) {
-        node->out[i]->constant = true;
-        node->out[i]->identity = irr_hash(irr_value_hash(node->out[i]) + (uint64_t)i, &hash, sizeof hash);
-    }
-}
-
 /* The node lets go of its inputs, so that asking for a tensor's shape does not stand in the way of fusion. */
 static irr_status become_constant(irr_node *node) {
     IRR_TRY(irr_constant_fold(node));
@@ -91,8 +73,7 @@ static irr_status become_constant(irr_node *node) {
     node->type = irr_op_constant.type;
     for (int i = 0; i < node->output_count; i++) {
         irr_value *value = node->out[i];
-        value->constant = value->pinned = true;
-        value->identity = irr_hash(irr_value_hash(value), value->data, (size_t)irr_bytes(value));
+        value->constant = value->pinned = value->made_by_planner = true;
     }
     return IRR_OK;
 }
@@ -119,8 +100,9 @@ static irr_status infer(irr_node *node) {
     }
     if (op->flags & IRR_OP_READS_SHAPES)
         return become_constant(node);
-    if (foldable(node))
-        mark_constant(node);
+    const bool constant = foldable(node);
+    for (int i = 0; constant && i < node->output_count; i++)
+        node->out[i]->constant = true;
     return IRR_OK;
 }
 

@@ -5,6 +5,7 @@
 #ifndef IRR_RUNTIME_OP_H
 #define IRR_RUNTIME_OP_H
 
+#include "runtime/base/machine.h"
 #include "runtime/base/options.h"
 #include "runtime/graph/attribute.h"
 
@@ -84,6 +85,8 @@ extern const irr_impl irr_impl_view;
 typedef struct irr_offer {
     const irr_impl *impl;
     irr_layout input_layout, output_layout; /* all outputs have output_layout; only plain below rank 3 */
+    /* How those tensors of floats are held: as IRR_F32, or in the type of their quantization. */
+    irr_type input_type, matching_type, output_type;
     unsigned
         laid_out_inputs; /* bit k: input k comes in input_layout (bit 31: all from 31 on); others plain */
     unsigned matching_inputs; /* bit k: input k comes in output_layout instead */
@@ -110,7 +113,7 @@ typedef struct irr_dialect {
     irr_status (*rewrite)(irr_graph *graph); /* folding and fusion, after shape inference */
     const irr_op *convert;                   /* attribute "destination_type"; "exact" keeps a storage type */
     const irr_op *reorder;                   /* its first offer copies between the layouts of its values */
-    double (*measure_peak)(irr_isa isa);
+    double (*measure_peak)(irr_features features);
 } irr_dialect;
 
 /* ---- Planning ---- */
@@ -119,15 +122,32 @@ typedef struct irr_dialect {
 typedef struct irr_context {
     const irr_dialect *dialect;
     const irr_options *options;
-    irr_isa isa;
+    irr_machine machine;
     irr_pool *pool;
     struct irr_weight_store *weights;
     struct irr_network *network;
     _Atomic int64_t *held_bytes; /* see irr_budget */
 } irr_context;
 
-static inline irr_isa irr_node_isa(const irr_node *node) {
-    return node->graph->context->isa;
+/* What its kernels may use. */
+static inline irr_features irr_node_features(const irr_node *node) {
+    return node->graph->context->machine.features;
+}
+#define irr_node_isa irr_node_features
+
+/* Floats per vector. */
+static inline int irr_node_lanes(const irr_node *node) {
+    return node->graph->context->machine.lanes;
+}
+
+/* Bytes of level-2 cache per core. */
+static inline int64_t irr_node_cache(const irr_node *node) {
+    return node->graph->context->machine.cache_bytes;
+}
+
+/* What this work would take on one core. */
+static inline double irr_cycles(const irr_node *node, irr_work work) {
+    return irr_machine_cycles(&node->graph->context->machine, &work);
 }
 
 static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
@@ -137,9 +157,8 @@ static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
 /* For cutting work into pieces. Results must not depend on it. */
 int irr_node_threads(const irr_node *node);
 
-/* Floats per vector. */
-static inline int irr_isa_lanes(irr_isa isa) {
-    return isa == IRR_ISA_AVX512 ? 16 : isa == IRR_ISA_AVX2 ? 8 : 4;
+static inline int irr_isa_lanes(irr_features features) {
+    return features & IRR_CPU_AVX512 ? 16 : features & IRR_CPU_AVX2 ? 8 : 4;
 }
 
 /* Runs the shape rule of a node that a rewrite has added or changed, and marks constant outputs. */
@@ -165,25 +184,25 @@ irr_status irr_constant_float(irr_value *value, float *result);
 /* Turns an axis in [-rank, rank) into one in [0, rank), or fails. */
 irr_status irr_normalize_axis(int64_t axis, int rank, int *result);
 
+typedef struct irr_piece {
+    const void *data;
+    int64_t bytes;
+} irr_piece;
+
 /* How a constant is packed for a kernel. */
 typedef struct irr_packing {
-    uint64_t format; /* a hash of all that decides the packed bytes, besides the constant */
+    irr_piece format[4]; /* all that decides the packed bytes, besides the constant, `fill` and the CPU */
     int64_t bytes;
     int64_t parts; /* `fill` is spread over the pool on ranges of [0, parts) */
-    /* Writes every byte of those parts. `source` has the constant's elements in `type`: its own type, or f16
-     * if `accepts_f16` and that is how the file stores it. */
+    /* Writes every byte of those parts. `source` has the constant's elements, of this type. */
     void (*fill)(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
                  int64_t end);
     const void *argument;
-    bool accepts_f16;
 } irr_packing;
 
 /* For prepare: the packed form of a constant, shared with every plan that asks for the same. It lives as long
  * as the node. */
 irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing *packing,
                              const void **packed);
-
-/* Whether the constant is f16 in the file, so that keeping it in f16 loses nothing. */
-bool irr_constant_is_f16(const irr_value *value);
 
 #endif

@@ -2,6 +2,7 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/pool.h"
 #include "runtime/graph/constant.h"
+#include "runtime/graph/recipe.h"
 #include <string.h>
 
 enum { BUCKETS = 1024, SLAB_BYTES = 8 << 20, PACKED_PER_TILE = 32 << 10 };
@@ -17,11 +18,13 @@ typedef struct slab {
 typedef struct entry {
     struct entry *next;
     irr_weight_store *store;
-    uint64_t key;
+    uint64_t key; /* a hash of the recipe, to find the bucket */
     int64_t bytes;
     int references;
     slab *slab; /* NULL if `data` is an allocation of its own */
     void *data;
+    int64_t recipe_bytes;
+    char recipe[];
 } entry;
 
 struct irr_weight_store {
@@ -115,11 +118,12 @@ static void release_entry(void *argument) {
     irr_lock_give(&store->lock);
 }
 
-/* A reference to the entry with this key, or NULL. */
-static entry *find_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
+/* A reference to the entry with this recipe, or NULL. */
+static entry *find_entry(irr_weight_store *store, uint64_t key, const irr_recipe *recipe) {
     lock_store(store);
     entry *item = store->buckets[key % BUCKETS];
-    while (item && (item->key != key || item->bytes != bytes))
+    while (item && (item->recipe_bytes != recipe->length ||
+                    memcmp(item->recipe, recipe->buffer.data, (size_t)recipe->length) != 0))
         item = item->next;
     if (item)
         item->references++;
@@ -128,11 +132,13 @@ static entry *find_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
 }
 
 /* It is not yet filled or listed. */
-static entry *create_entry(irr_weight_store *store, uint64_t key, int64_t bytes) {
-    entry *item = irr_alloc(sizeof *item);
+static entry *create_entry(irr_weight_store *store, uint64_t key, const irr_recipe *recipe, int64_t bytes) {
+    entry *item = irr_alloc((int64_t)sizeof *item + recipe->length);
     if (!item)
         return NULL;
-    *item = (entry){.store = store, .key = key, .bytes = bytes, .references = 1};
+    *item =
+        (entry){.store = store, .key = key, .bytes = bytes, .references = 1, .recipe_bytes = recipe->length};
+    memcpy(item->recipe, recipe->buffer.data, (size_t)recipe->length);
     lock_store(store);
     allocate_data(item);
     irr_lock_give(&store->lock);
@@ -152,30 +158,49 @@ static void fill_tiles(void *argument, int64_t begin, int64_t end, int thread) {
     self->packing->fill(self->packing->argument, self->source, self->type, self->packed, begin, end);
 }
 
+static irr_status write_recipe(irr_recipe *recipe, irr_value *value, const irr_packing *packing) {
+    IRR_TRY(irr_recipe_add(recipe, &packing->fill, sizeof packing->fill));
+    IRR_TRY(irr_recipe_add(recipe, &packing->bytes, sizeof packing->bytes));
+    for (int i = 0; i < IRR_LENGTH(packing->format); i++)
+        IRR_TRY(irr_recipe_add(recipe, packing->format[i].data, packing->format[i].bytes));
+    return irr_recipe_add_constant(recipe, value);
+}
+
+static irr_status find_or_create(irr_graph *graph, const irr_recipe *recipe, int64_t bytes, entry **item,
+                                 bool *found) {
+    irr_weight_store *store = graph->context->weights;
+    const uint64_t key = irr_hash(0, recipe->buffer.data, (size_t)recipe->length);
+    if ((*found = (*item = find_entry(store, key, recipe))))
+        return IRR_OK;
+    IRR_TRY(irr_budget_check(graph->budget, bytes));
+    IRR_ALLOCATED(*item = create_entry(store, key, recipe, bytes));
+    return IRR_OK;
+}
+
 irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing *packing,
                              const void **packed) {
     irr_graph *graph = node->graph;
     irr_weight_store *store = graph->context->weights;
     IRR_REQUIRE(value->constant, "input '%.200s' must be constant", value->label);
-    const uint64_t key = irr_hash(value->identity, &packing->format, sizeof packing->format);
-    entry *item = find_entry(store, key, packing->bytes);
-    const bool found = item;
-    if (!found) {
-        IRR_TRY(irr_budget_check(graph->budget, packing->bytes));
-        IRR_ALLOCATED(item = create_entry(store, key, packing->bytes));
-    }
+    irr_recipe recipe = {.budget = graph->budget};
+    entry *item = NULL;
+    bool found = false;
+    irr_status status = write_recipe(&recipe, value, packing);
+    if (status == IRR_OK)
+        status = find_or_create(graph, &recipe, packing->bytes, &item, &found);
+    irr_buffer_free(&recipe.buffer);
+    IRR_TRY(status);
     IRR_TRY(irr_region_adopt(graph->region, release_entry, item));
     IRR_ALLOCATED(*packed = item->data);
     if (found)
         return IRR_OK;
 
-    irr_value *source = packing->accepts_f16 && irr_constant_is_f16(value) ? value->producer->in[0] : value;
-    filling job = {packing, NULL, source->type, item->data};
-    IRR_TRY(irr_constant_borrow(source, &job.source));
+    filling job = {packing, NULL, value->type, item->data};
+    IRR_TRY(irr_constant_borrow(value, &job.source));
     const int64_t part_bytes = packing->bytes / irr_max(packing->parts, 1) + 1;
     irr_job_run(graph->job, packing->parts, PACKED_PER_TILE / part_bytes + 1, fill_tiles, &job);
-    if (!source->pinned)
-        irr_constant_release(source);
+    if (!value->pinned)
+        irr_constant_release(value);
 
     lock_store(store);
     item->next = store->buckets[item->key % BUCKETS];

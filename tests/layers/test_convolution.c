@@ -21,6 +21,11 @@ static const test_case cases[] = {
     {"y = BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=-1 "
      "pads_begin=1,1 pads_end=1,1",
      .plan = "BinaryConvolution=0 Convolution=1"},
+    {"Convolution(i32[1,1,3]{16777217,-2,3}, const i32[1,1,2]{1,10})", .expect = "i32[1,1,2]{16777197,28}"},
+    {"GroupConvolution(u8[1,2,2]{1,2,3,4}, const u8[2,1,1,2]{1,10,2,20}) pads_begin=1 pads_end=0",
+     .expect = "u8[1,2,2]{10,21,60,86}"},
+    {"ConvolutionBackpropData(i64[1,1,2]{1,-2}, const i64[1,1,2]{1,10}) strides=2",
+     .expect = "i64[1,1,4]{1,10,-2,-20}"},
     {"Convolution([0,3,5,5], const [4,3,3,3])", .expect = "[0,4,3,3]"},
 
     {"Convolution([1,3,5,5], const [4,2,3,3])", .error = "has 3 channels"},
@@ -30,7 +35,7 @@ static const test_case cases[] = {
     {"Convolution([1,3,2,5], const [4,3,3,3])", .error = "does not fit"},
     {"Convolution([1,3,5,5], const [4,3,3,3]) strides=0,1", .error = "strides"},
     {"Convolution([1,3,5,5], const [4,3,3,3]) dilations=1", .error = "dilations"},
-    {"Convolution(i32[1,3,5,5], const i32[4,3,3,3])", .error = "floating-point"},
+    {"Convolution(i32[1,3,5,5], const [4,3,3,3])", .error = "type i32 with weights of type f32"},
 
     /* Weights that are inputs, or half-size. */
     {"Convolution([2,9,7,7], [19,9,3,3]) pads_begin=1,1 pads_end=1,1"},

@@ -1,6 +1,7 @@
 /* MatMul and Einsum. */
 #include "tests/support/harness.h"
 #include <math.h>
+#include <unistd.h>
 
 #define A "[2,3]{1,2,3,4,5,6}"
 
@@ -25,13 +26,7 @@ static const test_case products[] = {
     {"MatMul([3,4,20,7], const [3,1,35,20]) transpose_a=true transpose_b=true"},
     {"MatMul([5,3,20], const [20,70])"},
     {"MatMul([2,531,24], const [128,24]) transpose_b=true"},
-    {"y = MatMul([1,200,512], const [512,512])", .plan = "y.kernel=strassen", .force = "y.kernel=strassen"},
-    {"y = MatMul([200,512], const [512,128])", .plan = "y.offers=1"}, /* the rows are the batch */
-    {"side = [1,128]; y = MatMul([200,512], const [512,128]); Add(y, side)", .plan = "y.offers=1"},
-    {"x = [2,13,4]; r = Reshape(x, const i64[3]{1,26,4}) special_zero=false; y = MatMul(r, const [4,128])",
-     .plan = "y.offers=1"},
-    {"x = [12,4]; r = Reshape(x, i64[3]{1,12,4}) special_zero=false; y = MatMul(r, const [4,128])",
-     .plan = "y.offers=1"},
+    {"y = MatMul([1,200,512], const [512,512])", .plan = "y.kernel=packed"},
 };
 
 static const test_case fusions[] = {
@@ -40,6 +35,14 @@ static const test_case fusions[] = {
      .plan = "Add=0"},
     {"x = [1,14,128]; y = MatMul(x, const [128,128]); r = ReLU(y); Add(r, x)", .plan = "Add=0"},
     {"y = MatMul([3,40], const [40,70]); s = Multiply(y, const []); Add(s, const [70])", .plan = "nodes=3"},
+    /* The depth goes in several chunks. */
+    {"y = MatMul([1,30,800], const f16[800,70]); b = Add(y, const [70]); r = Add(b, [1,30,70]); Gelu(r)",
+     .plan = "nodes=4"},
+    {"y = MatMul([1,30,1600], const [1600,20]); r = ReLU(y); Add(r, [1,30,20])", .plan = "nodes=4"},
+    {"x = [1,30,800]; z = Abs(x); y = MatMul(x, const [800,800]); s = Multiply(y, const [800]); Add(s, z)",
+     .plan = "Add=0"},
+    {"y = MatMul([1,40], const [40,264]); b = Add(y, const [264]); r = Add(b, [1,264]); Gelu(r)",
+     .plan = "nodes=4"},
     {"y = MatMul([1,8,8], const [8,8]); Add(y, const [8,1])", .plan = "Add=1"},
     {"y = MatMul([8,8], const [8]); Add(y, const [8])"},
     {"t = Transpose([2,9,3,8], const i64[4]{0,2,1,3}); u = Transpose([2,20,3,8], const i64[4]{0,2,3,1}); "
@@ -70,13 +73,13 @@ static const test_case sums[] = {
     {"Einsum([2,3]) equation='i.j'", .error = "goes wrong"},
 };
 
-/* Each size in turn around the tile, the panel, the group and the chunk of depth. The harness forces every
+/* Each size in turn around the tile, the panel, the strip and the chunk of depth. The harness forces every
  * offer, so this also holds OpenBLAS, our kernels and the plain loop against each other. */
 static void sizes_around_the_tile(void **state) {
     (void)state;
-    static const int sizes[][3] = {{1, 9, 128},   {1, 400, 200},  {2, 5, 15},    {3, 16, 16},
-                                   {4, 3, 17},    {5, 8, 65},     {6, 1, 64},    {7, 385, 31},
-                                   {8, 12, 33},   {9, 7, 4},      {11, 10, 128}, {12, 2, 128},
+    static const int sizes[][3] = {{1, 9, 128},   {1, 400, 200},  {1, 70, 72},   {1, 33, 136},  {19, 790, 88},
+                                   {2, 5, 15},    {3, 16, 16},    {4, 3, 17},    {5, 8, 65},    {6, 1, 64},
+                                   {7, 385, 31},  {8, 12, 33},    {9, 7, 4},     {11, 10, 128}, {12, 2, 128},
                                    {13, 34, 127}, {14, 770, 128}, {23, 18, 250}, {265, 6, 128}};
     for (int i = 0; i < TEST_LENGTH(sizes); i++) {
         const int rows = sizes[i][0], depth = sizes[i][1], columns = sizes[i][2];
@@ -88,64 +91,47 @@ static void sizes_around_the_tile(void **state) {
     }
 }
 
-static void no_fast_algorithms(irr_options *options) {
-    assert_ok(irr_options_set(options, IRR_OPTION_WINOGRAD, 0));
-}
-
-static void strassen_has_a_switch_and_keeps_a_batch_apart(void **state) {
+/* One feature in the millions with weights to match, and a row of padding that holds NaN. */
+static void values_stay_in_their_rows_and_features(void **state) {
     (void)state;
-    test_check(&(test_case){"y = MatMul([1,12,2], const [2,128])", .plan = "y.offers=2"});
-    test_check(&(test_case){"y = MatMul([1,12,2], const [2,128])", .plan = "y.offers=1",
-                            .configure = no_fast_algorithms});
-
-    /* The last row of the first item would be paired with the first row of the second. */
-    enum { ROWS = 13, DEPTH = 4, COLUMNS = 128 };
+    enum { ROWS = 64, DEPTH = 256, COLUMNS = 256, PADDING = 33 };
     test_graph graph;
     test_tensors outputs;
-    irr_options *options;
-    assert_ok(test_graph_build(&(test_case){"y = MatMul([2,13,4], const [4,128])"}, &graph));
-    ((float *)graph.inputs.at[0].data)[ROWS * DEPTH - 1] = NAN;
-    assert_ok(irr_options_create(&options));
-    assert_ok(irr_options_force_kernel(options, "y", "strassen"));
-    assert_ok(test_graph_run(&graph, options, &outputs, NULL));
+    assert_ok(test_graph_build(&(test_case){"MatMul([1,64,256], [256,256])"}, &graph));
+    float *x = graph.inputs.at[0].data, *weights = graph.inputs.at[1].data;
+    for (int i = 0; i < ROWS; i++)
+        x[i * DEPTH + 3] *= 1e6F;
+    for (int j = 0; j < COLUMNS; j++)
+        weights[3 * COLUMNS + j] /= 1e6F;
+    x[PADDING * DEPTH + 7] = NAN;
+    assert_ok(test_graph_run(&graph, NULL, &outputs, NULL));
     const float *y = outputs.at[0].data;
-    for (int i = (ROWS - 1) * COLUMNS; i < 2 * ROWS * COLUMNS; i++)
-        assert_int_equal(isnan(y[i]) != 0, i < ROWS * COLUMNS);
+    for (int i = 0; i < ROWS * COLUMNS; i++) {
+        double exact = 0;
+        for (int k = 0; k < DEPTH; k++)
+            exact += (double)x[i / COLUMNS * DEPTH + k] * weights[k * COLUMNS + i % COLUMNS];
+        assert_true(i / COLUMNS == PADDING ? isnan(y[i]) : fabs(y[i] - exact) < 1e-4);
+    }
     test_tensors_free(&outputs);
-    irr_options_free(options);
     test_graph_free(&graph);
 }
 
-static void openblas_agrees_with_the_packed_kernels(void **state) {
+/* Forcing fails where there is no such offer. */
+static void openblas_is_a_candidate_on_every_instruction_set(void **state) {
     (void)state;
-    static const char *const kernels[] = {"packed", "openblas"};
-    test_graph graph;
-    test_tensors outputs[2] = {{0}};
-    irr_status status = IRR_OK;
-    assert_ok(
-        test_graph_build(&(test_case){"y = MatMul([2,70,300], const [70,270]) transpose_a=true"}, &graph));
-    for (int i = 0; i < 2; i++) {
-        irr_options *options;
-        assert_ok(status);
-        assert_ok(irr_options_create(&options));
-        assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, i ? IRR_ISA_PORTABLE : IRR_ISA_AVX512));
-        assert_ok(irr_options_force_kernel(options, "y", kernels[i]));
-        status = test_graph_run(&graph, options, &outputs[i], NULL);
-        irr_options_free(options);
-    }
-    if (status == IRR_OK)
-        test_assert_close(&outputs[0].at[0], &outputs[1].at[0], 1e-5, "packed against OpenBLAS");
-    test_tensors_free(&outputs[0]);
-    test_tensors_free(&outputs[1]);
-    test_graph_free(&graph);
-    if (status != IRR_OK)
-        skip(); /* this build found no serial OpenBLAS */
+    if (access(IRR_OPENBLAS_PATH, R_OK) != 0)
+        skip();
+    test_check(&(test_case){"y = MatMul([2,70,300], const [70,270]) transpose_a=true",
+                            .force = "y.kernel=openblas", .plan = "y.kernel=openblas"});
+    test_check(
+        &(test_case){"y = Convolution([2,9,20,21], const [11,9,3,3]) pads_begin=1,0 pads_end=1,2; ReLU(y)",
+                     .force = "y.kernel=openblas", .plan = "y.kernel=openblas"});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_around_the_tile),
-                                       cmocka_unit_test(openblas_agrees_with_the_packed_kernels),
-                                       cmocka_unit_test(strassen_has_a_switch_and_keeps_a_batch_apart)};
+                                       cmocka_unit_test(openblas_is_a_candidate_on_every_instruction_set),
+                                       cmocka_unit_test(values_stay_in_their_rows_and_features)};
     return TEST_RUN_CASES(products) + TEST_RUN_CASES(fusions) + TEST_RUN_CASES(sums) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }

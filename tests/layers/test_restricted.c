@@ -115,7 +115,7 @@ static void megengine_shapes(void **state) {
                          {1, 1},
                          .wide_masks = i % 2,
                          .constant = true};
-        test_check(&(test_case){three_passes(&s), .force = ""});
+        test_check(&(test_case){three_passes(&s)});
     }
 }
 
@@ -143,17 +143,15 @@ static void kernels_agree(void **state) {
     for (int i = 0; i < 40; i++) {
         shape s = random_shape(&seed);
         s.flipped = i % 2;
-        test_check(&(test_case){three_passes(&s), .force = ""});
+        test_check(&(test_case){three_passes(&s)});
     }
 }
 
 static void tiles_of_one_region(void **state) {
     (void)state;
     for (int k = 2; k <= 33; k += k < 16 ? 1 : 5)
-        test_check(&(test_case){
-            three_passes(
-                &(shape){1, 19, 1, 1, {3, 10 + k}, {2, k}, {1, 1}, {1, k - 1}, {1, 1}, .one_region = true}),
-            .force = ""});
+        test_check(&(test_case){three_passes(
+            &(shape){1, 19, 1, 1, {3, 10 + k}, {2, k}, {1, 1}, {1, k - 1}, {1, 1}, .one_region = true})});
 }
 
 /* Adds to the graph, as its fourth output, the sum over labels L of (rout == L) * conv(x * (rin == L), w). */

@@ -82,6 +82,8 @@ static irr_options *variant_options(const trial *t, const variant *v, irr_pool *
     irr_options *options = test_options(t->row);
     irr_options_set_pool(options, pool);
     assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, v->isa));
+    if (t->row->plan) /* so that the claims hold whatever cache this CPU has */
+        assert_ok(irr_options_set(options, IRR_OPTION_STANDARD_CPU, 1));
     test_force(options, t->row->force);
     if (v->offer) {
         assert_ok(irr_options_force_kernel(options, v->layer, v->offer->kernel));

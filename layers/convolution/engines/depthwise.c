@@ -1,8 +1,9 @@
-#include "layers/convolution/engines/depthwise.h"
 #include "layers/kernels/convolution/depthwise.h"
+#include "layers/common/stored_weight.h"
+#include "layers/convolution/engines/engine.h"
 #include <math.h>
 
-struct irr_depthwise {
+typedef struct irr_depthwise {
     irr_conv conv;
     const irr_depthwise_kernels *kernels;
     irr_epilogue epilogue;
@@ -11,20 +12,23 @@ struct irr_depthwise {
     irr_strides in, out, residual;
     irr_depthwise_row row; /* all that does not change from row to row */
     double cycles;
-};
+} irr_depthwise;
 
-double irr_depthwise_cost(const irr_node *node, const irr_conv *conv) {
-    if (conv->groups == 1 || conv->in_channels != 1 || conv->out_channels != 1 || !node->in[1]->constant ||
-        conv->border != IRR_BORDER_ZERO || conv->kernel[2] > IRR_DEPTHWISE_MAX_WIDTH)
-        return INFINITY;
-    const int64_t vectors = irr_ceil_div(conv->groups, irr_isa_lanes(irr_node_isa(node)));
-    return (double)(conv->batch * irr_conv_pixels(conv)) * (double)vectors *
-               (0.6 * (double)irr_conv_taps(conv) + 1) +
-           irr_conv_traffic(conv);
+static irr_estimate estimate(const irr_node *node, const irr_conv *conv, irr_layout input_layout,
+                             int variant) {
+    (void)input_layout, (void)variant;
+    if (!irr_conv_is_depthwise(conv) || !node->in[1]->constant || conv->border != IRR_BORDER_ZERO ||
+        conv->labels.src_port || conv->kernel[2] > IRR_DEPTHWISE_MAX_WIDTH)
+        return (irr_estimate){INFINITY, 0};
+    const double vectors = (double)(conv->batch * irr_conv_pixels(conv)) *
+                           (double)irr_ceil_div(conv->groups, irr_node_lanes(node));
+    const irr_work work = {.multiply_adds = 1.15 * vectors * (double)irr_conv_taps(conv),
+                           .vector_steps = vectors};
+    return (irr_estimate){irr_cycles(node, work) + irr_conv_traffic(node, conv), 1};
 }
 
-void irr_depthwise_rows(const irr_call *call, const irr_depthwise *depthwise, int64_t image, int64_t begin,
-                        int64_t end) {
+static void image_rows(const irr_call *call, const void *state, int64_t image, int64_t begin, int64_t end) {
+    const irr_depthwise *depthwise = state;
     const irr_conv *conv = &depthwise->conv;
     const float *input = (const float *)call->in[0] + image * depthwise->in.image,
                 *residual = irr_residual_data(call);
@@ -65,11 +69,12 @@ static void run_rows(void *argument, int64_t begin, int64_t end, void *scratch) 
     irr_call call = *self->call;
     call.scratch = scratch;
     for (int64_t image = begin / self->rows; image * self->rows < end; image++)
-        irr_depthwise_rows(&call, self->depthwise, image, irr_max(begin - image * self->rows, 0),
-                           irr_min(end - image * self->rows, self->rows));
+        image_rows(&call, self->depthwise, image, irr_max(begin - image * self->rows, 0),
+                   irr_min(end - image * self->rows, self->rows));
 }
 
-void irr_depthwise_run(const irr_call *call, const irr_depthwise *depthwise) {
+static void run(const irr_call *call, const void *state) {
+    const irr_depthwise *depthwise = state;
     task self = {call, depthwise, depthwise->conv.output[0] * depthwise->conv.output[1]};
     const int64_t count = depthwise->conv.batch * self.rows;
     irr_parallel(call, count, depthwise->cycles / (double)count, run_rows, &self);
@@ -94,22 +99,22 @@ static void fill(const void *argument, const void *source, irr_type type, void *
     }
 }
 
-irr_status irr_depthwise_prepare(irr_node *node, const irr_conv *conv, irr_depthwise **prepared) {
-    irr_depthwise *depthwise = *prepared = IRR_NEW(node->graph->region, irr_depthwise, 1);
-    IRR_ALLOCATED(depthwise);
-    const int lanes = irr_isa_lanes(irr_node_isa(node));
+static irr_status prepare(irr_node *node, const irr_conv *conv, int variant, const void **state) {
+    irr_depthwise *depthwise = IRR_NEW(node->graph->region, irr_depthwise, 1);
+    IRR_ALLOCATED(*state = depthwise);
+    const int lanes = irr_node_lanes(node);
     const irr_strides in = irr_value_strides(node->in[0]), out = irr_value_strides(node->out[0]);
-    const irr_strides residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : out;
+    const irr_strides residual = irr_residual_strides(node);
     const bool blocked = node->out[0]->layout != IRR_CHANNELS_LAST;
     *depthwise = (irr_depthwise){.conv = *conv,
-                                 .kernels = IRR_KERNELS_FOR(irr_depthwise_kernels, irr_node_isa(node)),
+                                 .kernels = IRR_KERNELS_FOR(irr_depthwise_kernels, irr_node_features(node)),
                                  .epilogue = irr_fusion_without_gain(node),
                                  .gain = irr_fusion_of(node)->steps.gain,
                                  .lanes = lanes,
                                  .in = in,
                                  .out = out,
                                  .residual = residual,
-                                 .cycles = irr_depthwise_cost(node, conv),
+                                 .cycles = estimate(node, conv, node->in[0]->layout, variant).cycles,
                                  .row = {.in_width = conv->input[2],
                                          .in_pixel = in.pixel,
                                          .in_vector = blocked ? in.group : lanes,
@@ -130,11 +135,13 @@ irr_status irr_depthwise_prepare(irr_node *node, const irr_conv *conv, irr_depth
     node->scratch_bytes = irr_max(node->scratch_bytes,
                                   conv->kernel[0] * conv->kernel[1] * (int64_t)sizeof(irr_depthwise_source));
     const int64_t vectors = irr_ceil_div(conv->groups, lanes);
-    const irr_packing packing = {.format = irr_conv_format(node, conv, 'g'),
-                                 .bytes = vectors * lanes * irr_conv_taps(conv) * (int64_t)sizeof(float),
+    const irr_packing packing = {.bytes = vectors * lanes * irr_conv_taps(conv) * (int64_t)sizeof(float),
                                  .parts = vectors,
                                  .fill = fill,
-                                 .argument = depthwise,
-                                 .accepts_f16 = true};
-    return irr_constant_pack(node, node->in[1], &packing, (const void **)&depthwise->row.weights);
+                                 .argument = depthwise};
+    return irr_conv_pack(node, irr_stored_floats(node->in[1]), conv, 1, packing,
+                         (const void **)&depthwise->row.weights);
 }
+
+/* Its last tile overlaps the one before, so the residual has to last. */
+const irr_engine irr_depthwise_engine = {estimate, prepare, run, image_rows, .overwrites_residual = false};

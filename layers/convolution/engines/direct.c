@@ -3,9 +3,9 @@
  *   swept    Along a row of pixels whose windows are inside the input, by one stride and one list of offsets.
  *   tabled   Through a pointer per tap, which for padding points at zeros. Needs contiguous channels.
  *   copied   For border pixels that cannot be tabled: their windows are copied out. */
-#include "layers/convolution/engines/direct.h"
-#include "layers/kernels/product/gemm.h"
-
+#include "layers/common/stored_weight.h"
+#include "layers/common/tile_cost.h"
+#include "layers/convolution/engines/engine.h"
 #include <math.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ enum {
     F16_PIXELS = 24
 };
 
-struct irr_direct {
+typedef struct irr_direct {
     irr_conv conv;
     const irr_gemm_kernels *kernels;
     irr_epilogue epilogue;
@@ -34,7 +34,7 @@ struct irr_direct {
     const float *zeros;
     const char *weights;
     double cycles;
-};
+} irr_direct;
 
 /* A rectangle of the product for one group: a range of pixels of the batch, by a range of columns. */
 typedef struct piece {
@@ -201,8 +201,8 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
     flush(&self);
 }
 
-void irr_direct_rows(const irr_call *call, const irr_direct *direct, int64_t image, int64_t begin,
-                     int64_t end) {
+static void run_rows(const irr_call *call, const void *state, int64_t image, int64_t begin, int64_t end) {
+    const irr_direct *direct = state;
     const irr_conv *conv = &direct->conv;
     const int64_t first = image * irr_conv_pixels(conv);
     const int64_t pixels[2] = {first + begin * conv->output[2], first + end * conv->output[2]},
@@ -275,7 +275,8 @@ static void pack_in_run(void *argument, int64_t begin, int64_t end, void *scratc
 }
 
 /* Threads divide whichever operand is larger, so that less is fetched twice. */
-void irr_direct_run(const irr_call *call, const irr_direct *direct) {
+static void run(const irr_call *call, const void *state) {
+    const irr_direct *direct = state;
     const irr_conv *conv = &direct->conv;
     const int64_t pixels = conv->batch * irr_conv_pixels(conv), parts = conv->groups * direct->panels;
     task self = {call, direct, pixels, irr_ceil_div(pixels, PIXELS_PER_ITEM)};
@@ -306,7 +307,7 @@ static bool addressable(const irr_conv *conv, const irr_strides *in) {
 
 static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strides in) {
     irr_direct direct = {.conv = *conv,
-                         .kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_isa(node)),
+                         .kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node)),
                          .in = in,
                          .taps = irr_conv_taps(conv)};
     const int lanes = direct.kernels->lanes;
@@ -314,7 +315,7 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     const bool narrow = contiguous && direct.taps && conv->in_channels % lanes == 0 &&
                         conv->out_channels <= irr_min(IRR_NARROW_COLUMNS, lanes / 2);
     if (narrow)
-        direct.kernels = IRR_KERNELS_FOR(irr_narrow_kernels, irr_node_isa(node));
+        direct.kernels = IRR_KERNELS_FOR(irr_narrow_kernels, irr_node_features(node));
     direct.depth = direct.taps * conv->in_channels;
     direct.panels = irr_gemm_panels(direct.kernels, conv->out_channels);
     direct.group_floats = irr_size_mul(irr_gemm_padded(direct.kernels, conv->out_channels), direct.depth);
@@ -336,25 +337,34 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     for (int axis = 0; axis < IRR_CONV_AXES; axis++)
         swept *= (double)(direct.inside[axis][1] - direct.inside[axis][0]) /
                  (double)irr_max(conv->output[axis], 1);
-    const double listing = (1 - swept) * (double)pixels *
-                           (direct.tables ? 3.0 * (double)direct.taps : 2.0 * (double)direct.depth);
+    const irr_work listing = {.scalar_steps =
+                                  (1 - swept) * (double)pixels *
+                                  (direct.tables ? 3.0 * (double)direct.taps : 2.0 * (double)direct.depth)};
     /* Channels that are far apart miss in the caches and share their sets. */
     const double scatter = contiguous || conv->in_channels <= 4 ? 1
                            : in.block > 1                       ? 1.02
                                           : 1.2 + (double)irr_min(conv->in_channels, 64) / 64;
+    const double sums = (double)(pixels * conv->out_channels);
     const double products =
-        narrow ? (double)(pixels * conv->out_channels) * (0.6 * (double)direct.depth / lanes + 2)
-               : irr_gemm_cycles(direct.kernels, pixels, conv->out_channels, direct.depth);
-    const double arithmetic = products * scatter + listing;
-    direct.cycles = (double)conv->groups * fmax(arithmetic, irr_weight_cycles(direct.group_floats)) +
-                    irr_conv_traffic(conv);
+        narrow ? irr_cycles(node, (irr_work){.multiply_adds = 1.15 * sums * (double)direct.depth / lanes,
+                                             .vector_steps = 2 * sums})
+               : irr_tile_cycles(node, direct.kernels, pixels, conv->out_channels, direct.depth);
+    const double fetching =
+        irr_cycles(node, (irr_work){.weight_bytes = (double)direct.group_floats * sizeof(float)});
+    direct.cycles = (double)conv->groups * fmax(products * scatter + irr_cycles(node, listing), fetching) +
+                    irr_conv_traffic(node, conv);
     return direct;
 }
 
-double irr_direct_cost(const irr_node *node, const irr_conv *conv, irr_layout input_layout) {
+/* A border that is not zeros may come from any row. */
+static irr_estimate estimate(const irr_node *node, const irr_conv *conv, irr_layout input_layout,
+                             int variant) {
+    (void)variant;
     const irr_strides in = irr_layout_strides(input_layout, node->in[0]->rank, node->in[0]->dims, 0);
-    return input_layout == IRR_CHANNELS_LAST || addressable(conv, &in) ? describe(node, conv, in).cycles
-                                                                       : INFINITY;
+    if (input_layout != IRR_CHANNELS_LAST && !addressable(conv, &in))
+        return (irr_estimate){INFINITY, 0};
+    return (irr_estimate){describe(node, conv, in).cycles,
+                          node->in[1]->constant && conv->border == IRR_BORDER_ZERO};
 }
 
 static irr_status make_tables(irr_region *region, irr_direct *direct) {
@@ -401,19 +411,20 @@ static bool is_flat(const irr_node *node, const irr_direct *direct) {
 /* Widening costs a little in every tile, so it pays only where few pixels use each weight that is fetched. */
 static bool keeps_f16(const irr_node *node, const irr_direct *direct) {
     const bool gathers = direct->sweeps && (direct->taps > 1 || !direct->tables);
-    return irr_constant_is_f16(node->in[1]) && !direct->gain && !gathers && direct->kernels->lanes >= 8 &&
-           direct->conv.batch * irr_conv_pixels(&direct->conv) <= F16_PIXELS &&
+    return irr_stored_floats(node->in[1])->type == IRR_F16 && !direct->gain && !gathers &&
+           direct->kernels->widens_f16 && direct->conv.batch * irr_conv_pixels(&direct->conv) <= F16_PIXELS &&
            direct->group_floats * (int64_t)sizeof(float) > SWEPT_WEIGHT_BYTES;
 }
 
-irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct **prepared) {
-    irr_direct *direct = *prepared = IRR_NEW(node->graph->region, irr_direct, 1);
-    IRR_ALLOCATED(direct);
+static irr_status prepare(irr_node *node, const irr_conv *conv, int variant, const void **state) {
+    (void)variant;
+    irr_direct *direct = IRR_NEW(node->graph->region, irr_direct, 1);
+    IRR_ALLOCATED(*state = direct);
     *direct = describe(node, conv, irr_value_strides(node->in[0]));
     direct->epilogue = irr_fusion_without_gain(node);
     direct->gain = irr_fusion_of(node)->steps.gain;
     direct->out = irr_value_strides(node->out[0]);
-    direct->residual = irr_value_strides(irr_residual_value(node) ? irr_residual_value(node) : node->out[0]);
+    direct->residual = irr_residual_strides(node);
     direct->out_is_cached = irr_stays_cached(node->out[0]);
     direct->flat = is_flat(node, direct);
     direct->sweeps |= direct->flat;
@@ -424,15 +435,18 @@ irr_status irr_direct_prepare(irr_node *node, const irr_conv *conv, irr_direct *
         (direct->tables ? direct->taps * (int64_t)sizeof(float *) : direct->depth * (int64_t)sizeof(float));
     node->scratch_bytes = irr_max(node->scratch_bytes, direct->listed * per_pixel);
 
-    const irr_packing packing = {
-        .format = irr_conv_format(node, conv, (uint64_t)(direct->weight_size << 8 | direct->kernels->lanes)),
-        .bytes = irr_size_mul(direct->group_floats, conv->groups * direct->weight_size),
-        .parts = conv->groups * direct->panels,
-        .fill = fill,
-        .argument = direct,
-        .accepts_f16 = true};
+    const int64_t format[] = {direct->weight_size, direct->kernels->lanes};
+    const irr_packing packing = {.format = {{format, sizeof format}},
+                                 .bytes =
+                                     irr_size_mul(direct->group_floats, conv->groups * direct->weight_size),
+                                 .parts = conv->groups * direct->panels,
+                                 .fill = fill,
+                                 .argument = direct};
     if (node->in[1]->constant)
-        return irr_constant_pack(node, node->in[1], &packing, (const void **)&direct->weights);
+        return irr_conv_pack(node, irr_stored_floats(node->in[1]), conv, 1, packing,
+                             (const void **)&direct->weights);
     node->work_bytes = irr_max(node->work_bytes, packing.bytes);
     return IRR_OK;
 }
+
+const irr_engine irr_direct_engine = {estimate, prepare, run, run_rows, .overwrites_residual = true};

@@ -1,5 +1,5 @@
 #include "layers/convolution/engines/filter.h"
-#include "layers/convolution/convolution.h"
+#include <string.h>
 
 irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weights_rank,
                             const int64_t *weights_dims) {
@@ -28,18 +28,31 @@ irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weight
     return IRR_OK;
 }
 
-irr_status irr_filter_read_steps(irr_filter *filter, const irr_node *node, int count, const char *pad_key) {
-    IRR_REQUIRE(count <= IRR_FILTER_AXES, "there are more than %d spatial axes", IRR_FILTER_AXES);
-    int64_t strides[] = {1, 1, 1}, dilations[] = {1, 1, 1}, pads[] = {0, 0, 0};
-    IRR_TRY(irr_attr_int_array(node, "strides", count, 1, IRR_FILTER_LIMIT, strides));
-    IRR_TRY(irr_attr_int_array(node, "dilations", count, 1, IRR_FILTER_LIMIT, dilations));
-    if (pad_key)
-        IRR_TRY(irr_attr_int_array(node, pad_key, count, 0, IRR_FILTER_LIMIT, pads));
+irr_status irr_filter_read_window(irr_filter *filter, const irr_node *node, int count, int64_t least_pad,
+                                  irr_window_axis *windows, irr_padding *padding) {
+    IRR_TRY(irr_window_read(node, "dilations", least_pad, count, windows, padding));
     for (int k = 0; k < count; k++) {
         irr_filter_axis *axis = &filter->axes[IRR_FILTER_AXES - count + k];
-        axis->stride = strides[k];
-        axis->dilation = dilations[k];
-        axis->pad = pads[k];
+        windows[k].in = axis->src;
+        windows[k].kernel = axis->kernel;
+        axis->stride = windows[k].stride;
+        axis->dilation = windows[k].dilation;
+        axis->pad = windows[k].pad_begin;
+        IRR_REQUIRE(irr_filter_extent(axis) <= INT32_MAX, "a window of %lld is too large",
+                    (long long)irr_filter_extent(axis));
+    }
+    return IRR_OK;
+}
+
+irr_status irr_filter_fit_window(irr_filter *filter, const irr_node *node, int count, int64_t least_pad) {
+    irr_window_axis windows[IRR_WINDOW_AXES];
+    irr_padding padding;
+    IRR_TRY(irr_filter_read_window(filter, node, count, least_pad, windows, &padding));
+    for (int k = 0; k < count; k++) {
+        irr_filter_axis *axis = &filter->axes[IRR_FILTER_AXES - count + k];
+        IRR_TRY(irr_window_fit(&windows[k], padding, IRR_ROUND_FLOOR));
+        axis->dst = windows[k].out;
+        axis->pad = windows[k].pad_begin;
     }
     return IRR_OK;
 }
@@ -91,19 +104,24 @@ typedef struct job {
     irr_type type;
 } job;
 
-/* Doubles hold sums of products of i16 exactly. */
-static double element(irr_type type, const void *data, int64_t index) {
-    return type == IRR_F32 ? (double)((const float *)data)[index] : ((const int16_t *)data)[index];
-}
+typedef union sum {
+    double real;
+    uint64_t whole;
+} sum;
 
-static void add_tap(const job *j, int64_t image, int64_t source, int64_t tap, double *sums) {
+static void add_tap(const job *j, int64_t image, int64_t source, int64_t tap, sum *sums) {
     const irr_filter *f = j->call->node->params;
     for (int64_t group = 0; group < f->groups; group++, sums += f->dst_channels)
         for (int64_t s = 0; s < f->src_channels; s++) {
-            const int64_t plane = (image * f->groups + group) * f->src_channels + s;
-            const double value = element(j->type, j->src, plane * f->src_pixels + source);
-            for (int64_t d = 0; d < f->dst_channels; d++)
-                sums[d] += value * element(j->type, j->weights, irr_filter_weight(f, group, s, d, tap));
+            const int64_t at = ((image * f->groups + group) * f->src_channels + s) * f->src_pixels + source;
+            for (int64_t d = 0; d < f->dst_channels; d++) {
+                const int64_t weight = irr_filter_weight(f, group, s, d, tap);
+                if (j->type == IRR_F32)
+                    sums[d].real += (double)((const float *)j->src)[at] * ((const float *)j->weights)[weight];
+                else
+                    sums[d].whole += (uint64_t)irr_load_integer(j->type, j->src, at) *
+                                     (uint64_t)irr_load_integer(j->type, j->weights, weight);
+            }
         }
 }
 
@@ -121,11 +139,10 @@ static void reference_pixels(void *argument, int64_t begin, int64_t end, void *s
     const job *j = argument;
     const irr_filter *f = j->call->node->params;
     const int64_t channels = f->groups * f->dst_channels;
-    double *sums = scratch;
+    sum *sums = scratch;
     for (int64_t item = begin; item < end; item++) {
         const int64_t image = item / f->dst_pixels, pixel = item % f->dst_pixels;
-        for (int64_t c = 0; c < channels; c++)
-            sums[c] = 0;
+        memset(sums, 0, (size_t)channels * sizeof *sums);
         for (int64_t tap = 0; tap < f->taps; tap++) {
             const int64_t source = irr_filter_matching_source(j->call, image, pixel, tap);
             if (source >= 0)
@@ -134,9 +151,10 @@ static void reference_pixels(void *argument, int64_t begin, int64_t end, void *s
         for (int64_t c = 0; c < channels; c++) {
             const int64_t index = (image * channels + c) * f->dst_pixels + pixel;
             if (j->type == IRR_F32)
-                ((float *)j->call->out[0])[index] = (float)sums[c];
+                ((float *)j->call->out[0])[index] = (float)sums[c].real;
             else
-                irr_store_integer(IRR_I32, j->call->out[0], index, (int64_t)sums[c]);
+                irr_store_integer(j->call->node->out[0]->type, j->call->out[0], index,
+                                  (int64_t)sums[c].whole);
         }
     }
 }

@@ -1,15 +1,19 @@
-/* What backward-data and region-restricted convolution share: each pixel of `dst` gathers pixels of `src`,
- * one for each tap of the kernel that has one. Their params start with an irr_filter. */
+/* The one description of a convolution, be it forward, backward-data or region-restricted: each pixel of
+ * `dst` gathers pixels of `src`, one for each tap of the kernel that has one. Those layers' params start with
+ * it. */
 #ifndef IRR_LAYERS_FILTER_H
 #define IRR_LAYERS_FILTER_H
 
-#include "runtime/graph/op.h"
+#include "layers/common/window.h"
 
 #define IRR_FILTER_AXES 3
 
 /* Attributes and sizes stay below this, so that a sum of a few of their products cannot overflow. */
 #define IRR_FILTER_LIMIT (INT64_C(1) << 30)
 
+typedef enum irr_border { IRR_BORDER_ZERO, IRR_BORDER_REFLECT, IRR_BORDER_EDGE } irr_border;
+
+/* A forward convolution's pad may be negative. */
 typedef struct irr_filter_axis {
     int64_t src, dst, kernel, stride, dilation, pad;
 } irr_filter_axis;
@@ -19,6 +23,7 @@ typedef struct irr_filter {
     int64_t src_channels, dst_channels;    /* per group */
     irr_filter_axis axes[IRR_FILTER_AXES]; /* depth, height, width; absent ones have size 1 */
     int64_t src_pixels, dst_pixels, taps;
+    irr_border border;  /* what lies outside `src`; other than zeros only for forward convolution */
     bool transposed;    /* backward-data: weights are [G, src, dst, taps], not [G, dst, src, taps] */
     bool flipped;       /* the weights have the taps in reverse order */
     bool weights_first; /* on port 0, with the data on port 1 */
@@ -31,8 +36,12 @@ typedef struct irr_filter {
 irr_status irr_filter_start(irr_filter *filter, const irr_value *src, int weights_rank,
                             const int64_t *weights_dims);
 
-/* Reads "strides", "dilations" and the begin pads, if `pad_key` is given, for the last `count` axes. */
-irr_status irr_filter_read_steps(irr_filter *filter, const irr_node *node, int count, const char *pad_key);
+/* Reads the strides, dilations and begin pads of the last `count` axes, and gives their windows. */
+irr_status irr_filter_read_window(irr_filter *filter, const irr_node *node, int count, int64_t least_pad,
+                                  irr_window_axis *windows, irr_padding *padding);
+
+/* The same for a forward convolution, whose `dst` sizes then follow. */
+irr_status irr_filter_fit_window(irr_filter *filter, const irr_node *node, int count, int64_t least_pad);
 
 /* Once the axes have their `dst`: counts pixels and operations. */
 void irr_filter_finish(irr_filter *filter, irr_node *node);
@@ -42,6 +51,28 @@ irr_status irr_filter_set_output(const irr_filter *filter, irr_node *node, irr_t
 
 static inline int64_t irr_filter_extent(const irr_filter_axis *axis) {
     return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+typedef struct irr_labels {
+    const void *data;
+    bool exist, wide;
+} irr_labels;
+
+static inline irr_labels irr_labels_of(const irr_call *call, int port) {
+    return (irr_labels){call->in[port], port != 0, call->node->in[port]->type == IRR_I32};
+}
+
+static inline int32_t irr_label(irr_labels labels, int64_t pixel) {
+    return labels.wide ? ((const int32_t *)labels.data)[pixel] : ((const uint8_t *)labels.data)[pixel];
+}
+
+/* The position on an axis of this size that stands for `at`, or -1 for a zero. */
+static inline int64_t irr_border_source(irr_border border, int64_t size, int64_t at) {
+    if (at >= 0 && at < size)
+        return at;
+    if (border == IRR_BORDER_REFLECT)
+        at = at < 0 ? -at : 2 * (size - 1) - at;
+    return border == IRR_BORDER_ZERO ? -1 : irr_clamp(at, 0, size - 1);
 }
 
 /* The pixel of `src` that a pixel of `dst` reads through a tap, or -1 if there is none or its label differs.
@@ -57,17 +88,12 @@ static inline int64_t irr_filter_weight(const irr_filter *f, int64_t group, int6
            (f->flipped ? f->taps - 1 - tap : tap);
 }
 
-/* The plain loop on plain weights, in f32 or from i16 to i32. It needs irr_filter_reference_scratch() bytes.
- */
+/* The plain loop on plain weights, in f32 or in integers that wrap. It needs irr_filter_reference_scratch()
+ * bytes. */
 void irr_filter_reference(const irr_call *call, const void *weights);
 
 static inline int64_t irr_filter_reference_scratch(const irr_filter *filter) {
     return irr_size_mul(irr_size_mul(filter->groups, filter->dst_channels), sizeof(double));
 }
-
-/* For the shape rule, once the output is set: promises a fused epilogue if irr_filter_offer() has one. */
-irr_status irr_filter_allow_fusion(irr_node *node);
-
-void irr_filter_offer(const irr_node *node, irr_offers *offers);
 
 #endif

@@ -1,5 +1,6 @@
 /* Planning for planar.h: blocks, weights and offers. */
 #include "layers/convolution/engines/planar.h"
+#include "layers/convolution/engines/planar_run.h"
 #include <math.h>
 
 enum {
@@ -60,7 +61,7 @@ static irr_planar describe(const irr_node *node, const irr_filter *f) {
                        .down = reach_of(f, 1),
                        .across = reach_of(f, 2),
                        .slices = f->axes[0].kernel,
-                       .isa = irr_node_isa(node)};
+                       .features = irr_node_features(node)};
     self.planes = self.pairs ? irr_ceil_div(f->src_channels, 2) : f->src_channels;
     const int64_t halo = self.down.before + self.down.after,
                   width = irr_ceil_div(f->axes[2].dst, f->axes[2].stride);
@@ -106,60 +107,69 @@ static void split_epilogue(irr_planar *self, const irr_epilogue *steps) {
 }
 
 static irr_status prepare(irr_node *node) {
-    irr_filter *f = IRR_NEW(node->graph->region, irr_filter, 1);
+    const irr_filter *f = node->params;
     irr_planar *self = node->state = IRR_NEW(node->graph->region, irr_planar, 1);
-    IRR_ALLOCATED(f && self);
-    *f = irr_filter_of(node);
+    IRR_ALLOCATED(self);
     *self = describe(node, f);
     IRR_ALLOCATED(self->phases = irr_filter_phases(node));
     IRR_TRY(list_terms(node->graph->region, self));
     self->in = irr_value_strides(node->in[0]);
     self->out = irr_value_strides(node->out[0]);
-    self->residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : self->out;
+    self->residual = irr_residual_strides(node);
     split_epilogue(self, &irr_fusion_of(node)->steps);
-    self->copy = IRR_KERNELS_FOR(irr_copy_kernels, self->isa);
+    self->copy = IRR_KERNELS_FOR(irr_copy_kernels, self->features);
     const int64_t count = irr_filter_phase_count(f), size = sizeof(float);
     node->scratch_bytes = irr_size_mul(irr_size_add(irr_size_mul(self->slices * self->planes, self->plane),
                                                     irr_axis_phases(f, 2) * f->dst_channels * self->cells),
                                        size);
     self->weights.packing =
-        (irr_packing){.format = 'p',
-                      .bytes = f->groups * self->first_term[count] * f->dst_channels * size,
+        (irr_packing){.bytes = f->groups * self->first_term[count] * f->dst_channels * size,
                       .parts = f->groups * count,
                       .fill = fill,
                       .argument = self};
-    return irr_filter_weights_prepare(node, &self->weights);
+    return irr_filter_weights_prepare(node, self->phases, &self->weights);
 }
 
 /* A large tensor can stay in the cache only inside a chain, which is channels-last. */
-static double spill_cycles(const irr_value *value, irr_layout layout) {
-    return layout == IRR_PLAIN && !irr_stays_cached(value) ? irr_cost_of_bytes(irr_bytes(value)) * 2 : 0;
+static double spilled_bytes(const irr_value *value, irr_layout layout) {
+    return layout == IRR_PLAIN && !irr_stays_cached(value) ? 2 * (double)irr_bytes(value) : 0;
 }
 
 static double cost_of(const irr_node *node, const irr_planar *self, const irr_layout layouts[2]) {
     const irr_filter *f = self->filter;
     const irr_conv first = irr_filter_phase(f, 0);
-    const int64_t lanes = irr_isa_lanes(self->isa), halo = self->down.before + self->down.after;
+    const int64_t lanes = irr_node_lanes(node), halo = self->down.before + self->down.after;
     const double rows = (double)(f->batch * f->groups) * (double)(first.output[0] * first.output[1]);
     const double vectors = (double)irr_ceil_div(first.output[2], lanes);
+    const double terms = rows * (double)(f->taps * self->planes);
     const double products =
-        fmax(vectors * (0.55 * (double)f->dst_channels + 0.4), 4) * (double)(f->taps * self->planes);
+        fmax(irr_cycles(node, (irr_work){.multiply_adds =
+                                             terms * vectors * (1.06 * (double)f->dst_channels + 0.77)}),
+             irr_cycles(node, (irr_work){.waits = terms}));
     const double copying = (vectors * (layouts[0] == IRR_PLAIN ? 2 : 4) + 4) *
                            (double)(self->planes * self->slices) * (double)(self->rows + halo) /
                            (double)self->rows;
-    const double calls =
-        100.0 * (double)(irr_filter_phase_count(f) * irr_ceil_div(first.output[2], self->cells));
-    const double spilling = spill_cycles(node->in[0], layouts[0]) + spill_cycles(node->out[0], layouts[1]);
-    return rows * (products + copying + calls) + 0.7 * (double)irr_count(node->out[0]) + spilling +
-           irr_weight_cycles(irr_count(node->in[1]));
+    const irr_work rest = {
+        .vector_steps = rows * copying,
+        .scalar_steps = 0.7 * (double)irr_count(node->out[0]),
+        .bytes = spilled_bytes(node->in[0], layouts[0]) + spilled_bytes(node->out[0], layouts[1]),
+        .weight_bytes = (double)irr_count(node->in[1]) * sizeof(float),
+        .calls = rows * (double)(irr_filter_phase_count(f) * irr_ceil_div(first.output[2], self->cells))};
+    return products + irr_cycles(node, rest);
 }
 
 static bool suits(const irr_node *node, const irr_filter *filter) {
+    const bool pairs = node->in[0]->type == IRR_I16 && filter->transposed;
+    if ((node->in[0]->type != IRR_F32 && !pairs) || filter->src_labels_port ||
+        filter->border != IRR_BORDER_ZERO)
+        return false;
+    for (int axis = 0; axis < IRR_FILTER_AXES; axis++)
+        if (!filter->transposed && filter->axes[axis].stride > 1)
+            return false;
     for (int axis = 1; axis < IRR_FILTER_AXES; axis++)
         if (reach_of(filter, axis).before + reach_of(filter, axis).after > MOST_PADDING)
             return false;
-    return node->in[0]->type == IRR_I16 ||
-           (filter->dst_channels <= MOST_CHANNELS && filter->axes[2].src >= LEAST_WIDTH);
+    return pairs || (filter->dst_channels <= MOST_CHANNELS && filter->axes[2].src >= LEAST_WIDTH);
 }
 
 void irr_offer_planar(const irr_node *node, irr_offers *offers) {
@@ -172,10 +182,10 @@ void irr_offer_planar(const irr_node *node, irr_offers *offers) {
                                     .rows_needed = irr_filter_rows_needed};
     static const irr_impl unpacked = {
         .name = "planar", .prepare = prepare, .run = irr_planar_run, .pitched = true};
-    const irr_filter filter = irr_filter_of(node);
-    if (!suits(node, &filter))
+    const irr_filter *filter = node->params;
+    if (!suits(node, filter))
         return;
-    const irr_planar self = describe(node, &filter);
+    const irr_planar self = describe(node, filter);
     static const irr_layout layouts[][2] = {{IRR_PLAIN, IRR_PLAIN},
                                             {IRR_CHANNELS_LAST, IRR_CHANNELS_LAST},
                                             {IRR_CHANNELS_LAST, IRR_PLAIN},
@@ -187,6 +197,6 @@ void irr_offer_planar(const irr_node *node, irr_offers *offers) {
                         .input_layout = layouts[i][0],
                         .output_layout = layouts[i][1],
                         .cost = cost_of(node, &self, layouts[i]),
-                        .granule = (int)(irr_min(self.rows, CHAINED_ROWS) * irr_axis_phases(&filter, 1))},
+                        .granule = (int)(irr_min(self.rows, CHAINED_ROWS) * irr_axis_phases(filter, 1))},
             false);
 }

@@ -1,4 +1,4 @@
-#include "layers/convolution/engines/planar.h"
+#include "layers/convolution/engines/planar_run.h"
 #include "layers/kernels/convolution/planar.h"
 
 /* The cells [x, x + cells) of one group, from the row of cells `y` on. */
@@ -96,12 +96,12 @@ static void finish_results(const block *b, float *results) {
                                     .rows = channels,
                                     .length = b->cells,
                                     .channel = b->group * channels};
-    IRR_KERNELS_FOR(irr_epilogue_kernels, self->isa)->planes(&self->epilogue, &rows);
+    IRR_KERNELS_FOR(irr_epilogue_kernels, self->features)->planes(&self->epilogue, &rows);
 }
 
 static void finish_output(const block *b, float *dst, int64_t pixel, int64_t count) {
     const irr_planar *self = b->self;
-    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, self->isa);
+    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, self->features);
     const int64_t channels = self->filter->dst_channels;
     const bool plain = b->call->node->out[0]->layout == IRR_PLAIN;
     const int64_t stride = plain ? self->out.group : self->out.pixel;
@@ -121,7 +121,7 @@ static void finish_output(const block *b, float *dst, int64_t pixel, int64_t cou
 static void compute_row(const block *b, int64_t z, int64_t y) {
     const irr_planar *self = b->self;
     const irr_filter *f = self->filter;
-    const irr_planar_kernels *kernels = IRR_KERNELS_FOR(irr_planar_kernels, self->isa);
+    const irr_planar_kernels *kernels = IRR_KERNELS_FOR(irr_planar_kernels, self->features);
     const int64_t down = irr_axis_phases(f, 1), across = irr_axis_phases(f, 2);
     const int64_t first = (z % irr_axis_phases(f, 0) * down + y % down) * across;
     const float *weights = irr_filter_weights_of(b->call, &self->weights);

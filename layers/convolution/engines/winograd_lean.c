@@ -4,13 +4,15 @@
  * depth, a slice at a time: it transforms those weights into its cache, two rows of positions at a time, and
  * adds their products to the strip's sums. */
 #include "layers/convolution/engines/winograd_engine.h"
+#include <stdatomic.h>
 
-enum { MOST_TILES = 72, SLICE = 64, STRIP = 32, WIDEST_STRIP = 64 };
+enum { SLICE = 64, STRIP = 32, WIDEST_STRIP = 64 };
 
 typedef struct task {
     const irr_call *call;
     const irr_winograd *winograd;
-    int64_t first, count; /* the block's tiles */
+    int64_t first, count;                                   /* the block's tiles */
+    atomic_bool uneven[IRR_WINOGRAD_MAX_BLOCK], any_uneven; /* to be computed directly */
 } task;
 
 static int64_t slices_per_part(const irr_winograd *self) {
@@ -31,21 +33,22 @@ static int64_t weight_stride(int64_t width) {
     return irr_position_stride(SLICE * width);
 }
 
-int64_t irr_winograd_heavy_block(const irr_winograd *self) {
-    return irr_ceil_div(self->tiles, irr_ceil_div(self->tiles, MOST_TILES));
+int64_t irr_winograd_lean_block(const irr_winograd *self) {
+    return irr_ceil_div(self->tiles, irr_ceil_div(self->tiles, IRR_WINOGRAD_MAX_BLOCK));
 }
 
-void irr_winograd_heavy_reserve(irr_node *node, const irr_winograd *self) {
+void irr_winograd_lean_reserve(irr_node *node, const irr_winograd *self) {
     const int64_t shared = self->parts * slices_per_part(self) * self->positions * input_stride(self);
     const int64_t own =
         self->positions * sum_stride(self, WIDEST_STRIP) + 2 * (int64_t)self->n * weight_stride(WIDEST_STRIP);
     node->work_bytes = irr_max(node->work_bytes, shared * (int64_t)sizeof(float));
-    node->scratch_bytes = irr_max(node->scratch_bytes, own * (int64_t)sizeof(float));
+    node->scratch_bytes =
+        irr_max(node->scratch_bytes, irr_max(own * (int64_t)sizeof(float), irr_winograd_direct_bytes(self)));
 }
 
 static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
-    const task *work = argument;
+    task *work = argument;
     const irr_winograd *self = work->winograd;
     const int64_t stride = input_stride(self), slices = slices_per_part(self);
     for (int64_t item = begin; item < end; item++) {
@@ -53,8 +56,9 @@ static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch
         const irr_winograd_span span = {
             channel, irr_min(SLICE, self->conv.in_channels - channel),
             (float *)work->call->work + slice * self->positions * stride + t * SLICE, stride};
-        irr_winograd_read(work->call, self, irr_winograd_locate(self, work->first + t), (int)(slice / slices),
-                          span);
+        if (!irr_winograd_read(work->call, self, irr_winograd_locate(self, work->first + t),
+                               (int)(slice / slices), span))
+            work->any_uneven = work->uneven[t] = true;
     }
 }
 
@@ -138,7 +142,8 @@ static void run_strip(const task *job, int64_t index, float *scratch) {
     for (int64_t t = 0; t < job->count; t++) {
         const irr_winograd_span span = {column, irr_min(width, self->conv.out_channels - column),
                                         work.sums + t * width, sum_stride(self, width)};
-        irr_winograd_write(job->call, self, irr_winograd_locate(self, job->first + t), span);
+        if (!job->uneven[t])
+            irr_winograd_write(job->call, self, irr_winograd_locate(self, job->first + t), span);
     }
 }
 
@@ -147,12 +152,22 @@ static void run_strips(void *argument, int64_t begin, int64_t end, void *scratch
         run_strip(argument, index, scratch);
 }
 
-void irr_winograd_heavy_run(const irr_call *call, const irr_winograd *self) {
+static void compute_uneven(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const task *work = argument;
+    for (int64_t t = begin; t < end; t++)
+        if (work->uneven[t])
+            irr_winograd_compute_directly(work->call, work->winograd,
+                                          irr_winograd_locate(work->winograd, work->first + t), scratch);
+}
+
+void irr_winograd_lean_run(const irr_call *call, const irr_winograd *self) {
     const int64_t slices = self->parts * slices_per_part(self);
     const int64_t strips = irr_ceil_div(irr_gemm_panels(self->gemm, self->columns), panels_per_strip(self));
     for (int64_t first = 0; first < self->tiles; first += self->block) {
-        task work = {call, self, first, irr_min(self->block, self->tiles - first)};
+        task work = {call, self, first, .count = irr_min(self->block, self->tiles - first)};
         irr_parallel(call, slices * work.count, self->input_cycles / (double)slices, read_tiles, &work);
         irr_parallel(call, strips, self->cycles / (double)strips, run_strips, &work);
+        if (work.any_uneven)
+            irr_parallel(call, work.count, self->cycles / (double)self->tiles, compute_uneven, &work);
     }
 }

@@ -2,13 +2,12 @@
  * input transform, the products and the output transform inside its own cache. With few tiles for their
  * weights, the threads share each of the three steps instead, so that every weight is fetched once. */
 #include "layers/convolution/engines/winograd_engine.h"
-#include "runtime/base/cpu.h"
 
 enum { SHARED_TILES = 40 };
 
 static bool is_shared(const irr_winograd *self) {
     return self->tiles <= SHARED_TILES &&
-           self->positions * self->depth * self->columns * (int64_t)sizeof(float) > irr_cpu_cache_bytes();
+           self->positions * self->depth * self->columns * (int64_t)sizeof(float) > self->cache;
 }
 
 /* Floats per tile and position, with room for the last part's last vector. Inputs and products share the
@@ -24,7 +23,7 @@ static int64_t row_floats(const irr_winograd *self) {
 int64_t irr_winograd_light_block(const irr_winograd *self) {
     if (is_shared(self))
         return self->tiles;
-    const int64_t cache = irr_cpu_cache_bytes() / (int64_t)sizeof(float), rows = self->gemm->rows;
+    const int64_t cache = self->cache / (int64_t)sizeof(float), rows = self->gemm->rows;
     const int64_t fitting = cache / 2 / ((self->positions + 1) * row_floats(self)) / rows * rows;
     const int64_t weights = self->positions * self->depth * self->columns;
     const int64_t ideal = irr_clamp(fitting,
@@ -37,12 +36,18 @@ int64_t irr_winograd_light_block(const irr_winograd *self) {
                    ideal + ideal / 2);
 }
 
+/* A thread's scratch starts with the room for computing a tile directly. */
+static int64_t direct_floats(const irr_winograd *self) {
+    return irr_round_up(irr_winograd_direct_bytes(self), IRR_ALIGNMENT) / (int64_t)sizeof(float);
+}
+
 void irr_winograd_light_reserve(irr_node *node, const irr_winograd *self) {
-    const int64_t bytes = irr_position_stride(self->block * row_floats(self)) * (int64_t)sizeof(float);
+    const int64_t floats = irr_position_stride(self->block * row_floats(self)), size = sizeof(float);
     if (is_shared(self))
-        node->work_bytes = irr_max(node->work_bytes, 2 * self->positions * bytes);
-    else
-        node->scratch_bytes = irr_max(node->scratch_bytes, (self->positions + 1) * bytes);
+        node->work_bytes = irr_max(node->work_bytes, 2 * self->positions * floats * size);
+    node->scratch_bytes =
+        irr_max(node->scratch_bytes,
+                (direct_floats(self) + (is_shared(self) ? 0 : (self->positions + 1) * floats)) * size);
 }
 
 static void prefetch_square(const irr_winograd *self, const float *corner, int64_t down, int64_t across,
@@ -88,13 +93,15 @@ typedef struct block {
     int64_t first, count; /* its tiles */
     int64_t row, stride;  /* floats per tile, and per position */
     float *inputs, *products;
+    bool *uneven; /* by tile: to be computed directly */
 } block;
 
 /* The products start `lead` positions before the inputs. */
 static block make_block(const irr_call *call, const irr_winograd *self, int64_t first, int64_t past,
-                        float *memory, int64_t lead) {
+                        float *memory, int64_t lead, bool *uneven) {
+    IRR_ASSERT(past - first <= IRR_WINOGRAD_MAX_BLOCK);
     const int64_t row = row_floats(self), stride = irr_position_stride(self->block * row);
-    return (block){call, self, first, past - first, row, stride, memory + lead * stride, memory};
+    return (block){call, self, first, past - first, row, stride, memory + lead * stride, memory, uneven};
 }
 
 /* A part's last vector spills into the next part, which is written after it. */
@@ -104,10 +111,12 @@ static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch
     const int64_t channels = work->winograd->conv.in_channels;
     for (int64_t t = begin; t < end; t++) {
         const irr_winograd_tile tile = irr_winograd_locate(work->winograd, work->first + t);
+        work->uneven[t] = false;
         for (int part = 0; part < work->winograd->parts; part++)
-            irr_winograd_read(work->call, work->winograd, tile, part,
-                              (irr_winograd_span){0, channels, work->inputs + t * work->row + part * channels,
-                                                  work->stride});
+            work->uneven[t] |= !irr_winograd_read(
+                work->call, work->winograd, tile, part,
+                (irr_winograd_span){0, channels, work->inputs + t * work->row + part * channels,
+                                    work->stride});
     }
 }
 
@@ -134,25 +143,32 @@ static void multiply_positions(void *argument, int64_t begin, int64_t end, void 
 }
 
 static void write_tiles(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
     const block *work = argument;
-    for (int64_t t = begin; t < end; t++)
-        irr_winograd_write(work->call, work->winograd, irr_winograd_locate(work->winograd, work->first + t),
-                           (irr_winograd_span){0, work->winograd->conv.out_channels,
-                                               work->products + t * work->row, work->stride});
+    const irr_winograd *self = work->winograd;
+    for (int64_t t = begin; t < end; t++) {
+        const irr_winograd_tile tile = irr_winograd_locate(self, work->first + t);
+        if (work->uneven[t])
+            irr_winograd_compute_directly(work->call, self, tile, scratch);
+        else
+            irr_winograd_write(work->call, self, tile,
+                               (irr_winograd_span){0, self->conv.out_channels, work->products + t * work->row,
+                                                   work->stride});
+    }
 }
 
 /* The products of each position overwrite the inputs of the one before. */
 static void run_block(const irr_call *call, const irr_winograd *self, int64_t first, int64_t past,
                       float *scratch) {
-    block work = make_block(call, self, first, past, scratch, 1);
+    bool uneven[IRR_WINOGRAD_MAX_BLOCK];
+    block work = make_block(call, self, first, past, scratch + direct_floats(self), 1, uneven);
     read_tiles(&work, 0, work.count, NULL);
     multiply_positions(&work, 0, self->positions, NULL);
-    write_tiles(&work, 0, work.count, NULL);
+    write_tiles(&work, 0, work.count, scratch);
 }
 
 static void run_shared(const irr_call *call, const irr_winograd *self) {
-    block work = make_block(call, self, 0, self->tiles, call->work, self->positions);
+    bool uneven[IRR_WINOGRAD_MAX_BLOCK];
+    block work = make_block(call, self, 0, self->tiles, call->work, self->positions, uneven);
     irr_parallel(call, self->tiles, self->input_cycles, read_tiles, &work);
     irr_parallel(call, self->positions, self->cycles / (double)self->positions, multiply_positions, &work);
     irr_parallel(call, self->tiles, self->output_cycles, write_tiles, &work);
@@ -181,8 +197,9 @@ void irr_winograd_light_run(const irr_call *call, const irr_winograd *self) {
     irr_parallel(call, work.blocks, self->cycles / (double)work.blocks, run_blocks, &work);
 }
 
-void irr_winograd_rows(const irr_call *call, const irr_winograd *self, int64_t image, int64_t begin,
-                       int64_t end) {
+void irr_winograd_light_rows(const irr_call *call, const void *state, int64_t image, int64_t begin,
+                             int64_t end) {
+    const irr_winograd *self = state;
     const int64_t across = self->axes[1].tiles, tiles = irr_ceil_div(end - begin, self->axes[0].m) * across;
     task work = {call, self, (image * self->axes[0].tiles + begin / self->axes[0].m) * across, tiles,
                  irr_ceil_div(tiles, self->block)};

@@ -1,4 +1,5 @@
 /* Packs the weights of a Winograd convolution. */
+#include "layers/common/stored_weight.h"
 #include "layers/convolution/engines/winograd_engine.h"
 
 enum { POINTS = IRR_WINOGRAD_MAX_POINTS, PACKED_CHANNELS = 8, MAX_PANEL = 64 };
@@ -66,7 +67,7 @@ static void fill(const void *argument, const void *source, irr_type type, void *
                                           .column_stride = conv->weights.out,
                                           .offsets = contiguous ? NULL : offsets,
                                           .gain = self->gain ? self->gain + column : NULL};
-            if (self->heavy) {
+            if (self->lean) {
                 self->gemm->pack(&from,
                                  (float *)packed + (column * self->depth + k * width) * self->r * self->r);
                 continue;
@@ -79,14 +80,14 @@ static void fill(const void *argument, const void *source, irr_type type, void *
 
 irr_status irr_winograd_pack(irr_node *node, irr_winograd *self) {
     const irr_conv *conv = &self->conv;
-    const int64_t variant[] = {
-        'w', self->heavy ? 0 : self->n, self->axes[0].r, self->axes[1].r, conv->stride[1], conv->stride[2]};
-    const int64_t each = self->heavy ? (int64_t)self->r * self->r : self->positions;
-    const irr_packing packing = {.format = irr_conv_format(node, conv, irr_hash(0, variant, sizeof variant)),
+    const int64_t variant[] = {self->lean ? 0 : self->n, self->axes[0].r, self->axes[1].r, conv->stride[1],
+                               conv->stride[2]};
+    const int64_t each = self->lean ? (int64_t)self->r * self->r : self->positions;
+    const irr_packing packing = {.format = {{variant, sizeof variant}},
                                  .bytes = each * self->depth * self->columns * (int64_t)sizeof(float),
                                  .parts = irr_gemm_panels(self->gemm, conv->out_channels),
                                  .fill = fill,
-                                 .argument = self,
-                                 .accepts_f16 = true};
-    return irr_constant_pack(node, node->in[1], &packing, (const void **)&self->weights);
+                                 .argument = self};
+    return irr_conv_pack(node, irr_stored_floats(node->in[1]), conv, 1, packing,
+                         (const void **)&self->weights);
 }

@@ -1,10 +1,11 @@
 #include "layers/kernels/convolution/winograd.h"
 #include "layers/kernels/epilogue_tile.h"
+#include <assert.h>
 
-enum { MOST = IRR_WINOGRAD_MAX_POINTS };
+enum { MOST = IRR_WINOGRAD_MAX_POINTS, SAMPLED_CHANNELS = 64 };
 
-#define NEAR 0.70710678118654752F
-#define FAR 1.41421356237309505F
+#define NEAR IRR_WINOGRAD_NEAR
+#define FAR IRR_WINOGRAD_FAR
 
 IRR_INLINE vec plus(vec base, float factor, vec x) {
     return vec_fma(x, vec_splat(factor), base);
@@ -49,9 +50,32 @@ IRR_INLINE void transform_output(int n, int m, const vec *t, vec *y) {
     y[m - 1] += t[n - 1];
 }
 
-IRR_INLINE void input_vector(int n, bool tabled, const irr_winograd_input *tile, int64_t channel,
-                             int64_t lanes) {
-    vec half[MOST][MOST], d[MOST], t[MOST];
+/* The next of the fewest pixels along an axis of which every window holds one; past the last, `outputs`. */
+IRR_INLINE int next_sample(const irr_winograd_input *tile, int axis, int previous) {
+    const int last = tile->outputs[axis] - 1, next = previous + tile->taps[axis];
+    return previous == last ? last + 1 : next < last ? next : last;
+}
+
+/* Lane by lane, the least energy among those pixels is a lower bound for that of any window. */
+IRR_INLINE bool looks_even(int n, const irr_winograd_input *tile, vec energy) {
+    vec least = energy;
+    for (int i = next_sample(tile, 0, -1); i < tile->outputs[0]; i = next_sample(tile, 0, i))
+        for (int j = next_sample(tile, 1, -1); j < tile->outputs[1]; j = next_sample(tile, 1, j)) {
+            const float *pixel = irr_winograd_pixel(tile, n, i, j);
+            vec sample = vec_zero();
+            for (int64_t c = 0; c < tile->channels && c < SAMPLED_CHANNELS; c += VEC_LANES) {
+                const vec x = vec_load_upto(pixel + c, tile->channels - c);
+                sample = vec_fma(x, x, sample);
+            }
+            least = vec_min(least, sample);
+        }
+    return vec_sum(least - energy * (1 / IRR_WINOGRAD_SPREAD)) >= 0;
+}
+
+/* Returns the energy in each lane. */
+IRR_INLINE vec input_vector(int n, bool tabled, const irr_winograd_input *tile, int64_t channel,
+                            int64_t lanes) {
+    vec half[MOST][MOST], d[MOST], t[MOST], energy[2] = {vec_zero(), vec_zero()};
     const float *row = tabled ? NULL : tile->corner + channel;
     IRR_UNROLL
     for (int i = 0; i < n; i++) {
@@ -59,6 +83,9 @@ IRR_INLINE void input_vector(int n, bool tabled, const irr_winograd_input *tile,
         for (int j = 0; j < n; j++)
             d[j] = vec_load_upto(tabled ? tile->table[i * n + j] + channel : row + j * tile->column_stride,
                                  lanes);
+        IRR_UNROLL
+        for (int j = 0; j < n; j++)
+            energy[j % 2] = vec_fma(d[j], d[j], energy[j % 2]);
         transform_input(n, d, half[i]);
         if (!tabled && i + 1 < n) {
             row += tile->row_stride;
@@ -79,26 +106,25 @@ IRR_INLINE void input_vector(int n, bool tabled, const irr_winograd_input *tile,
         column += tile->position_stride;
         __asm__("" : "+r"(column));
     }
+    return energy[0] + energy[1];
 }
 
-IRR_INLINE void input_tile(int n, bool tabled, const irr_winograd_input *given) {
+IRR_INLINE bool input_tile(int n, bool tabled, const irr_winograd_input *given) {
     const irr_winograd_input tile = *given;
+    vec energy = vec_zero();
     int64_t channel = 0;
     for (; channel + VEC_LANES <= tile.channels; channel += VEC_LANES)
-        input_vector(n, tabled, &tile, channel, VEC_LANES);
+        energy += input_vector(n, tabled, &tile, channel, VEC_LANES);
     if (channel < tile.channels)
-        input_vector(n, tabled, &tile, channel, (tile.channels - channel) % VEC_LANES);
+        energy += input_vector(n, tabled, &tile, channel, (tile.channels - channel) % VEC_LANES);
+    return looks_even(n, given, energy);
 }
 
-static void input(int n, const irr_winograd_input *tile) {
-    if (n == 6 && tile->table)
-        input_tile(6, true, tile);
-    else if (n == 6)
-        input_tile(6, false, tile);
-    else if (tile->table)
-        input_tile(4, true, tile);
-    else
-        input_tile(4, false, tile);
+static bool input(int n, const irr_winograd_input *tile) {
+    assert(n == 4 || n == 6);
+    if (n == 6)
+        return tile->table ? input_tile(6, true, tile) : input_tile(6, false, tile);
+    return tile->table ? input_tile(4, true, tile) : input_tile(4, false, tile);
 }
 
 /* Unless `careful`, the whole tile and all the lanes exist. */
@@ -169,6 +195,7 @@ static void finish_tile(const irr_winograd_output *tile, const irr_split_epilogu
 }
 
 static void output(int n, int m, const irr_winograd_output *tile) {
+    assert(m >= 2 && m < n && tile->rows <= m && tile->columns <= m);
     const irr_split_epilogue epilogue = irr_split(tile->epilogue);
     switch (n * 10 + m) {
 #define CASE(n, m)                                                                                           \
@@ -257,22 +284,27 @@ static void transform_weights(int n, int r, int pair, const irr_winograd_weights
     }
 }
 
-static void line_input(const irr_winograd_input *given) {
+static bool line_input(const irr_winograd_input *given) {
     const irr_winograd_input tile = *given;
     const float *pixels[MOST];
     IRR_UNROLL
     for (int j = 0; j < MOST; j++)
-        pixels[j] = tile.table ? tile.table[j] : tile.corner + j * tile.column_stride;
+        pixels[j] = irr_winograd_pixel(&tile, MOST, 0, j);
+    vec energy = vec_zero();
     for (int64_t channel = 0; channel < tile.channels; channel += VEC_LANES) {
-        vec d[MOST], t[MOST];
+        vec d[MOST], t[MOST], part = vec_zero();
         IRR_UNROLL
-        for (int j = 0; j < MOST; j++)
+        for (int j = 0; j < MOST; j++) {
             d[j] = vec_load_upto(pixels[j] + channel, tile.channels - channel);
+            part = vec_fma(d[j], d[j], part);
+        }
+        energy += part;
         transform_input(MOST, d, t);
         IRR_UNROLL
         for (int j = 0; j < MOST; j++)
             vec_store(tile.transformed + j * tile.position_stride + channel, t[j]);
     }
+    return looks_even(MOST, given, energy);
 }
 
 IRR_INLINE void output_line(int m, const irr_winograd_output *given, const irr_split_epilogue *epilogue) {

@@ -9,15 +9,28 @@
 #include "layers/kernels/epilogue.h"
 
 #define IRR_WINOGRAD_MAX_POINTS 6
+#define IRR_WINOGRAD_NEAR 0.70710678118654752F
+#define IRR_WINOGRAD_FAR 1.41421356237309505F
+
+/* Every output of a tile gets rounding errors in proportion to the whole tile's values. They are tolerated
+ * while the tile's energy, its sum of squares, is at most this many times that of each window. */
+#define IRR_WINOGRAD_SPREAD 65536.0F
 
 typedef struct irr_winograd_input {
     const float *corner; /* pixel (i, j) is at corner + i * row_stride + j * column_stride, */
     int64_t row_stride, column_stride;
     const float *const *table; /* or, if this is not NULL, at table[i * n + j] */
     int64_t channels;
+    int outputs[2],
+        taps[2]; /* that exist, down and across: output i reads the pixels from i to i + taps - 1 */
     float *transformed;
     int64_t position_stride;
 } irr_winograd_input;
+
+static inline const float *irr_winograd_pixel(const irr_winograd_input *tile, int n, int i, int j) {
+    return tile->table ? tile->table[i * n + j]
+                       : tile->corner + i * tile->row_stride + j * tile->column_stride;
+}
 
 typedef struct irr_winograd_output {
     const float *transformed;
@@ -46,13 +59,14 @@ static inline int64_t irr_winograd_paired_row(int n, int pair, int second) {
 }
 
 typedef struct irr_winograd_kernels {
-    void (*input)(int n, const irr_winograd_input *tile);
+    /* Returns true if a quick test shows the tile to be within IRR_WINOGRAD_SPREAD. */
+    bool (*input)(int n, const irr_winograd_input *tile);
     void (*output)(int n, int m, const irr_winograd_output *tile); /* 2 <= m < n */
     void (*weights)(int n, int r, int pair, const irr_winograd_weights *weights);
 
     /* The same along one axis, with 6 points: a tile is one row of pixels, a kernel one row of taps, and
      * there is one row of positions. */
-    void (*line_input)(const irr_winograd_input *tile);
+    bool (*line_input)(const irr_winograd_input *tile);
     void (*line_output)(int m, const irr_winograd_output *tile);
     void (*line_weights)(int r, const irr_winograd_weights *weights);
 } irr_winograd_kernels;

@@ -1,5 +1,6 @@
 #include "layers/kernels/product/gemm.h"
 #include "layers/kernels/epilogue_tile.h"
+#include <assert.h>
 
 /* A tile is 6 rows by as many vectors as fill the registers. With 16 registers, 4 x 3 fits too. */
 enum {
@@ -9,6 +10,7 @@ enum {
     MAX_VECTORS = PANEL_VECTORS + WIDENS_LAST,
     TILE_ROWS = 6,
     MAX_ROWS = 8,
+    LONE_VECTORS = 8,
     LINE_FLOATS = 16,
     STEPS_PER_PREFETCH = VEC_LANES == 8 ? 2 : 1,
     UNROLL = VEC_LANES * VEC_REGISTERS == 128  ? 4
@@ -252,6 +254,38 @@ IRR_INLINE void run_panel(strip *self, reading mode, unsigned rows, bool prefetc
     tile_functions[mode][vectors - 1][height - 1](self);
 }
 
+/* A single row takes several panels at a time, so that its sums do not wait for each other. */
+IRR_INLINE void run_lone_row(reading mode, strip *self) {
+    const int64_t size = mode == HALF ? 2 : 4, panel_bytes = self->depth * PANEL * size;
+    const char *b = (const char *)self->product->b + self->column / PANEL * panel_bytes;
+    self->width = PANEL;
+    start_panel(self, 0);
+    vec sums[LONE_VECTORS];
+    IRR_UNROLL
+    for (int64_t v = 0; v < LONE_VECTORS; v++)
+        sums[v] = self->epilogue->bias ? vec_load(self->bias + v * VEC_LANES) : vec_zero();
+    for (int64_t k = 0; k < self->depth; k++, b += PANEL * size) {
+        IRR_UNROLL
+        for (int64_t v = 0; v < LONE_VECTORS; v += PANEL_VECTORS) {
+            const char *next = b + v / PANEL_VECTORS * panel_bytes;
+            step(1, PANEL_VECTORS, mode, sums + v, &self->a, k, &next);
+        }
+    }
+    vec spilled[LONE_VECTORS];
+    IRR_UNROLL
+    for (int v = 0; v < LONE_VECTORS; v++)
+        spilled[v] = sums[v];
+    self->width = (int64_t)LONE_VECTORS * VEC_LANES;
+    finish_scattered(1, LONE_VECTORS, spilled, self);
+}
+
+/* Whole panels, of which the last is not one that is widened. */
+static bool fits_lone_row(const irr_gemm *product, int64_t left) {
+    const int64_t rest = left - (int64_t)LONE_VECTORS * VEC_LANES;
+    return product->rows == 1 && !product->table && !product->offsets &&
+           (rest == 0 || rest > (int64_t)WIDENS_LAST * VEC_LANES);
+}
+
 static void finish_block(const strip *self, int64_t begin, int64_t end) {
     const irr_gemm *product = self->product;
     irr_epilogue_rows rows = {.dst_stride = product->c_stride,
@@ -293,6 +327,9 @@ static void look_ahead(strip *self, int64_t rows, int64_t next) {
 }
 
 static void multiply(const irr_gemm *product) {
+    assert(product->rows > 0 && product->columns > 0 && product->taps > 0 && product->depth >= 0);
+    assert(product->table || product->taps == 1);
+    assert(!(product->b_is_f16 && product->offsets) && !(product->epilogue && product->epilogue->gain));
     const irr_split_epilogue epilogue = irr_split(product->epilogue);
     const reading mode = product->b_is_f16 ? HALF : product->offsets ? GATHERED : DENSE;
     const int64_t column_bytes = product->taps * product->depth * (mode == HALF ? 2 : 4);
@@ -313,6 +350,13 @@ static void multiply(const irr_gemm *product) {
             look_ahead(&self, streams_b ? 0 : end - begin, end);
         for (self.column = 0; self.column < product->columns; self.column += self.width) {
             const int64_t left = product->columns - self.column;
+            if (fits_lone_row(product, left)) {
+                if (mode == HALF)
+                    run_lone_row(HALF, &self);
+                else
+                    run_lone_row(DENSE, &self);
+                continue;
+            }
             self.width = left <= (int64_t)MAX_VECTORS * VEC_LANES ? left : PANEL;
             self.b = (const char *)product->b + self.column * column_bytes;
             start_panel(&self, begin);
@@ -325,5 +369,12 @@ static void multiply(const irr_gemm *product) {
 
 void IRR_KERNELS(irr_gemm_pack)(const irr_gemm_source *source, void *packed);
 
-const irr_gemm_kernels IRR_KERNELS(irr_gemm_kernels) = {VEC_LANES,   PANEL,    TILE_ROWS,
-                                                        WIDENS_LAST, multiply, IRR_KERNELS(irr_gemm_pack)};
+const irr_gemm_kernels IRR_KERNELS(irr_gemm_kernels) = {.lanes = VEC_LANES,
+                                                        .panel = PANEL,
+                                                        .rows = TILE_ROWS,
+                                                        .lone_row = LONE_VECTORS * VEC_LANES,
+                                                        .depth = PANEL > 16 ? 768 : 384,
+                                                        .widens_last = WIDENS_LAST,
+                                                        .widens_f16 = VEC_HAS_F16,
+                                                        .multiply = multiply,
+                                                        .pack = IRR_KERNELS(irr_gemm_pack)};

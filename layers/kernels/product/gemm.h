@@ -52,7 +52,10 @@ typedef struct irr_gemm_source {
 typedef struct irr_gemm_kernels {
     int lanes, panel; /* floats per vector, and columns per panel */
     int rows;         /* of a register tile; any number of rows is accepted, and cut into even tiles */
+    int lone_row;     /* columns that a product of one row computes at a time */
+    int depth;        /* the most of a panel that is worth keeping in the cache for many rows */
     bool widens_last; /* a single vector that is left over joins the panel before it */
+    bool widens_f16;  /* at next to no cost */
 
     /* Blocks for the cache by itself, and prefetches B. */
     void (*multiply)(const irr_gemm *product);
@@ -80,15 +83,6 @@ static inline int64_t irr_gemm_panels(const irr_gemm_kernels *kernels, int64_t c
 /* The first column of a panel; `columns` for the panel after the last. */
 static inline int64_t irr_gemm_panel_start(const irr_gemm_kernels *kernels, int64_t columns, int64_t panel) {
     return panel < irr_gemm_panels(kernels, columns) ? panel * kernels->panel : columns;
-}
-
-/* Estimated cycles: the multiply-adds at two vectors a cycle or their latency, and each tile's overhead. */
-static inline double irr_gemm_cycles(const irr_gemm_kernels *kernels, int64_t rows, int64_t columns,
-                                     int64_t depth) {
-    const double vectors = (double)irr_gemm_padded(kernels, columns) / kernels->lanes;
-    const double step = (double)rows * vectors * (vectors == 1 ? 0.6 : 0.52),
-                 least = 4.0 * (double)irr_gemm_panels(kernels, columns);
-    return (step > least ? step : least) * (double)(depth + 5);
 }
 
 #endif

@@ -66,6 +66,33 @@ static void pack_floats(const slice *self, float *packed) {
         vec_store(packed + k * self->width, gather(self, offset_of(from, k)) * gain);
 }
 
+/* A transposition moves two halves at a time. */
+static void pack_halves(const slice *self, uint16_t *packed) {
+    typedef uint16_t halves __attribute__((vector_size(sizeof(vec) / 2)));
+    const irr_gemm_source *from = self->from;
+    const uint16_t *source = (const uint16_t *)from->source + self->column * from->column_stride;
+    int64_t k = 0;
+    for (; !from->offsets && from->depth_stride == 1 && k + 2L * VEC_LANES <= from->depth;
+         k += 2L * VEC_LANES) {
+        vec square[VEC_LANES];
+        IRR_UNROLL
+        for (int lane = 0; lane < VEC_LANES; lane++) {
+            square[lane] = vec_zero();
+            if (lane < self->lanes)
+                memcpy(&square[lane], source + lane * from->column_stride + k, sizeof(vec));
+        }
+        vec_transpose(square);
+        for (int i = 0; i < 2 * VEC_LANES; i++) {
+            const halves row = __builtin_convertvector((uvec)square[i / 2] >> i % 2 * 16, halves);
+            memcpy(packed + (k + i) * self->width, &row, sizeof row);
+        }
+    }
+    for (; !from->offsets && from->column_stride == 1 && self->lanes == VEC_LANES && k < from->depth; k++)
+        memcpy(packed + k * self->width, source + k * from->depth_stride, sizeof(halves));
+    for (; k < from->depth; k++)
+        gather_halves(self, offset_of(from, k), packed + k * self->width);
+}
+
 void IRR_KERNELS(irr_gemm_pack)(const irr_gemm_source *source, void *packed);
 void IRR_KERNELS(irr_gemm_pack)(const irr_gemm_source *source, void *packed) {
     const irr_gemm_kernels *kernels = &IRR_KERNELS(irr_gemm_kernels);
@@ -76,10 +103,10 @@ void IRR_KERNELS(irr_gemm_pack)(const irr_gemm_source *source, void *packed) {
             const slice self = {source, column, irr_gemm_padded(kernels, end - begin),
                                 end - column < VEC_LANES ? (int)(end - column) : VEC_LANES};
             const int64_t first = begin * source->depth + column - begin;
-            if (!source->keep_f16)
+            if (source->keep_f16)
+                pack_halves(&self, (uint16_t *)packed + first);
+            else
                 pack_floats(&self, (float *)packed + first);
-            for (int64_t k = 0; source->keep_f16 && k < source->depth; k++)
-                gather_halves(&self, offset_of(source, k), (uint16_t *)packed + first + k * self.width);
         }
     }
 }

@@ -2,20 +2,9 @@
  * Vectors run along the depth instead, and VEC_LANES such sums are folded into one vector of results. */
 #include "layers/kernels/product/gemm.h"
 #include "layers/kernels/vector/vector.h"
+#include <assert.h>
 
 enum { MOST = IRR_NARROW_COLUMNS, PERIOD = MOST * VEC_LANES, BLOCK_ROWS = 8 * VEC_LANES };
-
-/* Lane i of the result is the sum of the lanes of sums[i]. */
-IRR_INLINE vec fold(vec sums[VEC_LANES]) {
-    vec_transpose(sums);
-    IRR_UNROLL
-    for (int count = VEC_LANES / 2; count; count /= 2) {
-        IRR_UNROLL
-        for (int i = 0; i < count; i++)
-            sums[i] += sums[i + count];
-    }
-    return sums[0];
-}
 
 IRR_INLINE int tile_rows(int columns) {
     return columns == 3 ? VEC_LANES / 2 : VEC_LANES / columns;
@@ -52,9 +41,9 @@ IRR_INLINE void run_tile(int columns, const irr_gemm *product, int64_t row, floa
             }
         }
     }
-    vec_store(results, fold(sums));
+    vec_store(results, vec_fold(sums));
     if (rows * columns > VEC_LANES)
-        vec_store(results + VEC_LANES, fold(sums + VEC_LANES));
+        vec_store(results + VEC_LANES, vec_fold(sums + VEC_LANES));
 }
 
 IRR_INLINE void run_block(int columns, const irr_gemm *product, int64_t begin, int64_t end, float *results) {
@@ -117,6 +106,7 @@ static void finish_block(const irr_gemm *product, const irr_epilogue *steps, int
 }
 
 static void multiply(const irr_gemm *product) {
+    assert(product->columns <= MOST && product->depth % VEC_LANES == 0 && !product->c_vector);
     repeated epilogue;
     repeat(product, &epilogue);
     float results[(BLOCK_ROWS + VEC_LANES) * MOST];
@@ -153,4 +143,5 @@ static void pack(const irr_gemm_source *from, void *packed) {
         }
 }
 
-const irr_narrow_kernels IRR_KERNELS(irr_narrow_kernels) = {1, MOST, VEC_LANES, false, multiply, pack};
+const irr_narrow_kernels IRR_KERNELS(irr_narrow_kernels) = {
+    .lanes = 1, .panel = MOST, .rows = VEC_LANES, .multiply = multiply, .pack = pack};

@@ -1,23 +1,29 @@
-/* Each kernel file is compiled once per instruction set, and defines one table of functions:
+/* Each kernel file is compiled once per target, and defines one table of functions:
  *
- *     IRR_DECLARE_KERNELS(irr_pool_kernels);                              in its header
- *     const irr_pool_kernels IRR_KERNELS(irr_pool_kernels) = {...};       in its source
- *     IRR_KERNELS_FOR(irr_pool_kernels, irr_node_isa(node))->max(...);    in a layer */
+ *     IRR_DECLARE_KERNELS(irr_pool_kernels);                                   in its header
+ *     const irr_pool_kernels IRR_KERNELS(irr_pool_kernels) = {...};            in its source
+ *     IRR_KERNELS_FOR(irr_pool_kernels, irr_node_features(node))->max(...);    in a layer
+ *
+ * Below, each target states the CPU features that it needs; a layer gets the first that it can run. */
 #ifndef IRR_KERNELS_ISA_H
 #define IRR_KERNELS_ISA_H
 
-#include <irrun/irrun.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #if defined(__x86_64__)
-#define IRR_DECLARE_KERNELS(table) extern const table table##_portable, table##_avx2, table##_avx512
-#define IRR_KERNELS_FOR(table, isa)                                                                          \
-    ((isa) == IRR_ISA_AVX512 ? &table##_avx512 : (isa) == IRR_ISA_AVX2 ? &table##_avx2 : &table##_portable)
+#define IRR_TARGETS(each, ...) each(avx512, IRR_CPU_AVX512, __VA_ARGS__) each(avx2, IRR_CPU_AVX2, __VA_ARGS__)
 #elif defined(__aarch64__)
-#define IRR_DECLARE_KERNELS(table) extern const table table##_portable, table##_neon
-#define IRR_KERNELS_FOR(table, isa) ((isa) == IRR_ISA_NEON ? &table##_neon : &table##_portable)
+#define IRR_TARGETS(each, ...) each(neon, IRR_CPU_NEON, __VA_ARGS__)
 #else
-#define IRR_DECLARE_KERNELS(table) extern const table table##_portable
-#define IRR_KERNELS_FOR(table, isa) ((void)(isa), &table##_portable)
+#define IRR_TARGETS(each, ...)
 #endif
+
+#define IRR_TABLE_OF(target, needs, table) table##_##target,
+#define IRR_TABLE_IF(target, needs, table, features) ((features) & (needs)) == (needs) ? &table##_##target:
+
+#define IRR_DECLARE_KERNELS(table) extern const table IRR_TARGETS(IRR_TABLE_OF, table) table##_portable
+#define IRR_KERNELS_FOR(table, features)                                                                     \
+    ((void)(features), IRR_TARGETS(IRR_TABLE_IF, table, features) & table##_portable)
 
 #endif

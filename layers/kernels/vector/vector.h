@@ -3,6 +3,7 @@
  *   vec, VEC_LANES             floats; +, -, *, / and comparisons work as GNU C defines them for vectors
  *   ivec                       as many int32_t; a comparison yields all ones or zero per lane
  *   VEC_REGISTERS              16 or 32
+ *   VEC_HAS_F16                whether one instruction widens f16
  *   vec_load, vec_store        unaligned
  *   vec_load_n, vec_store_n    the first n lanes, 0 <= n <= VEC_LANES; others load as 0, and are not touched
  *   vec_load_f16, vec_load_u8  VEC_LANES narrower elements
@@ -150,5 +151,16 @@ IRR_INLINE void vec_transpose(vec rows[VEC_LANES]) {
     }
 }
 #endif
+
+/* Lane i of the result is the sum of the lanes of sums[i], which are overwritten. */
+IRR_INLINE vec vec_fold(vec sums[VEC_LANES]) {
+    IRR_UNROLL
+    for (int count = VEC_LANES / 2; count; count /= 2) {
+        IRR_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] = vec_zip_low(sums[i], sums[i + count]) + vec_zip_high(sums[i], sums[i + count]);
+    }
+    return sums[0];
+}
 
 #endif

@@ -3,6 +3,7 @@
 
 #define IRR_KERNELS(table) table##_avx2
 #define VEC_LANES 8
+#define VEC_HAS_F16 1
 #define VEC_REGISTERS 16
 
 typedef float vec __attribute__((vector_size(32)));

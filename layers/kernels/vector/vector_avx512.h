@@ -1,12 +1,9 @@
 /* vector.h for AVX-512 F, DQ, BW and VL. */
-#ifdef IRR_EMULATE_AVX512
-#include "tests/support/avx512_emulation.h"
-#else
 #include <immintrin.h>
-#endif
 
 #define IRR_KERNELS(table) table##_avx512
 #define VEC_LANES 16
+#define VEC_HAS_F16 1
 #define VEC_REGISTERS 32
 
 typedef float vec __attribute__((vector_size(64)));

@@ -3,6 +3,7 @@
 #include <arm_neon.h>
 
 #define IRR_KERNELS(table) table##_neon
+#define VEC_HAS_F16 1
 #define VEC_REGISTERS 32
 
 IRR_INLINE vec vec_fma(vec a, vec b, vec c) {

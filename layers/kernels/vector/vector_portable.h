@@ -2,6 +2,7 @@
 #include "layers/kernels/vector/vector_four.h"
 
 #define IRR_KERNELS(table) table##_portable
+#define VEC_HAS_F16 0
 #define VEC_REGISTERS 16
 
 IRR_INLINE vec vec_fma(vec a, vec b, vec c) {

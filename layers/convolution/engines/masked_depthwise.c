@@ -1,8 +1,7 @@
-/* Depthwise region-restricted convolution, forward and backward-data, on kernels/masked.h. A run first copies
- * the source and its labels into the work memory, in the form that the kernel reads. */
-#include "layers/convolution/engines/filter_phases.h"
+/* A run first copies the source and its labels into the work memory, in the form that the kernel reads. */
+#include "layers/convolution/engines/masked_depthwise.h"
+#include "layers/convolution/engines/phase.h"
 #include "layers/kernels/convolution/masked.h"
-#include "runtime/base/cpu.h"
 #include <string.h>
 
 enum { SPREAD_PIXELS = 128, LEAST_BLOCKS = 2 };
@@ -80,7 +79,7 @@ static void compute_tile(const irr_call *call, irr_masked_tile *tile, irr_epilog
     rows->src_stride = tile->dst_stride = straight ? rows->dst_stride : length;
     self->kernels->tile(tile);
     if (!straight || call->node->fused)
-        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node))->pixels(&self->epilogue, rows);
+        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(call->node))->pixels(&self->epilogue, rows);
 }
 
 /* Row `y` of a phase, for the blocks of channels from `block` on. */
@@ -169,11 +168,11 @@ static void fill(const void *argument, const void *source, irr_type type, void *
 }
 
 /* The rows that a row of the output reads, and the weights, stay in the level-2 cache for the next row. */
-static int64_t blocks_per_pass(const masked *self) {
+static int64_t blocks_per_pass(const irr_node *node, const masked *self) {
     const irr_filter *f = self->filter;
     const int64_t pixels = f->taps + irr_min(f->axes[1].kernel, f->axes[1].src) * f->axes[2].src;
     const int64_t fitting =
-        irr_cpu_cache_bytes() * 3 / 4 / (pixels * self->kernels->block * (int64_t)sizeof(float));
+        irr_node_cache(node) * 3 / 4 / (pixels * self->kernels->block * (int64_t)sizeof(float));
     return irr_ceil_div(self->blocks, irr_ceil_div(self->blocks, irr_max(fitting, LEAST_BLOCKS)));
 }
 
@@ -200,13 +199,13 @@ static irr_status prepare(irr_node *node) {
     masked *self = node->state = IRR_NEW(node->graph->region, masked, 1);
     IRR_ALLOCATED(self);
     self->filter = f;
-    self->kernels = IRR_KERNELS_FOR(irr_masked_kernels, irr_node_isa(node));
+    self->kernels = IRR_KERNELS_FOR(irr_masked_kernels, irr_node_features(node));
     self->blocks = irr_ceil_div(f->groups, self->kernels->block);
     self->block_floats = (f->src_pixels + 1) * self->kernels->block;
-    self->pass_blocks = blocks_per_pass(self);
+    self->pass_blocks = blocks_per_pass(node, self);
     self->in = irr_value_strides(node->in[0]);
     self->out = irr_value_strides(node->out[0]);
-    self->residual = irr_residual_value(node) ? irr_value_strides(irr_residual_value(node)) : self->out;
+    self->residual = irr_residual_strides(node);
     self->epilogue = irr_fusion_without_gain(node);
     self->gain = irr_fusion_of(node)->steps.gain;
     IRR_ALLOCATED(self->phases = irr_filter_phases(node));
@@ -214,23 +213,22 @@ static irr_status prepare(irr_node *node) {
     for (int64_t i = 1; i < irr_filter_phase_count(f); i++)
         self->first_tap[i] = self->first_tap[i - 1] + irr_conv_taps(&self->phases[i - 1]);
     self->weights.packing =
-        (irr_packing){.format = 'm',
-                      .bytes = self->blocks * f->taps * self->kernels->block * (int64_t)sizeof(float),
+        (irr_packing){.bytes = self->blocks * f->taps * self->kernels->block * (int64_t)sizeof(float),
                       .parts = self->blocks,
                       .fill = fill,
                       .argument = self};
-    IRR_TRY(irr_filter_weights_prepare(node, &self->weights));
+    IRR_TRY(irr_filter_weights_prepare(node, self->phases, &self->weights));
     claim_memory(node, self);
     return IRR_OK;
 }
 
-void irr_filter_offer_masked(const irr_node *node, irr_offers *offers) {
+void irr_offer_masked_depthwise(const irr_node *node, irr_offers *offers) {
     static const irr_impl packed = {
         .name = "masked-depthwise", .prepare = prepare, .run = run, .packed_inputs = 1 << 1, .pitched = true};
     static const irr_impl unpacked = {
         .name = "masked-depthwise", .prepare = prepare, .run = run, .pitched = true};
-    const double cost =
-        node->flops / 3 / irr_isa_lanes(irr_node_isa(node)) + 2 * irr_cost_of_bytes(irr_bytes(node->out[0]));
+    const double cost = irr_cycles(node, (irr_work){.vector_steps = node->flops / 3 / irr_node_lanes(node),
+                                                    .bytes = 2 * (double)irr_bytes(node->out[0])});
     irr_filter_add_offer(node, offers,
                          (irr_offer){.impl = node->in[1]->constant ? &packed : &unpacked,
                                      .input_layout = IRR_CHANNELS_LAST,

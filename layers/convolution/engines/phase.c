@@ -1,8 +1,6 @@
-#include "layers/convolution/engines/filter_phases.h"
+#include "layers/convolution/engines/phase.h"
 #include <math.h>
-
-/* Beyond these, plans would be slow to make, or positions would not fit in the kernels' 32 bits. */
-enum { MOST_PHASES = 1024, LONGEST_REACH = 1 << 24 };
+#include <string.h>
 
 int64_t irr_filter_phase_count(const irr_filter *filter) {
     return irr_size_mul(irr_axis_phases(filter, 0) * irr_axis_phases(filter, 1), irr_axis_phases(filter, 2));
@@ -57,6 +55,7 @@ irr_conv irr_filter_phase(const irr_filter *f, int64_t index) {
                                  .group = irr_filter_weight(f, 1, 0, 0, 0) - origin,
                                  .in = irr_filter_weight(f, 0, 1, 0, 0) - origin,
                                  .out = irr_filter_weight(f, 0, 0, 1, 0) - origin},
+                     .border = f->border,
                      .labels = {f->src_labels_port, f->dst_labels_port}};
     int64_t tap_stride = f->flipped ? -1 : 1, pixel_stride = 1;
     for (int k = IRR_FILTER_AXES - 1; k >= 0; index /= irr_axis_phases(f, k--)) {
@@ -75,48 +74,32 @@ irr_conv irr_filter_phase(const irr_filter *f, int64_t index) {
     return conv;
 }
 
-irr_filter irr_filter_of(const irr_node *node) {
-    if (node->op->offer == irr_filter_offer)
-        return *(const irr_filter *)node->params;
-    const irr_conv *conv = node->params;
-    irr_filter filter = {.batch = conv->batch,
-                         .groups = conv->groups,
-                         .src_channels = conv->in_channels,
-                         .dst_channels = conv->out_channels,
-                         .src_pixels = irr_dims_product(conv->input, 0, IRR_CONV_AXES),
-                         .dst_pixels = irr_conv_pixels(conv),
-                         .taps = irr_conv_taps(conv)};
-    for (int k = 0; k < IRR_FILTER_AXES; k++)
-        filter.axes[k] = (irr_filter_axis){conv->input[k],  conv->output[k],   conv->kernel[k],
-                                           conv->stride[k], conv->dilation[k], conv->pad[k]};
-    return filter;
-}
-
 irr_conv *irr_filter_phases(const irr_node *node) {
-    const irr_filter filter = irr_filter_of(node);
-    const int64_t count = irr_filter_phase_count(&filter);
+    const int64_t count = irr_filter_phase_count(node->params);
     irr_conv *phases = IRR_NEW(node->graph->region, irr_conv, count);
     for (int64_t i = 0; phases && i < count; i++)
-        phases[i] = irr_filter_phase(&filter, i);
+        phases[i] = irr_filter_phase(node->params, i);
     return phases;
 }
 
-static bool is_tunable(const irr_node *node) {
-    const irr_filter *filter = node->params;
-    bool tunable = filter->batch && filter->src_pixels && filter->dst_pixels &&
-                   irr_filter_phase_count(filter) <= MOST_PHASES;
-    for (int k = 0; k < IRR_FILTER_AXES; k++) {
-        const irr_filter_axis *a = &filter->axes[k];
-        tunable &= a->src + a->dst + a->stride + a->pad + irr_filter_extent(a) < LONGEST_REACH;
-    }
-    return tunable;
+/* Half of it goes on beside the arithmetic. */
+double irr_conv_traffic(const irr_node *node, const irr_conv *conv) {
+    const double in = (double)irr_dims_product(conv->input, 0, IRR_CONV_AXES) * (double)conv->in_channels;
+    const double out = (double)irr_conv_pixels(conv) * (double)conv->out_channels;
+    return irr_cycles(
+        node, (irr_work){.bytes = (in + out) * (double)(conv->batch * conv->groups) * sizeof(float) / 2,
+                         .calls = 1});
+}
+
+bool irr_stays_cached(const irr_value *value) {
+    return value->streamed || irr_bytes(value) < irr_node_cache(value->producer);
 }
 
 void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past) {
-    const irr_filter filter = irr_filter_of(node);
-    const irr_filter_axis *a = &filter.axes[1];
+    const irr_filter *filter = node->params;
+    const irr_filter_axis *a = &filter->axes[1];
     end = irr_round_up(end, irr_max(node->choice->granule, 1));
-    if (filter.transposed) {
+    if (filter->transposed) {
         *first = irr_ceil_div(irr_max(begin + a->pad - irr_filter_extent(a) + 1, 0), a->stride);
         *past = (end - 1 + a->pad) / a->stride + 1;
     } else {
@@ -145,24 +128,42 @@ static void run_bands(void *argument, int64_t begin, int64_t end, void *scratch)
 }
 
 void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn *rows) {
-    const irr_filter f = irr_filter_of(call->node);
-    const int64_t slices = f.batch * f.axes[0].dst, threads = irr_node_threads(call->node);
-    height = irr_min(height, irr_ceil_div(f.axes[1].dst, irr_ceil_div(threads, slices)));
-    band_task task = {call, rows, f.axes, height, irr_ceil_div(f.axes[1].dst, height)};
+    const irr_filter *f = call->node->params;
+    const int64_t slices = f->batch * f->axes[0].dst, threads = irr_node_threads(call->node);
+    height = irr_min(height, irr_ceil_div(f->axes[1].dst, irr_ceil_div(threads, slices)));
+    band_task task = {call, rows, f->axes, height, irr_ceil_div(f->axes[1].dst, height)};
     const int64_t items = slices * task.bands;
     irr_parallel(call, items, call->node->choice->cost / (double)items, run_bands, &task);
 }
 
 /* ---- Weights ---- */
 
-irr_status irr_filter_weights_prepare(irr_node *node, irr_filter_weights *weights) {
-    const irr_filter filter = irr_filter_of(node);
-    for (int64_t i = 0; i < irr_filter_phase_count(&filter); i++) {
-        const irr_conv phase = irr_filter_phase(&filter, i);
-        weights->packing.format = irr_conv_format(node, &phase, weights->packing.format);
+irr_status irr_conv_pack(irr_node *node, irr_value *source, const irr_conv *phases, int64_t count,
+                         irr_packing packing, const void **packed) {
+    /* Without the sizes of the tensors, so that other input shapes find the same weights. */
+    struct format {
+        int64_t groups, in_channels, out_channels, kernel[IRR_CONV_AXES];
+        char weights[sizeof phases->weights];
+    } *formats = IRR_NEW(node->graph->region, struct format, count);
+    IRR_ALLOCATED(formats);
+    for (int64_t i = 0; i < count; i++) {
+        formats[i].groups = phases[i].groups;
+        formats[i].in_channels = phases[i].in_channels;
+        formats[i].out_channels = phases[i].out_channels;
+        memcpy(formats[i].kernel, phases[i].kernel, sizeof formats->kernel);
+        memcpy(formats[i].weights, &phases[i].weights, sizeof formats->weights);
     }
+    const irr_fusion *fusion = irr_fusion_of(node);
+    packing.format[2] = (irr_piece){formats, count * (int64_t)sizeof *formats};
+    packing.format[3] =
+        (irr_piece){fusion->steps.gain, fusion->steps.gain ? fusion->channels * (int64_t)sizeof(float) : 0};
+    return irr_constant_pack(node, source, &packing, packed);
+}
+
+irr_status irr_filter_weights_prepare(irr_node *node, const irr_conv *phases, irr_filter_weights *weights) {
     if (node->in[1]->constant)
-        return irr_constant_pack(node, node->in[1], &weights->packing, &weights->packed);
+        return irr_conv_pack(node, node->in[1], phases, irr_filter_phase_count(node->params),
+                             weights->packing, &weights->packed);
     node->work_bytes = irr_round_up(weights->packing.bytes, IRR_ALIGNMENT);
     return IRR_OK;
 }
@@ -198,23 +199,4 @@ void irr_filter_add_offer(const irr_node *node, irr_offers *offers, irr_offer of
         offer.in_place_inputs = 0;
     if (isfinite(offer.cost))
         irr_offer_add(offers, offer);
-}
-
-irr_status irr_filter_allow_fusion(irr_node *node) {
-    return is_tunable(node) && node->out[0]->type == IRR_F32 ? irr_fusion_allow(node, 1) : IRR_OK;
-}
-
-void irr_filter_offer(const irr_node *node, irr_offers *offers) {
-    const irr_filter *filter = node->params;
-    const bool depthwise = filter->groups > 1 && filter->src_channels == 1 && filter->dst_channels == 1;
-    if (!is_tunable(node))
-        return;
-    if (filter->src_labels_port && depthwise && filter->src_pixels + filter->taps < LONGEST_REACH / 2) {
-        irr_filter_offer_masked(node, offers);
-        return;
-    }
-    if (node->out[0]->type == IRR_F32)
-        irr_filter_offer_engines(node, offers);
-    if (!filter->src_labels_port)
-        irr_offer_planar(node, offers);
 }
