@@ -56,7 +56,7 @@ static int64_t select_greedily(const irr_call *call, int64_t image, int64_t labe
         const irr_candidate best = irr_ranking_take(&suppression.ranking);
         const irr_box box = box_of(&group, best);
         if (!irr_suppression_try(&suppression, (irr_box){box.x0, box.y0, box.x1 + margin, box.y1 + margin},
-                                 irr_just_below(threshold)))
+                                 threshold))
             continue;
         *list++ = best;
         if (threshold > 0.5F)

@@ -56,7 +56,7 @@ static int64_t select_class(const irr_call *call, int64_t image, int64_t label, 
                             void *scratch) {
     const irr_selection *s = call->node->params;
     const bool soft = scalar_input(call, SOFT_SIGMA) > 0;
-    const float threshold = irr_just_below(scalar_input(call, IOU_THRESHOLD));
+    const float threshold = scalar_input(call, IOU_THRESHOLD);
     irr_suppression suppression = irr_suppression_start(call->node, scratch, s->boxes, s->longest, 0);
     irr_rank_scores(&suppression.ranking,
                     (const float *)call->in[SCORES] + (image * s->classes + label) * s->boxes, s->boxes,

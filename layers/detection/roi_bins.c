@@ -1,4 +1,5 @@
 #include "layers/detection/roi_bins.h"
+#include "layers/kernels/long_sum.h"
 #include <math.h>
 
 typedef struct extent {
@@ -86,11 +87,11 @@ void irr_bin_sensitive_average(const irr_roi_params *p, const irr_sampler *map, 
                   area = irr_max(ys.end - ys.begin, 1) * irr_max(xs.end - xs.begin, 1);
     for (int64_t c = 0; c < map->channels; c++) {
         const float *plane = map->src + (c * p->rows * p->columns + bin) * map->src_channel;
-        float sum = 0;
+        double sum = 0;
         for (int64_t y = ys.begin; y < ys.end; y++)
             for (int64_t x = xs.begin; x < xs.end; x++)
                 sum += plane[(y * map->width + x) * map->src_pixel];
-        map->dst[c * map->dst_channel + bin * map->dst_pixel] = sum / (float)area;
+        map->dst[c * map->dst_channel + bin * map->dst_pixel] = (float)(sum / (double)area);
     }
 }
 
@@ -117,7 +118,7 @@ void irr_bin_sensitive_bilinear(const irr_roi_params *p, const irr_sampler *map,
 static float mean_of_samples(const irr_roi_params *p, const irr_sampler *map, const float *plane,
                              irr_box bin) {
     const float bottom = (float)(map->height - 1), right = (float)(map->width - 1);
-    float sum = 0, count = 0;
+    double sum = 0, count = 0;
     for (int64_t i = 0; i < p->parts_y; i++)
         for (int64_t j = 0; j < p->parts_x; j++) {
             const float y = bin.y0 + (float)i * (bin.y1 / (float)p->parts_y),
@@ -130,7 +131,7 @@ static float mean_of_samples(const irr_roi_params *p, const irr_sampler *map, co
                 sum += taps.weights[t] * plane[taps.offsets[t]];
             count++;
         }
-    return count > 0 ? sum / count : 0;
+    return count > 0 ? (float)(sum / count) : 0;
 }
 
 void irr_bin_deformable(const irr_roi_params *p, const irr_sampler *map, const irr_roi *region, int64_t row,
@@ -186,19 +187,53 @@ static bool place_sample(const sample_run *run, int64_t index, int64_t size, flo
     return raw >= -1 && raw <= (float)size;
 }
 
+/* Combines the samples of both runs that are near the map with an output pixel. */
+static void add_samples(const irr_sampler *map, const sample_run *ys, const sample_run *xs, float weight,
+                        irr_combine combine, int64_t pixel) {
+    for (int64_t i = ys->near.begin; i < ys->near.end; i++)
+        for (int64_t j = xs->near.begin; j < xs->near.end; j++) {
+            float y, x;
+            irr_taps taps;
+            if (place_sample(ys, i, map->height, &y) && place_sample(xs, j, map->width, &x)) {
+                irr_sampler_bilinear(map, &taps, y, x, weight);
+                irr_sampler_write(map, &taps, combine, pixel);
+            }
+        }
+}
+
+static void mean_in_pieces(const irr_sampler *map, const sample_run *ys, const sample_run *xs,
+                           int64_t pixel) {
+    for (int64_t c = 0; c < map->channels; c += IRR_SUM_WIDTH) {
+        irr_long_sums sums = {0};
+        irr_sampler piece = *map;
+        piece.src += c * map->src_channel;
+        piece.channels = irr_min(map->channels - c, IRR_SUM_WIDTH);
+        piece.dst = sums.piece;
+        piece.dst_channel = 1;
+        sample_run row = *ys, part = *xs;
+        for (int64_t i = ys->near.begin; i < ys->near.end; i++)
+            for (int64_t j = xs->near.begin; j < xs->near.end; j += IRR_SUM_PIECE) {
+                row.near = (extent){i, i + 1};
+                part.near = (extent){j, irr_min(j + IRR_SUM_PIECE, xs->near.end)};
+                irr_bin_clear(&piece, 0);
+                add_samples(&piece, &row, &part, 1, IRR_COMBINE_ADD, 0);
+                irr_long_sums_add_piece(&sums, piece.channels);
+            }
+        irr_long_sums_store(&sums, piece.channels, 1 / ((double)ys->count * xs->count),
+                            map->dst + pixel * map->dst_pixel + c * map->dst_channel, map->dst_channel);
+    }
+}
+
 void irr_bin_aligned(const irr_roi_params *p, const irr_sampler *map, const irr_roi *region, int64_t row,
                      int64_t column) {
     const sample_run ys = samples_along(p, region->box.y0, region->box.y1, row, p->rows, map->height);
     const sample_run xs = samples_along(p, region->box.x0, region->box.x1, column, p->columns, map->width);
-    const float weight = p->combine == IRR_COMBINE_ADD ? 1 / (ys.count * xs.count) : 1;
-    irr_bin_clear(map, row * p->columns + column);
-    for (int64_t i = ys.near.begin; i < ys.near.end; i++)
-        for (int64_t j = xs.near.begin; j < xs.near.end; j++) {
-            float y, x;
-            irr_taps taps;
-            if (place_sample(&ys, i, map->height, &y) && place_sample(&xs, j, map->width, &x)) {
-                irr_sampler_bilinear(map, &taps, y, x, weight);
-                irr_sampler_write(map, &taps, p->combine, row * p->columns + column);
-            }
-        }
+    const bool mean = p->combine == IRR_COMBINE_ADD;
+    const int64_t pixel = row * p->columns + column;
+    if (mean && ys.count * xs.count > IRR_SUM_PIECE) {
+        mean_in_pieces(map, &ys, &xs, pixel);
+        return;
+    }
+    irr_bin_clear(map, pixel);
+    add_samples(map, &ys, &xs, mean ? 1 / (ys.count * xs.count) : 1, p->combine, pixel);
 }

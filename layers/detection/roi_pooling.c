@@ -7,11 +7,6 @@ enum { NUMBERED_IN_FRONT, NUMBERED_APART };
 
 /* ---- Running ---- */
 
-typedef struct roi_job {
-    const irr_call *call;
-    int64_t valid; /* regions before the end mark */
-} roi_job;
-
 static double image_of(const irr_call *call, int64_t region) {
     return call->node->op->code == NUMBERED_APART
                ? irr_load_real(call->node->in[2]->type, call->in[2], region)
@@ -20,37 +15,46 @@ static double image_of(const irr_call *call, int64_t region) {
 
 static void pool_regions(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
-    const roi_job *job = argument;
-    const irr_roi_params *p = job->call->node->params;
-    const int64_t numbers = job->call->node->in[1]->dims[1];
+    const irr_call *call = argument;
+    const bool *valid = call->work;
+    const irr_roi_params *p = call->node->params;
+    const int64_t numbers = call->node->in[1]->dims[1];
     for (int64_t r = begin; r < end; r++) {
-        const irr_sampler map =
-            irr_sampler_of(job->call, r < job->valid ? (int64_t)image_of(job->call, r) : 0, r);
-        irr_roi region = {.box = irr_box_load((const float *)job->call->in[1] + (r + 1) * numbers - 4)};
+        const irr_sampler map = irr_sampler_of(call, valid[r] ? (int64_t)image_of(call, r) : 0, r);
+        irr_roi region = {.box = irr_box_load((const float *)call->in[1] + (r + 1) * numbers - 4)};
         if (p->shift_classes)
             region.shifts =
-                (const float *)job->call->in[2] + r * p->shift_classes * 2 * p->part_size * p->part_size;
+                (const float *)call->in[2] + r * p->shift_classes * 2 * p->part_size * p->part_size;
         for (int64_t row = 0; row < p->rows; row++)
             for (int64_t column = 0; column < p->columns; column++)
-                if (r < job->valid)
+                if (valid[r])
                     p->bin(p, &map, &region, row, column);
                 else
                     irr_bin_clear(&map, row * p->columns + column);
     }
 }
 
-static irr_status run_regions(const irr_call *call) {
+/* Proposal ends each image's regions with one of image -1. What follows is filling, up to a later image's. */
+static irr_status find_valid_regions(const irr_call *call, bool *valid) {
     const irr_node *node = call->node;
-    const int64_t regions = node->in[1]->dims[0];
-    roi_job job = {call, 0};
-    for (; job.valid < regions; job.valid++) {
-        const double image = image_of(call, job.valid);
-        if (image == -1 && node->op->code != NUMBERED_APART)
-            break;
-        IRR_REQUIRE(image >= 0 && image < (double)node->in[0]->dims[0],
-                    "region %lld is of image %g, which the batch lacks", (long long)job.valid, image);
+    const double images = (double)node->in[0]->dims[0];
+    double latest = 0;
+    bool ended = false;
+    for (int64_t r = 0; r < node->in[1]->dims[0]; r++) {
+        const double image = image_of(call, r);
+        ended = ended ? !(image > latest && image < images) : image == -1 && node->op->code != NUMBERED_APART;
+        valid[r] = !ended;
+        IRR_REQUIRE(ended || (image >= 0 && image < images),
+                    "region %lld is of image %g, which the batch lacks", (long long)r, image);
+        latest = ended ? latest : image;
     }
-    irr_parallel(call, regions, 4 * (double)irr_dims_product(node->out[0]->dims, 1, 4), pool_regions, &job);
+    return IRR_OK;
+}
+
+static irr_status run_regions(const irr_call *call) {
+    const int64_t *dims = call->node->out[0]->dims;
+    IRR_TRY(find_valid_regions(call, call->work));
+    irr_parallel(call, dims[0], 4 * (double)irr_dims_product(dims, 1, 4), pool_regions, (void *)call);
     return IRR_OK;
 }
 
@@ -76,6 +80,7 @@ static irr_status check_inputs(const irr_node *node) {
 
 static irr_status set_output(irr_node *node, int64_t channels) {
     const irr_roi_params *p = node->params;
+    node->work_bytes = node->in[1]->dims[0] * (int64_t)sizeof(bool);
     return irr_value_set(node->out[0], IRR_F32, 4,
                          (int64_t[]){node->in[1]->dims[0], channels, p->rows, p->columns});
 }

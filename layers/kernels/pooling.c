@@ -1,4 +1,5 @@
 #include "layers/kernels/pooling.h"
+#include "layers/kernels/long_sum.h"
 #include "layers/kernels/vector/vector.h"
 
 enum { WIDEST_TILE = 8 };
@@ -53,15 +54,19 @@ IRR_INLINE bool is_square(pixel at, int size) {
     return at.planes == 1 && at.rows == size && at.taps == size;
 }
 
+IRR_INLINE pixel pixel_of(const irr_pooling_row *row, int64_t x, int64_t channel) {
+    const irr_pooling_span *column = &row->columns[x];
+    return (pixel){row->src + column->first * row->src_pixel + channel,
+                   row->dst + x * row->dst_pixel + channel,
+                   row->planes,
+                   row->rows,
+                   column->taps,
+                   row->scale * column->scale};
+}
+
 IRR_INLINE void pool_columns(irr_pooling_row row, bool mean) {
     for (int64_t x = 0; x < row.width; x++) {
-        const irr_pooling_span *column = &row.columns[x];
-        const pixel at = {row.src + column->first * row.src_pixel,
-                          row.dst + x * row.dst_pixel,
-                          row.planes,
-                          row.rows,
-                          column->taps,
-                          row.scale * column->scale};
+        const pixel at = pixel_of(&row, x, 0);
         /* The usual windows are spelt out so that their loops unroll. */
         if (is_square(at, 2))
             pool_pixel(&row, (pixel){at.src, at.dst, 1, 2, 2, at.scale}, mean, 0);
@@ -91,4 +96,34 @@ static void pool_mean(const irr_pooling_row *row) {
     pool_row(row, true);
 }
 
-const irr_pooling_kernels IRR_KERNELS(irr_pooling_kernels) = {pool_maximum, pool_mean};
+/* The `count` channels at `at`, from pieces of the window that are whole rows or parts of one. */
+static void mean_in_pieces(const irr_pooling_row *row, pixel at, int64_t count) {
+    const int64_t taps = irr_next_part(at.taps, IRR_SUM_PIECE), rows = IRR_SUM_PIECE / taps;
+    irr_long_sums sums;
+    memset(sums.total, 0, (size_t)count * sizeof *sums.total);
+    irr_pooling_span column = {.scale = 1};
+    irr_pooling_row piece = *row;
+    piece.dst = sums.piece;
+    piece.channels = count;
+    piece.planes = piece.width = 1;
+    piece.columns = &column;
+    piece.scale = 1;
+    for (int64_t z = 0; z < at.planes; z++)
+        for (int64_t y = 0; y < at.rows; y += rows)
+            for (int64_t x = 0; x < at.taps; x += taps) {
+                piece.src = at.src + z * row->plane_step + y * row->row_step + x * row->tap_step;
+                piece.rows = irr_next_part(at.rows - y, rows);
+                column.taps = irr_next_part(at.taps - x, taps);
+                pool_mean(&piece);
+                irr_long_sums_add_piece(&sums, count);
+            }
+    irr_long_sums_store(&sums, count, at.scale, at.dst, 1);
+}
+
+static void pool_long_mean(const irr_pooling_row *row) {
+    for (int64_t x = 0; x < row->width; x++)
+        for (int64_t c = 0; c < row->channels; c += IRR_SUM_WIDTH)
+            mean_in_pieces(row, pixel_of(row, x, c), irr_next_part(row->channels - c, IRR_SUM_WIDTH));
+}
+
+const irr_pooling_kernels IRR_KERNELS(irr_pooling_kernels) = {pool_maximum, pool_mean, pool_long_mean};

@@ -27,6 +27,7 @@ typedef void irr_pooling_fn(const irr_pooling_row *row);
 typedef struct irr_pooling_kernels {
     irr_pooling_fn *maximum; /* ignores NaN */
     irr_pooling_fn *mean;
+    irr_pooling_fn *long_mean; /* for windows of more than IRR_SUM_PIECE taps */
 } irr_pooling_kernels;
 
 IRR_DECLARE_KERNELS(irr_pooling_kernels);

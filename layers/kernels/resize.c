@@ -1,4 +1,5 @@
 #include "layers/kernels/resize.h"
+#include "layers/kernels/long_sum.h"
 #include "layers/kernels/vector/vector.h"
 
 enum { TILE = 4 };
@@ -15,6 +16,19 @@ typedef struct blend {
     int64_t plane_weight_step, tap_weight_step;
 } blend;
 
+/* A tap of weight 0 only fills up its table. It is left out, lest a NaN reach an output that does not depend
+ * on it. */
+IRR_INLINE bool is_zero(float weight) {
+    uint32_t bits;
+    memcpy(&bits, &weight, sizeof bits);
+    return bits << 1 == 0;
+}
+
+IRR_INLINE vec add_taps(vec sum, vec values, const float *weights) {
+    const vec factors = vec_load(weights);
+    return vec_fma((vec)((ivec)values & (factors != 0)), factors, sum);
+}
+
 IRR_INLINE void blend_tile(blend terms, const float *src, float *dst, int vectors, int64_t lanes) {
     vec sum[TILE] = {0};
     for (int64_t z = 0; z < terms.planes; z++)
@@ -22,6 +36,8 @@ IRR_INLINE void blend_tile(blend terms, const float *src, float *dst, int vector
             float weight = terms.tap_weights[t * terms.tap_weight_step];
             if (terms.plane_weights)
                 weight *= terms.plane_weights[z * terms.plane_weight_step];
+            if (!terms.copies && is_zero(weight))
+                continue;
             IRR_UNROLL
             for (int64_t v = 0; v < vectors; v++) {
                 const vec x =
@@ -61,6 +77,17 @@ IRR_INLINE blend blend_along(const irr_resize_table *table, int64_t position, in
                    .tap_weight_step = table->stride};
 }
 
+/* The terms of one output row, over planes and rows. */
+IRR_INLINE blend blend_down(const irr_resize_job *job, int64_t z, int64_t y) {
+    const int64_t row = job->width.in * job->src_pixel;
+    blend terms = blend_along(&job->height, y, job->height.taps, row);
+    terms.planes = job->depth.taps;
+    terms.plane_step = job->height.in * row;
+    terms.plane_weights = job->depth.weights + z;
+    terms.plane_weight_step = job->depth.stride;
+    return terms;
+}
+
 IRR_INLINE void blend_pixels(const irr_resize_job *job, blend terms, const float *src, float *line) {
     const bool dense = job->src_pixel == job->channels;
     const int64_t runs = dense ? 1 : job->width.in,
@@ -77,12 +104,7 @@ static void blend_rows(const irr_resize_job *job, const float *src, int64_t z, i
     } else if (job->depth.copies && job->height.taps == 2) {
         blend_pixels(job, blend_along(&job->height, y, 2, row), src, line);
     } else {
-        blend terms = blend_along(&job->height, y, job->height.taps, row);
-        terms.planes = job->depth.taps;
-        terms.plane_step = job->height.in * row;
-        terms.plane_weights = job->depth.weights + z;
-        terms.plane_weight_step = job->depth.stride;
-        blend_pixels(job, terms, src, line);
+        blend_pixels(job, blend_down(job, z, y), src, line);
     }
 }
 
@@ -101,8 +123,8 @@ IRR_INLINE vec resize_close(const irr_resize_table *table, const float *src, int
     const int32_t base = table->first[x];
     const ivec lanes = ivec_load(table->first + x) - base;
     vec sum = taps ? vec_zero() : vec_permute(vec_load(src + base), lanes);
-    UNROLL_TAPS for (int64_t t = 0; t < taps; t++) sum = vec_fma(
-        vec_permute(vec_load(src + base + t), lanes), vec_load(table->weights + t * table->stride + x), sum);
+    UNROLL_TAPS for (int64_t t = 0; t < taps; t++) sum =
+        add_taps(sum, vec_permute(vec_load(src + base + t), lanes), table->weights + t * table->stride + x);
     return sum;
 }
 
@@ -121,7 +143,7 @@ IRR_INLINE vec resize_spread(const irr_resize_table *table, const float *src, in
         IRR_UNROLL
         for (int t = 0; t < VEC_LANES; t++)
             if (tap + t < taps)
-                sum = vec_fma(values[t], vec_load(table->weights + (tap + t) * table->stride + x), sum);
+                sum = add_taps(sum, values[t], table->weights + (tap + t) * table->stride + x);
         tap += VEC_LANES;
     } while (tap < taps);
     return sum;
@@ -201,9 +223,49 @@ static void enlarge_rows(const irr_resize_job *job, const float *src, int64_t re
     }
 }
 
+/* ---- Filters of more than IRR_SUM_PIECE taps ---- */
+
+static void blend_in_pieces(blend terms, const float *src, float *dst, int64_t count) {
+    for (int64_t i = 0; i < count; i += IRR_SUM_WIDTH) {
+        const int64_t width = irr_next_part(count - i, IRR_SUM_WIDTH);
+        irr_long_sums sums;
+        memset(sums.total, 0, (size_t)width * sizeof *sums.total);
+        for (int64_t z = 0; z < terms.planes; z++)
+            for (int64_t t = 0; t < terms.taps; t += IRR_SUM_PIECE) {
+                blend piece = terms;
+                piece.planes = 1;
+                piece.taps = irr_next_part(terms.taps - t, IRR_SUM_PIECE);
+                piece.tap_weights += t * terms.tap_weight_step;
+                if (terms.plane_weights)
+                    piece.plane_weights += z * terms.plane_weight_step;
+                blend_run(piece, src + z * terms.plane_step + t * terms.tap_step + i, sums.piece, width);
+                irr_long_sums_add_piece(&sums, width);
+            }
+        irr_long_sums_store(&sums, width, 1, dst + i, 1);
+    }
+}
+
+static void resize_long_rows(const irr_resize_job *job, const float *src, float *dst, int64_t begin,
+                             int64_t end, float *line) {
+    const irr_resize_table *width = &job->width;
+    const int64_t row = width->in * job->src_pixel, channels = job->channels;
+    const int64_t runs = job->src_pixel == channels ? 1 : width->in, length = width->in * channels / runs;
+    for (int64_t position = begin; position < end; position++) {
+        const int64_t z = position / job->height.out, y = position % job->height.out;
+        const float *from = src + (job->depth.first[z] * job->height.in + job->height.first[y]) * row;
+        for (int64_t x = 0; x < runs; x++)
+            blend_in_pieces(blend_down(job, z, y), from + x * job->src_pixel, line + x * length, length);
+        for (int64_t x = 0; x < width->out; x++)
+            blend_in_pieces(blend_along(width, x, width->taps, channels), line + width->first[x] * channels,
+                            dst + (position * width->out + x) * job->dst_pixel, channels);
+    }
+}
+
 static void resize_rows(const irr_resize_job *job, const float *src, int64_t readable, float *dst,
                         int64_t begin, int64_t end, float *line) {
-    if (irr_resize_keeps_rows(job))
+    if (job->depth.taps * job->height.taps > IRR_SUM_PIECE || job->width.taps > IRR_SUM_PIECE)
+        resize_long_rows(job, src, dst, begin, end, line);
+    else if (irr_resize_keeps_rows(job))
         enlarge_rows(job, src, readable, dst, begin, end, line);
     else if (job->width.copies)
         resize_rows_by(job, src, readable, dst, begin, end, line, 0);

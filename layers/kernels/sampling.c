@@ -45,6 +45,8 @@ typedef struct neighbours {
     vec index[2], weight[2];
 } neighbours;
 
+/* A corner outside the map stands on its border with a weight of 0. What it finds there may be NaN, and must
+ * not count. */
 typedef struct corners {
     int32_t pixels[CORNERS][VEC_LANES];
     vec weights[CORNERS];
@@ -93,13 +95,26 @@ IRR_INLINE void warp_planes(const irr_warp *warp, const corners *found, float *d
             IRR_UNROLL
             for (int lane = 0; lane < VEC_LANES; lane++)
                 values[lane] = plane[found->pixels[k][lane]];
-            sum = vec_fma(values, found->weights[k], sum);
+            sum = vec_fma((vec)((ivec)values & (found->weights[k] != 0)), found->weights[k], sum);
         }
         vec_store_upto(dst + c * warp->dst_channel, sum, lanes);
     }
 }
 
+static void sample_weighty(const irr_taps *all, const float *src, float *dst, int64_t channels) {
+    irr_taps taps;
+    taps.count = 0;
+    for (int k = 0; k < CORNERS; k++) {
+        taps.offsets[taps.count] = all->offsets[k];
+        taps.weights[taps.count] = all->weights[k];
+        taps.count += all->weights[k] != 0;
+    }
+    sample(&taps, src, IRR_COMBINE_SET, dst, channels);
+}
+
 IRR_INLINE void warp_pixels(const irr_warp *warp, const corners *found, float *dst, int64_t lanes) {
+    const ivec weightless = (found->weights[0] == 0) | (found->weights[1] == 0) | (found->weights[2] == 0) |
+                            (found->weights[3] == 0);
     for (int lane = 0; lane < lanes; lane++) {
         irr_taps taps;
         taps.count = CORNERS;
@@ -108,7 +123,11 @@ IRR_INLINE void warp_pixels(const irr_warp *warp, const corners *found, float *d
             taps.offsets[k] = found->pixels[k][lane] * warp->src_pixel;
             taps.weights[k] = found->weights[k][lane];
         }
-        sample_pixel(&taps, warp->src, IRR_COMBINE_SET, dst + lane * warp->dst_pixel, warp->channels);
+        float *to = dst + lane * warp->dst_pixel;
+        if (weightless[lane])
+            sample_weighty(&taps, warp->src, to, warp->channels);
+        else
+            sample_pixel(&taps, warp->src, IRR_COMBINE_SET, to, warp->channels);
     }
 }
 

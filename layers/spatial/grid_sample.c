@@ -23,12 +23,12 @@ static irr_status infer_grid_sample(irr_node *node) {
     IRR_TRY(irr_attr_choice(node, "mode", "bilinear|bicubic|nearest", &p->mode));
     IRR_TRY(irr_attr_choice(node, "padding_mode", "zeros|border|reflection", &p->padding));
     IRR_TRY(irr_attr_bool(node, "align_corners", &p->align_corners));
-    IRR_TRY(irr_require_floats(data, 4, "the data"));
+    IRR_TRY(irr_expect_rank(node, 0, 4, 4));
     IRR_TRY(irr_require_floats(grid, 4, "the grid"));
     IRR_REQUIRE(grid->dims[0] == data->dims[0] && grid->dims[3] == 2, "the grid %s does not suit the data %s",
                 IRR_SHAPE_TEXT(grid), IRR_SHAPE_TEXT(data));
     IRR_REQUIRE(data->dims[2] > 0 && data->dims[3] > 0, "the data %s has no pixels", IRR_SHAPE_TEXT(data));
-    return irr_value_set(node->out[0], IRR_F32, 4,
+    return irr_value_set(node->out[0], data->type, 4,
                          (int64_t[]){data->dims[0], data->dims[1], grid->dims[1], grid->dims[2]});
 }
 
@@ -62,12 +62,35 @@ static axis_taps taps_along(const grid_params *p, float coordinate, int64_t size
     return taps;
 }
 
+/* Integers are always in the plain layout. */
+static void write_integers(const irr_call *call, const irr_taps *taps, int64_t image, int64_t pixel) {
+    const irr_value *data = call->node->in[0];
+    const int64_t src_plane = irr_dims_product(data->dims, 2, 4),
+                  dst_plane = irr_dims_product(call->node->out[0]->dims, 2, 4);
+    for (int64_t plane = image * data->dims[1]; plane < (image + 1) * data->dims[1]; plane++) {
+        const int64_t from = plane * src_plane, to = plane * dst_plane + pixel;
+        if (taps->count == 1 && taps->weights[0] == 1) { /* a double cannot hold every integer */
+            irr_store_integer(data->type, call->out[0], to,
+                              irr_load_integer(data->type, call->in[0], from + taps->offsets[0]));
+            continue;
+        }
+        double sum = 0;
+        for (int t = 0; t < taps->count; t++)
+            sum += taps->weights[t] * irr_load_real(data->type, call->in[0], from + taps->offsets[t]);
+        irr_store_real(data->type, call->out[0], to, rint(sum));
+    }
+}
+
 static void sample_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
+    const irr_value *data = call->node->in[0];
+    const bool floats = data->type == IRR_F32;
     const int64_t height = call->node->out[0]->dims[2], width = call->node->out[0]->dims[3];
     for (int64_t row = begin; row < end; row++) {
-        const irr_sampler sampler = irr_sampler_of(call, row / height, row / height);
+        const irr_sampler sampler =
+            floats ? irr_sampler_of(call, row / height, row / height)
+                   : (irr_sampler){.height = data->dims[2], .width = data->dims[3], .src_pixel = 1};
         const float *grid = (const float *)call->in[1] + row * width * 2;
         for (int64_t pixel = row % height * width, last = pixel + width; pixel < last; pixel++, grid += 2) {
             const axis_taps across = taps_along(call->node->params, grid[0], sampler.width);
@@ -75,10 +98,15 @@ static void sample_rows(void *argument, int64_t begin, int64_t end, void *scratc
             irr_taps taps;
             taps.count = 0;
             for (int y = 0; y < down.count; y++)
-                for (int x = 0; x < across.count; x++)
-                    irr_sampler_add_tap(&sampler, &taps, down.indices[y], across.indices[x],
-                                        down.weights[y] * across.weights[x]);
-            irr_sampler_write(&sampler, &taps, IRR_COMBINE_SET, pixel);
+                for (int x = 0; x < across.count; x++) {
+                    const float weight = down.weights[y] * across.weights[x];
+                    if (weight != 0)
+                        irr_sampler_add_tap(&sampler, &taps, down.indices[y], across.indices[x], weight);
+                }
+            if (floats)
+                irr_sampler_write(&sampler, &taps, IRR_COMBINE_SET, pixel);
+            else
+                write_integers(call, &taps, row / height, pixel);
         }
     }
 }
@@ -123,6 +151,8 @@ static irr_status run_warp(const irr_call *call) {
 static void offer_grid_sample(const irr_node *node, irr_offers *offers) {
     static const irr_impl warp = {.name = "warp", .run = run_warp, .pitched = true};
     const grid_params *p = node->params;
+    if (node->in[0]->type != IRR_F32)
+        return;
     if (p->mode != BILINEAR || p->padding == REFLECTION ||
         irr_dims_product(node->in[0]->dims, 2, 4) > IRR_WARP_MAX_PIXELS) {
         irr_offer_sampler(node, offers);

@@ -162,6 +162,10 @@ static irr_status adopt_opset_1(const irr_node *node, interpolation *all) {
     return IRR_OK;
 }
 
+static float ratio_of_sizes(const interpolation *all, int axis) {
+    return (float)all->dims[axis] / (float)irr_max(all->padded[axis], 1);
+}
+
 static irr_status read_sizes(const irr_node *node, interpolation *all) {
     int64_t sizes[IRR_MAX_RANK];
     int count;
@@ -170,7 +174,7 @@ static irr_status read_sizes(const irr_node *node, interpolation *all) {
     for (int k = 0; k < all->axis_count; k++) {
         const int axis = all->axes[k];
         all->dims[axis] = sizes[k];
-        all->scales[axis] = (float)sizes[k] / (float)irr_max(all->padded[axis], 1);
+        all->scales[axis] = ratio_of_sizes(all, axis);
     }
     return IRR_OK;
 }
@@ -186,7 +190,8 @@ static irr_status read_scales(const irr_node *node, interpolation *all) {
         /* The nudge keeps a third of 3 from rounding down to 0. */
         const float size = (scales[k] + 1e-6F) * (float)all->padded[axis];
         all->dims[axis] = scales[k] == 1 ? all->padded[axis] : (int64_t)fminf(size, 0x1p40F);
-        all->scales[axis] = scales[k];
+        /* Pillow knows only sizes. */
+        all->scales[axis] = is_pillow(all) ? ratio_of_sizes(all, axis) : scales[k];
     }
     return IRR_OK;
 }
@@ -209,6 +214,7 @@ static irr_status infer_interpolate(irr_node *node) {
     }
     IRR_TRY(all.sizing == BY_SIZES ? read_sizes(node, &all) : read_scales(node, &all));
     IRR_TRY(irr_resize_set_output(node, all.dims));
+    ((irr_resize *)node->params)->rounds_rows = is_pillow(&all) && input->type != IRR_F32;
     return set_tables(node, &all);
 }
 

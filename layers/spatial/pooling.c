@@ -6,6 +6,12 @@
 
 enum { MAXIMUM, MEAN };
 
+/* An axis's share of the divisor of a mean, for a window with this many taps inside the input. */
+static int64_t divisor_along(const irr_pooling *pooling, int axis, int64_t taps) {
+    const int64_t kernel = pooling->axes[axis].kernel;
+    return pooling->exclude_pad || !kernel ? irr_max(taps, 1) : kernel;
+}
+
 irr_pooling_span irr_pooling_window(const irr_pooling *pooling, int axis, int64_t position) {
     const irr_window_axis *a = &pooling->axes[axis];
     if (!a->kernel) {
@@ -16,8 +22,8 @@ irr_pooling_span irr_pooling_window(const irr_pooling *pooling, int axis, int64_
     const int64_t start = position * a->stride - a->pad_begin, room = irr_max(a->in - start, 0);
     const int64_t skipped = irr_ceil_div(irr_max(-start, 0), a->dilation);
     const int64_t taps = irr_max(irr_min(a->kernel, irr_ceil_div(room, a->dilation)) - skipped, 0);
-    const int64_t divisor = pooling->exclude_pad ? taps : a->kernel;
-    return (irr_pooling_span){start + skipped * a->dilation, taps, divisor ? 1 / (float)divisor : 0};
+    return (irr_pooling_span){start + skipped * a->dilation, taps,
+                              1 / (float)divisor_along(pooling, axis, taps)};
 }
 
 /* ---- Shape rules ---- */
@@ -133,7 +139,8 @@ static summary summarize(const irr_call *call, int64_t channel, const irr_poolin
     return result;
 }
 
-static void store_maximum(const irr_call *call, int64_t index, summary window) {
+/* The index of an empty window is that of the first element of its channel. */
+static void store_maximum(const irr_call *call, int64_t index, int64_t channel, summary window) {
     const irr_node *node = call->node;
     const irr_value *data = node->in[0];
     if (window.where >= 0 && data->type != IRR_F32) /* a double cannot hold every integer */
@@ -143,17 +150,26 @@ static void store_maximum(const irr_call *call, int64_t index, summary window) {
         irr_store_real(data->type, call->out[0], index, window.where < 0 ? -FLT_MAX : window.largest);
     if (node->output_count > 1) {
         const int axis = ((const irr_pooling *)node->params)->index_axis;
+        const int64_t where =
+            window.where < 0 ? channel * irr_dims_product(data->dims, 2, data->rank) : window.where;
         irr_store_integer(node->out[1]->type, call->out[1], index,
-                          window.where < 0 ? 0
-                                           : window.where % irr_dims_product(data->dims, axis, data->rank));
+                          where % irr_max(irr_dims_product(data->dims, axis, data->rank), 1));
     }
+}
+
+/* Divides once, so that an integer mean that lies halfway is rounded as such. */
+static void store_mean(const irr_call *call, int64_t index, double sum, const irr_pooling_span *windows) {
+    const irr_type type = call->node->out[0]->type;
+    double divisor = 1;
+    for (int k = 0; k < IRR_WINDOW_AXES; k++)
+        divisor *= (double)divisor_along(call->node->params, k, windows[k].taps);
+    irr_store_real(type, call->out[0], index, type == IRR_F32 ? sum / divisor : rint(sum / divisor));
 }
 
 static void pool_elements(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
     const irr_pooling *pooling = call->node->params;
-    const irr_value *output = call->node->out[0];
     for (int64_t index = begin; index < end; index++) {
         irr_pooling_span windows[IRR_WINDOW_AXES];
         int64_t rest = index;
@@ -162,11 +178,10 @@ static void pool_elements(void *argument, int64_t begin, int64_t end, void *scra
             rest /= pooling->axes[k].out;
         }
         const summary window = summarize(call, rest, windows);
-        const double mean = window.sum * windows[0].scale * windows[1].scale * windows[2].scale;
         if (pooling->mean)
-            irr_store_real(output->type, call->out[0], index, output->type == IRR_F32 ? mean : rint(mean));
+            store_mean(call, index, window.sum, windows);
         else
-            store_maximum(call, index, window);
+            store_maximum(call, index, rest, window);
     }
 }
 

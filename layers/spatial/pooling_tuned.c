@@ -1,5 +1,6 @@
 /* Pooling on the vector kernels, in every layout. */
 #include "layers/common/operands.h"
+#include "layers/kernels/long_sum.h"
 #include "layers/spatial/pooling.h"
 
 /* An output of few rows is spread over the pool in slices of this many channels. */
@@ -27,6 +28,13 @@ static double row_accesses(const irr_pooling *pooling, bool separable) {
 
 static bool prefers_separable(const irr_pooling *pooling) {
     return row_accesses(pooling, true) < row_accesses(pooling, false);
+}
+
+/* About the most taps that one call of the kernel adds up. */
+static double longest_sum(const irr_pooling *pooling, bool separable) {
+    const double rows = mean_taps(&pooling->axes[0]) * mean_taps(&pooling->axes[1]);
+    const double columns = mean_taps(&pooling->axes[2]);
+    return !separable ? rows * columns : rows > columns ? rows : columns;
 }
 
 /* Pools down the columns into `line`, and turns `row` into the pass along that line. */
@@ -131,7 +139,6 @@ static irr_status prepare(irr_node *node) {
     const irr_value *input = node->in[0];
     const bool channels_last = input->layout == IRR_CHANNELS_LAST;
     const int64_t block = channels_last ? input->dims[1] : irr_layout_block(input->layout);
-    tuned->kernel = pooling->mean ? kernels->mean : kernels->maximum;
     tuned->src = irr_value_strides(input);
     tuned->dst = irr_value_strides(node->out[0]);
     tuned->slice =
@@ -139,6 +146,8 @@ static irr_status prepare(irr_node *node) {
     tuned->slices = irr_ceil_div(input->dims[1], tuned->slice);
     /* A plain tensor fills the lanes only in the pass down its columns. */
     tuned->separable = input->layout == IRR_PLAIN || prefers_separable(pooling);
+    const bool is_long = longest_sum(pooling, tuned->separable) > IRR_SUM_PIECE;
+    tuned->kernel = !pooling->mean ? kernels->maximum : is_long ? kernels->long_mean : kernels->mean;
     node->scratch_bytes = tuned->separable ? pooling->axes[2].in * block * (int64_t)sizeof(float) : 0;
     return IRR_OK;
 }

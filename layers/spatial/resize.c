@@ -135,56 +135,80 @@ irr_status irr_resize_table_of(const irr_node *node, int axis, irr_resize_table 
 
 /* ---- Reference ---- */
 
-/* The input index and the weight of one of the products of the axes' taps. */
-static int64_t locate_term(const irr_node *node, const int64_t *position, int64_t term, double *weight) {
-    const irr_resize *resize = node->params;
+/* One output element in the making. */
+typedef struct element {
+    const irr_call *call;
+    int64_t position[IRR_MAX_RANK];
+    int last; /* of the resized axes */
+} element;
+
+static double as_stored(irr_type type, double value) {
+    int64_t memory = 0;
+    irr_store_real(type, &memory, 0, round(value));
+    return irr_load_real(type, &memory, 0);
+}
+
+/* The sum over the taps of the axes from `axis` on. `index` counts the input's elements up to that axis. */
+static double blend(const element *at, int axis, int64_t index) {
+    const irr_value *input = at->call->node->in[0];
+    const irr_resize *resize = at->call->node->params;
+    for (; axis < input->rank && !resize->resized[axis]; axis++)
+        index = index * input->dims[axis] + at->position[axis];
+    if (axis == input->rank)
+        return irr_load_real(input->type, at->call->in[0], index);
+    const irr_resize_table *table = &resize->tables[axis];
+    double sum = 0;
+    for (int64_t t = 0; t < table->taps; t++) {
+        const double weight = table->weights[t * table->stride + at->position[axis]];
+        if (weight != 0)
+            sum += weight * blend(at, axis + 1, index * table->in + table->first[at->position[axis]] + t);
+    }
+    return resize->rounds_rows && axis == at->last ? as_stored(input->type, sum) : sum;
+}
+
+/* The input element that the output merely repeats, or -1. */
+static int64_t copied_from(const element *at) {
+    const irr_value *input = at->call->node->in[0];
+    const irr_resize *resize = at->call->node->params;
     int64_t index = 0;
-    *weight = 1;
-    for (int axis = 0; axis < node->in[0]->rank; axis++) {
+    for (int axis = 0; axis < input->rank; axis++) {
         const irr_resize_table *table = &resize->tables[axis];
-        int64_t source = position[axis];
-        if (resize->resized[axis]) {
-            source = table->first[position[axis]] + term % table->taps;
-            *weight *= table->weights[term % table->taps * table->stride + position[axis]];
-            term /= table->taps;
-        }
-        index = index * node->in[0]->dims[axis] + source;
+        const int64_t o = at->position[axis];
+        if (resize->resized[axis] && (table->taps > 1 || table->weights[o] != 1))
+            return -1;
+        index = index * input->dims[axis] + (resize->resized[axis] ? table->first[o] : o);
     }
     return index;
 }
 
-static void resize_element(const irr_call *call, const int64_t *position, int64_t terms, int64_t index) {
+static void resize_element(const element *at, int64_t index) {
+    const irr_call *call = at->call;
     const irr_type type = call->node->in[0]->type;
-    const int64_t size = irr_type_size(type);
-    double sum = 0, weight;
-    for (int64_t term = 0; term < terms; term++) {
-        const int64_t source = locate_term(call->node, position, term, &weight);
-        if (terms == 1 && weight == 1) { /* a double cannot hold every integer */
-            memcpy((char *)call->out[0] + index * size, (const char *)call->in[0] + source * size,
-                   (size_t)size);
-            return;
-        }
-        if (weight != 0)
-            sum += weight * irr_load_real(type, call->in[0], source);
+    const int64_t size = irr_type_size(type), source = copied_from(at);
+    if (source >= 0) { /* a double cannot hold every integer */
+        memcpy((char *)call->out[0] + index * size, (const char *)call->in[0] + source * size, (size_t)size);
+        return;
     }
+    const double sum = blend(at, 0, 0);
     irr_store_real(type, call->out[0], index, type == IRR_F32 ? sum : round(sum));
 }
 
 static void resize_elements(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
-    const irr_call *call = argument;
-    const irr_resize *resize = call->node->params;
-    const irr_value *output = call->node->out[0];
-    int64_t position[IRR_MAX_RANK] = {0}, terms = 1, rest = begin;
+    element at = {.call = argument, .last = -1};
+    const irr_resize *resize = at.call->node->params;
+    const irr_value *output = at.call->node->out[0];
+    int64_t rest = begin;
     for (int axis = output->rank - 1; axis >= 0; axis--) {
-        terms *= resize->resized[axis] ? resize->tables[axis].taps : 1;
-        position[axis] = rest % output->dims[axis];
+        if (at.last < 0 && resize->resized[axis])
+            at.last = axis;
+        at.position[axis] = rest % output->dims[axis];
         rest /= output->dims[axis];
     }
     for (int64_t index = begin; index < end; index++) {
-        resize_element(call, position, terms, index);
-        for (int axis = output->rank - 1; axis >= 0 && ++position[axis] == output->dims[axis]; axis--)
-            position[axis] = 0;
+        resize_element(&at, index);
+        for (int axis = output->rank - 1; axis >= 0 && ++at.position[axis] == output->dims[axis]; axis--)
+            at.position[axis] = 0;
     }
 }
 

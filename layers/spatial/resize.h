@@ -23,7 +23,8 @@ typedef struct irr_sampling {
 typedef struct irr_resize {
     irr_resize_table tables[IRR_MAX_RANK];
     bool resized[IRR_MAX_RANK]; /* the other axes are copied, and have no table */
-    bool nearest;               /* set by Resample, whose offers depend on it */
+    bool rounds_rows; /* as Pillow does: integers are rounded and saturated after the last resized axis too */
+    bool nearest;     /* set by Resample, whose offers depend on it */
 } irr_resize;
 
 /* For infer: sets the output's shape, having checked that it is within the limits. */

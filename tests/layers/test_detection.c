@@ -79,6 +79,13 @@ static const test_case suppression_cases[] = {
      .expect = "i64[3,3]{0,0,0, 0,1,1, 0,0,1}; [3,3]{0,0,.9, 0,1,.7, 0,0,.62304063}"},
     {"NonMaxSuppression-4" BOXES ", const i64[]{2}, []{0.4}, []{0.5})", .expect = "i64[2,3]{0,0,0, 0,1,1}"},
     {"NonMaxSuppression-1" BOXES ", const i64[]{1})", .expect = "i64[2,3]{0,0,0, 0,1,1}"},
+    /* An overlap that equals the threshold does not suppress, so one of 0 keeps boxes that lie apart. */
+    {"NonMaxSuppression" BOXES ", const i64[]{9}, []{0.5}, []{0.5})",
+     .expect = "i64[3,3]{0,0,0, 0,0,1, 0,1,1}"},
+    {"NonMaxSuppression" BOXES ", const i64[]{9}, []{0}, []{0.25})",
+     .expect = "i64[3,3]{0,0,0, 0,1,1, 0,1,2}"},
+    {"d, i, n = MulticlassNms" BOXES ") iou_threshold=0.5 score_threshold=0.75",
+     .expect = "[2,6]{0,.9,0,0,1,2, 0,.8,0,0,1,1}"},
     {"NonMaxSuppression" BOXES ")", .expect = "i64[0,3]"},
     {"NonMaxSuppression([1,0,4], [1,2,0]" LIMITS ")", .expect = "i64[0,3]"},
     {"NonMaxSuppression([2,150,4], [2,3,150], const i64[]{99}, []{0.3})"},

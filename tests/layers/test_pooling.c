@@ -19,6 +19,8 @@ static const test_case cases[] = {
     {"y, i = MaxPool([1,2,4]{1,1,0,2, 4,3,5,6}) kernel=2 strides=2 axis=-1 index_element_type=i32",
      .expect = "[1,2,2]{1,2,4,6}; i32[1,2,2]{0,3,0,3}"},
     {"y, i = MaxPool([1,8,4,4]) kernel=2,2; ShapeOf(i)", .plan = "y.kernel=pool"},
+    {"y, i = MaxPool([1,2,1]{5,6}) kernel=1 pads_end=1",
+     .expect = "[1,2,2]{5,-3.4028235e38,6,-3.4028235e38}; i64[1,2,2]{0,0,1,1}"},
     {"MaxPool([0,3,4,4]) kernel=2,2", .expect = "[0,3,3,3]"},
 
     {"AvgPool([1,1,2,2,2]~iota) kernel=2,2,2", .expect = "[1,1,1,1,1]{3.5}"},
@@ -29,6 +31,18 @@ static const test_case cases[] = {
      .expect = "[1,1,3]{3,9,4}"},
     {"AvgPool([1,1,3]{2,4,8}) kernel=2 strides=2 rounding_type=ceil exclude-pad=false",
      .expect = "[1,1,2]{3,8}"},
+    {"AvgPool(i32[1,2,6]{1,1,1,0,0,0, 3,3,3,2,2,2}) kernel=6", .expect = "i32[1,2,1]{0,2}"},
+    {"AvgPool([1,1,1]{5}) kernel=1 pads_end=1 exclude-pad=true", .expect = "[1,1,2]{5,0}"},
+    {"AvgPool([1,1,6]~iota) kernel=1 strides=3 auto_pad=same_upper rounding_type=ceil",
+     .expect = "[1,1,2]{0,3}"},
+
+    /* Summed one by one in f32, these means are off by 1e-4 and more. */
+    {"AvgPool([1,2,200,200]{0.1}) kernel=200,200", .expect = "[1,2,1,1]{0.1}", .tolerance = 1e-5},
+    {"AvgPool([1,1,40000]{0.1}) kernel=40000", .expect = "[1,1,1]{0.1}", .tolerance = 1e-5},
+    {"AdaptiveAvgPool([1,1,40,1000,2]{0.1}, const i64[3]{1,1,2})", .expect = "[1,1,1,1,2]{0.1}",
+     .tolerance = 1e-5},
+    {"AvgPool([1,131,25,27]) kernel=24,25 pads_begin=1,1 exclude-pad=true"},
+    {"AvgPool([1,3,2,1300]) kernel=2,600 strides=1,70 dilations=1,2"},
 
     {"AdaptiveAvgPool([1,1,5]~iota, const i64[1]{3})", .expect = "[1,1,3]{0.5,2,3.5}"},
     {"AdaptiveAvgPool([1,9,7,5], i32[2]{4,8})", .expect = "[1,9,4,8]"},

@@ -71,6 +71,27 @@ static const test_case interpolate_cases[] = {
      .expect = "[1,1,1,4]{0,4,8,8}"},
     {"Interpolate([2,5,6,3], const i64[2]{9,4}, const i64[2]{1,2}) mode=cubic", .expect = "[2,9,4,3]"},
     {"Interpolate([2,3,4,5], const i64[4]{3,2,5,4}) mode=linear", .expect = "[3,2,5,4]"},
+    /* Pillow's filter follows the sizes, 5 and 2, whatever scale they came from. */
+    {"Interpolate([5]~iota, const [1]{0.55}) mode=bilinear_pillow shape_calculation_mode=scales",
+     .expect = "[2]{1,3}"},
+    /* Pillow cuts off the overshoot of the rows before it resizes the columns. */
+    {"Interpolate(u8[2,2]{0,255,101,101}, const i64[2]{1,4}) mode=bicubic_pillow cube_coeff=-0.5",
+     .expect = "u8[1,4]{51,77,152,178}"},
+
+    /* Summed one by one in f32, these are off by 1e-4 and more. */
+    {"Interpolate([1,1,400000]{0.1}, const i64[3]{1,1,1}) mode=bilinear_pillow", .expect = "[1,1,1]{0.1}",
+     .tolerance = 1e-5},
+    {"Interpolate([1,1,600,600,1]{0.1}, const i64[5]{1,1,1,1,1}) mode=linear antialias=true",
+     .expect = "[1,1,1,1,1]{0.1}", .tolerance = 1e-5},
+    {"Interpolate([1,9,700,17], const i64[4]{1,9,2,5}) mode=bicubic_pillow"},
+    {"Interpolate([1,3,2,700], const i64[4]{1,3,3,2}) mode=bilinear_pillow"},
+
+    /* A NaN stays within the filter's reach. */
+    {"Interpolate([1,1,2,3]{1,nan,3, nan,nan,nan}, const i64[4]{1,1,3,5}) mode=linear_onnx" BY
+     "align_corners",
+     .expect = "[1,1,3,5]{1,nan,nan,nan,3, nan,nan,nan,nan,nan, nan,nan,nan,nan,nan}"},
+    {"Interpolate([1,1,4]{1,1,1,nan}, const i64[3]{1,1,8}) mode=cubic",
+     .expect = "[1,1,8]{1,1,1,nan,nan,nan,nan,nan}"},
 
     {"Interpolate([2]" TO(4), .error = "mode"},
     {"Interpolate([2]" TO(-4) "mode=nearest", .error = "cannot resize"},

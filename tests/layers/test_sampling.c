@@ -6,6 +6,9 @@
 static const test_case region_cases[] = {
     {"ROIPooling" MAP "[3,5]{0,0,0,4,6, -1,0,0,6,6, 0,0,0,6,6}) pooled_h=1 pooled_w=2 spatial_scale=0.5",
      .expect = "[3,1,1,2]{13,14,0,0,0,0}"},
+    {"ROIPooling([2,1,1,1]{5,6}, [5,5]{0,0,0,0,0, -1,0,0,0,0, 0,0,0,0,0, 1,0,0,0,0, -1,0,0,0,0}) pooled_h=1 "
+     "pooled_w=1 spatial_scale=1",
+     .expect = "[5,1,1,1]{5,0,0,6,0}"},
     {"ROIPooling" MAP "[1,5]{0,9,9,12,12}) pooled_h=1 pooled_w=1 spatial_scale=1", .expect = "[1,1,1,1]{0}"},
     {"ROIPooling" MAP "[1,5]{0,0,0,1,1}) pooled_h=1 pooled_w=3 spatial_scale=1 method=bilinear",
      .expect = "[1,1,1,3]{6,7.5,9}"},
@@ -18,6 +21,8 @@ static const test_case region_cases[] = {
     {"PSROIPooling([1,2,1,5]~iota, [1,5]{0,0,0,1,1}) output_dim=1 spatial_scale=1 mode=bilinear "
      "spatial_bins_x=2",
      .expect = "[1,1,1,1]{4.5}"},
+    {"PSROIPooling([1,1,200,200]{0.1}, [1,5]{0,0,0,199,199}) output_dim=1 spatial_scale=1",
+     .expect = "[1,1,1,1]{0.1}", .tolerance = 1e-5},
     {"PSROIPooling([1,3,2,2], [1,5]) output_dim=1 group_size=2 spatial_scale=1", .error = "4 channels"},
     {"DeformablePSROIPooling" MAP
      "[1,5]{0,1,1,2,2}, [1,2,1,1]{1,0}) output_dim=1 spatial_scale=1 spatial_bins_x=2 trans_std=0.5",
@@ -33,6 +38,15 @@ static const test_case region_cases[] = {
      .expect = "[1,1,1,1]{2.5}"},
     {"ROIAlign" MAP "[1,4]{-1e9,-1e9,1e9,1e9}, i32[1]{0}) pooled_h=1 pooled_w=1 spatial_scale=1",
      .expect = "[1,1,1,1]{0}"},
+    {"ROIAlign([1,2,200,200]{0.1}, [1,4]{0,0,200,200}, i32[1]{0}) pooled_h=1 pooled_w=1 spatial_scale=1",
+     .expect = "[1,2,1,1]{0.1}", .tolerance = 1e-5},
+    {"ROIAlign([1,1,2,1201]~iota, [1,4]{0,0,1200,1}, i32[1]{0}) pooled_h=1 pooled_w=2 spatial_scale=1",
+     .expect = "[1,1,1,2]{900.5,1500.5}"},
+    {"ROIAlign([1,131,5,5], [1,4]{0,0,4,4}, i32[1]{0}) pooled_h=1 pooled_w=2 spatial_scale=1 "
+     "sampling_ratio=23"},
+    {"ROIAlign" MAP
+     "[1,4]{1,1,1,1}, i32[1]{0}) pooled_h=1 pooled_w=1 spatial_scale=1 aligned_mode=half_pixel",
+     .expect = "[1,1,1,1]{0}"},
     {"ROIAlign" MAP "[0,4], i32[0]) pooled_h=2 pooled_w=2 spatial_scale=1", .expect = "[0,1,2,2]"},
     {"ROIAlign" MAP "[1,4], i32[1]{-1}) pooled_h=1 pooled_w=1 spatial_scale=1", .error = "batch lacks"},
     {"ROIAlign" MAP "[1,4], i32[2]) pooled_h=1 pooled_w=1 spatial_scale=1", .error = "batch indices"},
@@ -47,6 +61,12 @@ static const test_case grid_cases[] = {
     {ROW "mode=nearest", .expect = "[1,1,1,3]{8,8,0}"},
     {ROW "mode=bicubic padding_mode=border", .expect = "[1,1,1,3]{6.1875,8.375,2}"},
     {"GridSample([1,1,1,2]{2,4}, [1,1,2,2]{-1,0, 1e30,0})", .expect = "[1,1,1,2]{1,0}"},
+    {"GridSample([1,2,1,2]{nan,4, 1,nan}, [1,1,3,2]{-9,0, 0.5,0, 9,0})",
+     .expect = "[1,2,1,3]{0,4,0, 0,nan,0}"},
+    {"GridSample(u8[1,2,1,2]{0,9, 8,4}, [1,1,2,2]{0.5,0, 9,0}) align_corners=1",
+     .expect = "u8[1,2,1,2]{7,0, 5,0}"},
+    {"GridSample(i32[1,1,1,2]{3,16777217}, [1,1,1,2]{1,0}) mode=nearest align_corners=1",
+     .expect = "i32[1,1,1,1]{16777217}"},
     {"GridSample([1,1,2,2], [2,1,1,2])", .error = "does not suit"},
     {"GridSample([1,1,0,2], [1,1,1,2])", .error = "no pixels"},
 };
