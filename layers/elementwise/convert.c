@@ -16,7 +16,8 @@ static irr_status infer_convert(irr_node *node) {
     IRR_TRY(irr_attr_type(node, "destination_type", &type));
     IRR_TRY(irr_attr_bool(node, "exact", &exact));
     IRR_REQUIRE(!exact || irr_type_bits(type) >= 8, "cannot write elements of type %s", irr_type_name(type));
-    return set_output(node, exact ? type : irr_type_computed(type));
+    /* A Convert to f16 does not round: converters wrote it for f32, even for sizes, in every FP16 file. */
+    return set_output(node, exact || type == IRR_BF16 ? type : irr_type_computed(type));
 }
 
 static irr_status infer_convert_like(irr_node *node) {

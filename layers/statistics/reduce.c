@@ -92,8 +92,8 @@ static void reference_results(void *argument, int64_t begin, int64_t end, void *
         if (x.type == IRR_BOOL && params->length == 0) {
             irr_store_integer(x.type, call->out[0], at, params->fold == IRR_FOLD_MIN);
         } else if (x.type == IRR_F32 || code == L2 || params->length == 0) {
-            const double result = finish(call->node, fold_reals(params->fold, &group, params->length));
-            irr_store_real(x.type, call->out[0], at, x.type == IRR_F32 ? result : round(result));
+            irr_store_real(x.type, call->out[0], at,
+                           finish(call->node, fold_reals(params->fold, &group, params->length)));
         } else {
             const int64_t total = fold_integers(params->fold, &group, params->length);
             irr_store_integer(x.type, call->out[0], at,

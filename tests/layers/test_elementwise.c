@@ -103,6 +103,10 @@ static const test_case conversions[] = {
     {"Convert(u8[2,3,5,7]@channels-last) destination_type=f32"},
     {"Convert(i8[19]{-128}) destination_type=f32", .expect = "[19]{-128}"},
     {"Convert(u8[19]{255}) destination_type=f32", .expect = "[19]{255}"},
+    {"x = [1,3,1]{257,259,1e5}; b = Convert(x) destination_type=bf16; p = Abs(b); h = Convert(x) "
+     "destination_type=f16;"
+     "q = Abs(h)",
+     .expect = "[1,3,1]{256,260,99840}; [1,3,1]{257,259,1e5}", .tolerance = TEST_EXACT},
     {"ConvertLike(u8[2]{1,255}, i64[1])", .expect = "i64[2]{1,255}"},
     {"FakeQuantize([6]{-1,0.5,1.5,2.4,3,9}, []{0}, []{3}, []{10}, []{40}) levels=4",
      .expect = "[6]{10,10,30,30,40,40}"},

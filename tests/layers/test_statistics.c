@@ -11,6 +11,7 @@ static const test_case reductions[] = {
     {"x = boolean[3,2]{0,0,0,1,1,1}; k = const i64[]{1}; a = ReduceLogicalAnd(x, k); b = ReduceLogicalOr(x, "
      "k)",
      .expect = "boolean[3]{0,0,1}; boolean[3]{0,1,1}"},
+    {"ReduceL2(i32[2]{2,2}, const i64[]{0})", .expect = "i32[]{2}"},
     {"ReduceProd([2,0], const i64[]{1})", .expect = "[2]{1}"},
     {"ReduceSum([2]{1,2}, const i64[0])", .expect = "[2]{1,2}"},
     {"ReduceSum([2,2,2]~iota, const i64[2]{0,2})", .expect = "[2]{10,18}"},
