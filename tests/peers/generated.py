@@ -21,7 +21,7 @@ import pytest
 from harness import Operand, compare, const, given
 from oracle import NoResult
 
-FAILURES_SHOWN = 6
+FAILURES_SHOWN = 4
 
 
 class Draw(random.Random):

@@ -48,7 +48,8 @@ class Operand:
             return self.values
         if self.dtype.kind == "f":
             return np.asarray(random.uniform(self.low, self.high, self.shape), self.dtype)
-        return np.asarray(random.integers(self.low, self.high, self.shape, endpoint=True), self.dtype)
+        wide = np.uint64 if self.dtype == np.uint64 else np.int64
+        return np.asarray(random.integers(self.low, self.high, self.shape, wide, endpoint=True), self.dtype)
 
     def __str__(self):
         if self.values is not None and self.values.size <= 12:

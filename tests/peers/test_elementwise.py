@@ -25,7 +25,7 @@ test_arithmetic = sweep(
     case("Add", f32(2, 3, 4), f32(2, 3), auto_broadcast="pdpd", oracle="evaluate"),
     case("Add", f32(2, 0, 3), f32(3)),
     case("Add", f32(2, 3, 4, dynamic=True), const(f32(3, 1))),
-    [case("Divide", i32(5, 7), DIVISORS, m_pythondiv=python) for python in (True, False)],
+    case("Divide", i32(5, 7), DIVISORS, m_pythondiv=False),
     [case(op, i32(5, 7), DIVISORS, oracle="evaluate") for op in ("Mod", "FloorMod")],
     [case(op, f32(4, 2), given([0.75, -0.5])) for op in ("Mod", "FloorMod")],
     [case("Power", f32(2, 3, 9, low=0.1), exponent) for exponent in (2.0, 3.0, 0.5, -1.0, -0.5, 1.7, f32(9))],

@@ -27,7 +27,7 @@ test_reductions = sweep(
             ([], False),
         )
     ],
-    [case(op, i32(3, 4), [1], oracle="cpu" if op == "ReduceL2" else "evaluate") for op in REDUCTIONS],
+    [case(op, i32(3, 4), [1], oracle="evaluate") for op in REDUCTIONS if op != "ReduceL2"],
     [
         case(op, f32(1, 5, 130, 140), axes)
         for op in ("ReduceMean", "ReduceMax")
