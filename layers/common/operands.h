@@ -42,7 +42,7 @@ void irr_offer_layout_pairs(const irr_node *node, irr_offers *offers,
 
 /* The blocked layout of the node's instruction set. */
 static inline irr_layout irr_node_blocked(const irr_node *node) {
-    return irr_layout_blocked(irr_isa_lanes(irr_node_isa(node)));
+    return irr_layout_blocked(irr_node_lanes(node));
 }
 
 static inline void irr_offer_in(irr_offers *offers, irr_offer offer, irr_layout layout) {
@@ -52,8 +52,9 @@ static inline void irr_offer_in(irr_offers *offers, irr_offer offer, irr_layout 
 
 /* An offer that reads input 0 in its layout, at the cost of reading and writing output 0. */
 static inline irr_offer irr_moving_offer(const irr_node *node, const irr_impl *impl) {
-    return (irr_offer){
-        .impl = impl, .laid_out_inputs = 1, .cost = 2 * irr_cost_of_bytes(irr_bytes(node->out[0]))};
+    return (irr_offer){.impl = impl,
+                       .laid_out_inputs = 1,
+                       .cost = 2 * irr_cycles(node, (irr_work){.bytes = irr_bytes(node->out[0])})};
 }
 
 #endif

@@ -14,7 +14,7 @@ irr_sampler irr_sampler_of(const irr_call *call, int64_t src_image, int64_t dst_
         .src_channel = plain ? src.group : 1,
         .dst_pixel = dst.pixel,
         .dst_channel = plain ? dst.group : 1,
-        .kernels = plain ? NULL : IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_isa(call->node)),
+        .kernels = plain ? NULL : IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_features(call->node)),
     };
 }
 

@@ -108,7 +108,7 @@ void irr_walk_run(const irr_call *call, const irr_walk *walk);
 void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *src);
 
 /* The cycles that such a copy takes, roughly. */
-double irr_view_copy_cost(const irr_view *dst, const irr_view *src);
+double irr_view_copy_cost(const irr_node *node, const irr_view *dst, const irr_view *src);
 
 /* Sets every element to `element`, or to zero if that is NULL. */
 void irr_view_fill(const irr_call *call, const irr_view *dst, const void *element);

@@ -83,9 +83,12 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
     const int last = views->rank - 1;
     const int64_t length = views->dims[last], src_step = views[SRC].strides[last];
     const bool dense = views[DST].strides[last] == 1, vectors = dense && size == sizeof(float);
-    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_isa(call->node));
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(call->node));
 
-    irr_walk walk = {.views = views, .count = 2, .cycles = irr_cost_of_bytes(2 * size), .argument = kernels};
+    irr_walk walk = {.views = views,
+                     .count = 2,
+                     .cycles = irr_cycles(call->node, (irr_work){.bytes = 2 * size}),
+                     .argument = kernels};
     if (vectors && src_step == 1 && length < LONG_ROW_FLOATS) {
         walk.fn = short_rows_block;
     } else if (vectors && src_step == 0) {
@@ -103,15 +106,15 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
     irr_walk_run(call, &walk);
 }
 
-double irr_view_copy_cost(const irr_view *dst, const irr_view *src) {
+double irr_view_copy_cost(const irr_node *node, const irr_view *dst, const irr_view *src) {
     irr_view views[] = {*dst, *src};
     irr_views_simplify(views, 2);
     const int last = views->rank - 1;
     const bool transposes = views[SRC].strides[last] > 1 && expose_transpose(views);
     const double count = (double)irr_view_count(dst), length = (double)views->dims[last];
     const double per_block = 60 / (length * (double)views->dims[last - 1]);
-    return count *
-           (irr_cost_of_bytes(2 * irr_type_size(dst->type)) + per_block + (transposes ? 0.2 : 3 / length));
+    return count * (irr_cycles(node, (irr_work){.bytes = 2 * irr_type_size(dst->type)}) + per_block +
+                    (transposes ? 0.2 : 3 / length));
 }
 
 void irr_view_fill(const irr_call *call, const irr_view *dst, const void *element) {

@@ -80,7 +80,7 @@ irr_suppression irr_suppression_start(const irr_node *node, void *memory, int64_
         .ranking = {.items = memory},
         .kept = {floats, floats + most_kept, floats + 2 * most_kept, floats + 3 * most_kept,
                  floats + 4 * most_kept, 0, margin},
-        .kernels = tuned ? IRR_KERNELS_FOR(irr_overlap_kernels, irr_node_isa(node)) : NULL,
+        .kernels = tuned ? IRR_KERNELS_FOR(irr_overlap_kernels, irr_node_features(node)) : NULL,
     };
 }
 

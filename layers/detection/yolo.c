@@ -81,8 +81,8 @@ static void activate_anchors(void *argument, int64_t begin, int64_t end, void *s
     static const irr_epilogue sigmoid = {.activation = {.kind = IRR_ACT_SIGMOID}};
     const irr_call *call = argument;
     const region_params *p = call->node->params;
-    const irr_isa isa = irr_node_isa(call->node);
-    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, isa);
+    const irr_features features = irr_node_features(call->node);
+    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, features);
     const int64_t sizes = 2 * p->cells, objectness = p->coordinates * p->cells,
                   classes = objectness + p->cells;
     const int64_t length = channels_per_anchor(p) * p->cells;
@@ -97,7 +97,7 @@ static void activate_anchors(void *argument, int64_t begin, int64_t end, void *s
                                              .rows = 1,
                                              .length = (p->softmax ? classes : length) - objectness});
         if (p->softmax && p->classes)
-            IRR_KERNELS_FOR(irr_softmax_kernels, isa)
+            IRR_KERNELS_FOR(irr_softmax_kernels, features)
                 ->softmax(false, &(irr_lines){src + classes, dst + classes, p->cells, p->classes, 1, p->cells,
                                               1, p->cells});
     }

@@ -156,7 +156,7 @@ static void vector_block(const void *argument, const irr_block *block) {
                                     .dst_stride = block->row_stride[0],
                                     .rows = block->rows,
                                     .length = block->length};
-    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(job->node))->planes(&job->epilogue, &rows);
+    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(job->node))->planes(&job->epilogue, &rows);
 }
 
 static double vector_cycles(const irr_node *node) {

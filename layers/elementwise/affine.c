@@ -17,7 +17,7 @@ static void apply(const pass *self, int64_t row, int64_t rows, int64_t first, in
     const irr_call *call = self->call;
     const irr_node *node = call->node;
     const irr_fusion *fusion = irr_fusion_of(node);
-    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(node));
+    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(node));
     irr_epilogue_rows span = {.src_stride = row_stride(node->in[0], self->length),
                               .dst_stride = row_stride(node->out[0], self->length),
                               .residual_stride = row_stride(irr_residual_value(node), self->length),
@@ -78,7 +78,7 @@ static void offer(const irr_node *node, irr_offers *offers) {
     const irr_layout last = out->rank >= 3 && irr_fusion_of(node)->axis == 1 ? IRR_CHANNELS_LAST : IRR_PLAIN;
     for (irr_layout layout = IRR_PLAIN; layout <= last; layout++) {
         const pass rows_of = describe(node, layout);
-        const double cost = node->input_count * irr_cost_of_bytes(irr_bytes(out)) +
+        const double cost = node->input_count * irr_cycles(node, (irr_work){.bytes = irr_bytes(out)}) +
                             8.0 * (double)irr_count(out) / (double)rows_of.length;
         irr_offer_add(offers, irr_fusion_offer(node, (irr_offer){.impl = &affine,
                                                                  .input_layout = layout,

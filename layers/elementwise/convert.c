@@ -28,7 +28,7 @@ static irr_status infer_convert_like(irr_node *node) {
 static void convert_block(const void *argument, const irr_block *block) {
     const irr_node *node = argument;
     const irr_type from = node->in[0]->type, to = node->out[0]->type;
-    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_isa(node));
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(node));
     for (int64_t row = 0; row < block->rows; row++) {
         const void *src = irr_block_row(block, 1, row, from);
         void *dst = irr_block_row(block, 0, row, to);

@@ -78,9 +78,11 @@ static bool lay_out_operands(const irr_node *node, irr_layout layout, unsigned *
 void irr_elementwise_offer(const irr_node *node, irr_offers *offers, const irr_impl *impl, double cycles) {
     const irr_elementwise *operands = node->params;
     const irr_value *y = node->out[0];
-    irr_offer offer = {.impl = impl, .cost = cycles * (double)irr_count(y) + irr_cost_of_bytes(irr_bytes(y))};
+    irr_offer offer = {.impl = impl,
+                       .cost = cycles * (double)irr_count(y) +
+                               irr_cycles(node, (irr_work){.bytes = irr_bytes(y)})};
     for (int k = 0; k < operands->count; k++) {
-        offer.cost += irr_cost_of_bytes(irr_bytes(node->in[k]));
+        offer.cost += irr_cycles(node, (irr_work){.bytes = irr_bytes(node->in[k])});
         if (node->in[k]->type == y->type)
             offer.in_place_inputs |= 1U << k;
     }
@@ -140,7 +142,7 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
     irr_view views[IRR_WALK_VIEWS];
     if (!view_as_runs(call, count, views))
         view_in_full(call, count, views);
-    cycles += irr_cost_of_bytes(count * irr_type_size(call->node->out[0]->type));
+    cycles += irr_cycles(call->node, (irr_work){.bytes = count * irr_type_size(call->node->out[0]->type)});
     irr_walk_run(
         call, &(irr_walk){.views = views, .count = count, .cycles = cycles, .fn = fn, .argument = argument});
     irr_clear_tail(call);
@@ -169,7 +171,7 @@ static void arithmetic_block(const void *argument, const irr_block *block) {
 
 irr_status irr_elementwise_apply(const irr_call *call, irr_arithmetic operation) {
     const irr_elementwise *operands = call->node->params;
-    const arithmetic_job job = {IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_isa(call->node)), operation,
-                                operands->count};
+    const arithmetic_job job = {IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_features(call->node)),
+                                operation, operands->count};
     return irr_elementwise_run(call, operation >= IRR_ARITHMETIC_SQRT ? 1 : 0, arithmetic_block, &job);
 }

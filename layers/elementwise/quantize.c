@@ -71,7 +71,7 @@ static irr_status run_reference(const irr_call *call) {
 }
 
 static irr_status run_vector(const irr_call *call) {
-    return run_with(call, IRR_KERNELS_FOR(irr_quantize_kernels, irr_node_isa(call->node))->quantize, 0);
+    return run_with(call, IRR_KERNELS_FOR(irr_quantize_kernels, irr_node_features(call->node))->quantize, 0);
 }
 
 static void offer_quantize(const irr_node *node, irr_offers *offers) {

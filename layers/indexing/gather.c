@@ -87,8 +87,8 @@ static irr_status run_gather(const irr_call *call) {
     *(by_pixel ? &job.outer : &job.item_bytes) *= inner;
     job.src_row_bytes = job.item_bytes * (by_pixel ? irr_value_strides(data).pixel : job.size);
     job.dst_row_bytes = job.item_bytes * (by_pixel ? irr_value_strides(y).pixel : job.picks);
-    irr_parallel(call, irr_count(y) / (by_pixel ? 1 : inner), 3 + irr_cost_of_bytes(2 * job.item_bytes),
-                 gather_items, &job);
+    irr_parallel(call, irr_count(y) / (by_pixel ? 1 : inner),
+                 3 + irr_cycles(node, (irr_work){.bytes = 2 * job.item_bytes}), gather_items, &job);
     return IRR_OK;
 }
 
@@ -186,8 +186,10 @@ static irr_status run_gather_nd(const irr_call *call) {
     const int64_t tuples = irr_dims_product(indices->dims, 0, indices->rank - 1);
     IRR_TRY(
         irr_check_indices(call, INDICES, data->dims + params->batch_axes, params->axis - params->batch_axes));
-    irr_parallel(call, tuples, 20 + irr_cost_of_bytes(2 * irr_bytes(call->node->out[0]) / tuples),
-                 gather_tuples, (void *)call);
+    irr_parallel(
+        call, tuples,
+        20 + irr_cycles(call->node, (irr_work){.bytes = 2.0 * irr_bytes(call->node->out[0]) / tuples}),
+        gather_tuples, (void *)call);
     return IRR_OK;
 }
 

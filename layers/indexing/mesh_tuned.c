@@ -36,7 +36,7 @@ static irr_status prepare(irr_node *node) {
     node->work_bytes = irr_size_mul(mesh->index_count, sizeof(int64_t));
     w->reads = mesh->action == IRR_MESH_READ;
     w->element_size = irr_type_size(node->in[0]->type);
-    w->row = IRR_KERNELS_FOR(irr_mesh_kernels, irr_node_isa(node))
+    w->row = IRR_KERNELS_FOR(irr_mesh_kernels, irr_node_features(node))
                  ->rows[mesh->action][__builtin_ctzll(w->element_size)];
     bool batched = false;
     for (int k = 0; k < mesh->rank; k++)
@@ -98,7 +98,7 @@ static irr_status run(const irr_call *call) {
     IRR_TRY(irr_mesh_load_indices(call));
     if (!w->reads && call->out[0] != call->in[0])
         irr_parallel(call, irr_ceil_div(irr_bytes(call->node->in[0]), COPY_CHUNK),
-                     irr_cost_of_bytes(COPY_CHUNK), copy_data, (void *)call);
+                     irr_cycles(call->node, (irr_work){.bytes = COPY_CHUNK}), copy_data, (void *)call);
     part whole = {.walk = w,
                   .indices = call->work,
                   .data = w->reads ? (char *)call->in[0] : call->out[0],

@@ -111,7 +111,8 @@ static void first_block(const void *argument, const irr_block *block) {
                                      .src_line = block->step[SRC],
                                      .src_step = job->steps[SRC],
                                      .dst_line = 1};
-            IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_isa(job->node))->find(!job->params.smallest, &lines);
+            IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_features(job->node))
+                ->find(!job->params.smallest, &lines);
             for (int64_t i = 0; i < lines.count; i++) {
                 const int64_t position = (int64_t)found[i];
                 ((float *)block->data[VALUES])[line_start(block, VALUES, row, first + i)] =

@@ -114,7 +114,7 @@ static void join_strips(void *argument, int64_t begin, int64_t end, void *scratc
     (void)scratch;
     const irr_call *call = argument;
     const irr_node *node = call->node;
-    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_isa(node));
+    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(node));
     const int64_t pixels = irr_count(node->out[0]) / node->out[0]->dims[1],
                   pitch = irr_value_strides(node->out[0]).pixel;
     for (int64_t first = begin * STRIP_PIXELS; first < end * STRIP_PIXELS; first += STRIP_PIXELS)
@@ -137,9 +137,10 @@ static irr_status run_concat(const irr_call *call) {
         for (int k = 0; k < node->input_count; k++)
             channels += call->in[k] != (float *)call->out[0] + params->starts[k] ? node->in[k]->dims[1] : 0;
         if (channels)
-            irr_parallel(call, irr_ceil_div(irr_count(node->out[0]) / node->out[0]->dims[1], STRIP_PIXELS),
-                         irr_cost_of_bytes(channels * 2 * STRIP_PIXELS * (int64_t)sizeof(float)), join_strips,
-                         (void *)call);
+            irr_parallel(
+                call, irr_ceil_div(irr_count(node->out[0]) / node->out[0]->dims[1], STRIP_PIXELS),
+                irr_cycles(node, (irr_work){.bytes = channels * 2 * STRIP_PIXELS * (int64_t)sizeof(float)}),
+                join_strips, (void *)call);
         return IRR_OK;
     }
     for (int k = 0; k < node->input_count; k++) {
@@ -179,7 +180,7 @@ static void offer_parts(const irr_node *node, irr_offers *offers, irr_offer offe
                         int count) {
     const parts_params *params = node->params;
     const int axis = params->axis;
-    const double copied = 2 * irr_cost_of_bytes(irr_bytes(whole)), placed = copied / 8;
+    const double copied = 2 * irr_cycles(node, (irr_work){.bytes = irr_bytes(whole)}), placed = copied / 8;
     offer.cost = irr_dims_product(whole->dims, 0, axis) == 1 ? placed : copied;
     irr_offer_in(offers, offer, IRR_PLAIN);
     if (whole->rank < 3)

@@ -81,7 +81,7 @@ static irr_offer offer_between(const irr_node *node, irr_layout from, irr_layout
     irr_view views[] = {irr_view_as(node->out[0], NULL, to, 0), irr_view_as(node->in[0], NULL, from, 0)};
     match(node, views);
     return (irr_offer){
-        .impl = &impl, .laid_out_inputs = 1, .cost = irr_view_copy_cost(&views[DST], &views[SRC])};
+        .impl = &impl, .laid_out_inputs = 1, .cost = irr_view_copy_cost(node, &views[DST], &views[SRC])};
 }
 
 static void offer_shuffle(const irr_node *node, irr_offers *offers) {

@@ -44,7 +44,8 @@ static irr_offer offer_between(const irr_node *node, irr_layout from, irr_layout
     irr_views_simplify(views, 2);
     if (views->dims[views->rank - 1] == irr_count(node->out[0]))
         return (irr_offer){.impl = &irr_impl_view, .laid_out_inputs = 1};
-    return (irr_offer){.impl = &impl, .laid_out_inputs = 1, .cost = irr_view_copy_cost(&views[0], &views[1])};
+    return (irr_offer){
+        .impl = &impl, .laid_out_inputs = 1, .cost = irr_view_copy_cost(node, &views[0], &views[1])};
 }
 
 static void offer_transpose(const irr_node *node, irr_offers *offers) {

@@ -295,7 +295,7 @@ static void multiply_packed(const pass *pass, weights kind, const float *src, fl
 }
 
 static void activate_vectors(const pass *pass, const irr_activation *activation, float *x, int64_t count) {
-    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(pass->call->node))
+    IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(pass->call->node))
         ->pixels(&(irr_epilogue){.activation = *activation},
                  &(irr_epilogue_rows){.src = x, .dst = x, .rows = 1, .length = count});
 }
@@ -312,6 +312,6 @@ void irr_recurrence_offer(const irr_node *node, irr_offers *offers) {
         [4] = {.name = "packed", .prepare = prepare, .run = run_packed, .packed_inputs = 3U << 4}};
     const irr_recurrence *self = node->params;
     if (node->in[self->w_port]->constant && node->in[self->r_port]->constant)
-        irr_offer_add(offers, (irr_offer){.impl = &packed[self->w_port],
-                                          .cost = node->flops / irr_isa_lanes(irr_node_isa(node))});
+        irr_offer_add(offers,
+                      (irr_offer){.impl = &packed[self->w_port], .cost = node->flops / irr_node_lanes(node)});
 }

@@ -200,7 +200,7 @@ static irr_status prepare(irr_node *node) {
 static void run_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
     const irr_call *call = argument;
     const dct *d = call->node->params;
-    const irr_dct_kernels *kernels = IRR_KERNELS_FOR(irr_dct_kernels, irr_node_isa(call->node));
+    const irr_dct_kernels *kernels = IRR_KERNELS_FOR(irr_dct_kernels, irr_node_features(call->node));
     const int64_t *dims = call->node->in[0]->dims, size = d->scale == 0 ? sizeof(float) : 1;
     irr_dct_strip strip = {.basis = call->node->state,
                            .src_stride = dims[3],

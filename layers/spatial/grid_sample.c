@@ -137,7 +137,7 @@ static void warp_rows(void *argument, int64_t begin, int64_t end, void *scratch)
                                .dst_channel = map.dst_channel,
                                .align_corners = p->align_corners,
                                .repeat_border = p->padding == BORDER};
-        IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_isa(call->node))->warp(&warp);
+        IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_features(call->node))->warp(&warp);
     }
 }
 

@@ -127,7 +127,7 @@ static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_
 
 static irr_status prepare(irr_node *node) {
     const irr_pooling *pooling = node->params;
-    const irr_pooling_kernels *kernels = IRR_KERNELS_FOR(irr_pooling_kernels, irr_node_isa(node));
+    const irr_pooling_kernels *kernels = IRR_KERNELS_FOR(irr_pooling_kernels, irr_node_features(node));
     tuned_pooling *tuned = node->state = IRR_NEW(node->graph->region, tuned_pooling, 1);
     IRR_ALLOCATED(tuned);
     for (int k = 0; k < IRR_WINDOW_AXES; k++) {
@@ -175,10 +175,10 @@ static bool may_have_empty_window(const irr_pooling *pooling) {
 static double cost(const irr_node *node, irr_layout layout) {
     const irr_pooling *pooling = node->params;
     const irr_value *input = node->in[0];
-    const int lanes = irr_isa_lanes(irr_node_isa(node));
+    const int lanes = irr_node_lanes(node);
     const double rows = (double)(input->dims[0] * pooling->axes[0].out * pooling->axes[1].out);
     const double width = (double)pooling->axes[2].out, channels = (double)input->dims[1];
-    const double memory = irr_cost_of_bytes(irr_bytes(input) + irr_bytes(node->out[0]));
+    const double memory = irr_cycles(node, (irr_work){.bytes = irr_bytes(input) + irr_bytes(node->out[0])});
     if (layout == IRR_PLAIN)
         return memory + rows * channels * (100 + width * (10 + mean_taps(&pooling->axes[2])));
     const double vectors = (double)irr_ceil_div(input->dims[1], lanes);

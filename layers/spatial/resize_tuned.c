@@ -75,7 +75,7 @@ static irr_status prepare(irr_node *node) {
     }
     tuned->src_volume = irr_dims_product(input->dims, begin, end) * job->src_pixel;
     tuned->dst_volume = irr_dims_product(node->out[0]->dims, begin, end) * job->dst_pixel;
-    tuned->kernels = IRR_KERNELS_FOR(irr_resize_kernels, irr_node_isa(node));
+    tuned->kernels = IRR_KERNELS_FOR(irr_resize_kernels, irr_node_features(node));
     node->scratch_bytes = irr_resize_line_floats(job) * (int64_t)sizeof(float);
     return IRR_OK;
 }
@@ -104,8 +104,8 @@ static bool applies(const irr_node *node, irr_layout layout) {
 
 static double cost(const irr_node *node, irr_layout layout) {
     const irr_value *output = node->out[0];
-    const int lanes = irr_isa_lanes(irr_node_isa(node));
-    const double memory = irr_cost_of_bytes(irr_bytes(node->in[0]) + irr_bytes(output));
+    const int lanes = irr_node_lanes(node);
+    const double memory = irr_cycles(node, (irr_work){.bytes = irr_bytes(node->in[0]) + irr_bytes(output)});
     if (layout == IRR_PLAIN)
         return memory + 2 * (double)irr_count(output) / lanes;
     const double pixels = (double)irr_count(output) / (double)output->dims[1];

@@ -72,7 +72,7 @@ static irr_status prepare_pixels(irr_node *node) {
 
 static void pixel_block(const void *argument, const irr_block *block) {
     const irr_node *node = argument;
-    const irr_lrn_kernels *kernels = IRR_KERNELS_FOR(irr_lrn_kernels, irr_node_isa(node));
+    const irr_lrn_kernels *kernels = IRR_KERNELS_FOR(irr_lrn_kernels, irr_node_features(node));
     memset(block->scratch, 0, node->scratch_bytes);
     for (int64_t row = 0; row < block->rows; row++) {
         const irr_lines l = irr_block_lines(block, row, (irr_lines){.length = node->in[0]->dims[1]});

@@ -9,7 +9,7 @@ enum { GAIN = 1, BIAS };
 enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048 };
 
 static const irr_standardize_kernels *kernels_of(const irr_call *call) {
-    return IRR_KERNELS_FOR(irr_standardize_kernels, irr_node_isa(call->node));
+    return IRR_KERNELS_FOR(irr_standardize_kernels, irr_node_features(call->node));
 }
 
 static int64_t plane_size(const irr_value *x) {
@@ -25,7 +25,8 @@ static irr_affine channel_map(const irr_call *call, double mean, double scale, i
 
 /* Applies the fused layers to rows of the output that were just written. */
 static void finish(const irr_call *call, irr_epilogue_rows rows) {
-    const irr_epilogue_kernels *kernels = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_isa(call->node));
+    const irr_epilogue_kernels *kernels =
+        IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(call->node));
     rows.src = rows.dst;
     rows.src_stride = rows.dst_stride;
     (call->node->out[0]->layout == IRR_PLAIN ? kernels->planes
@@ -186,7 +187,8 @@ static irr_status run_pixels(const irr_call *call) {
     const irr_mvn *mvn = call->node->params;
     const irr_value *x = call->node->in[0];
     const int64_t runs = run_count(call->node);
-    const double run_cycles = irr_cost_of_bytes(irr_bytes(x) / (x->dims[0] * runs));
+    const double run_cycles =
+        irr_cycles(call->node, (irr_work){.bytes = (double)irr_bytes(x) / (x->dims[0] * runs)});
     irr_parallel(call, x->dims[0] * runs, run_cycles, measure_runs, (void *)call);
     irr_parallel(call, irr_count(x) / mvn->length, 100 + 5 * (double)(runs * mvn->group_channels), make_maps,
                  (void *)call);
@@ -203,7 +205,7 @@ void irr_mvn_offer(const irr_node *node, irr_offers *offers) {
     irr_offer offer = {.impl = &rows,
                        .laid_out_inputs = 1,
                        .in_place_inputs = 1,
-                       .cost = 3 * irr_cost_of_bytes(irr_bytes(node->in[0]))};
+                       .cost = 3 * irr_cycles(node, (irr_work){.bytes = irr_bytes(node->in[0])})};
     /* The output is written before the residual is read, so that cannot be overwritten. */
     offer.matching_inputs = irr_fusion_offer(node, offer).matching_inputs;
     if (irr_mvn_has_rows(node))

@@ -78,14 +78,14 @@ typedef struct normalize_job {
 static void normalize_batch(const irr_node *node, irr_lines l) {
     float scales[BATCH];
     const irr_lines sums = {l.src, scales, l.count, l.length, l.src_line, l.src_step, 1, 0};
-    IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_isa(node))->fold(IRR_FOLD_SQUARES, &sums);
+    IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_features(node))->fold(IRR_FOLD_SQUARES, &sums);
     for (int64_t k = 0; k < l.count; k++)
         scales[k] = inverse_length(node->params, scales[k]);
     const irr_arithmetic_rows along = {l.src,      scales, l.dst, l.src_line, 1,
                                        l.dst_line, 1,      0,     l.count,    l.length};
     const irr_arithmetic_rows across = {l.src,      scales, l.dst, l.src_step, 0,
                                         l.dst_step, 1,      1,     l.length,   l.count};
-    IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_isa(node))
+    IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_features(node))
         ->apply(IRR_ARITHMETIC_MULTIPLY, l.src_step == 1 && l.dst_step == 1 ? &along : &across);
 }
 

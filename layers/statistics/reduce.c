@@ -133,7 +133,7 @@ static void fold_block(const void *argument, const irr_block *block) {
     const fold_job *job = argument;
     for (int64_t row = 0; row < block->rows; row++) {
         const irr_lines lines = irr_block_lines(block, row, job->shape);
-        IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_isa(job->node))->fold(job->fold, &lines);
+        IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_features(job->node))->fold(job->fold, &lines);
         for (int64_t k = 0; k < lines.count && job->is_last && job->node->op->code >= MEAN; k++)
             lines.dst[k * lines.dst_line] = (float)finish(job->node, lines.dst[k * lines.dst_line]);
     }
@@ -184,7 +184,7 @@ static void offer_reduce(const irr_node *node, irr_offers *offers) {
         irr_offer offer = {.impl = &impl,
                            .laid_out_inputs = 1,
                            .input_layout = layout,
-                           .cost = irr_cost_of_bytes(irr_bytes(x))};
+                           .cost = irr_cycles(node, (irr_work){.bytes = irr_bytes(x)})};
         if (layout != IRR_PLAIN && node->out[0]->rank == x->rank)
             irr_offer_in(offers, offer, layout);
         irr_offer_add(offers, offer);

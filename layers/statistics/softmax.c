@@ -57,7 +57,7 @@ static irr_status run_reference(const irr_call *call) {
 }
 
 static irr_status run_vector(const irr_call *call) {
-    return run_with(call, IRR_KERNELS_FOR(irr_softmax_kernels, irr_node_isa(call->node))->softmax, 2);
+    return run_with(call, IRR_KERNELS_FOR(irr_softmax_kernels, irr_node_features(call->node))->softmax, 2);
 }
 
 static void offer_softmax(const irr_node *node, irr_offers *offers) {

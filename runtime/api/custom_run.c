@@ -29,7 +29,7 @@ static void *port_data(const irr_call *call, int port) {
 
 static bool accepts(const irr_node *node, irr_layout layout) {
     const unsigned layouts = irr_custom_type(node)->layouts;
-    if (layouts & IRR_ACCEPTS_BLOCKED && layout == irr_layout_blocked(irr_isa_lanes(irr_node_isa(node))))
+    if (layouts & IRR_ACCEPTS_BLOCKED && layout == irr_layout_blocked(irr_node_lanes(node)))
         return true;
     return (layouts ? layouts : IRR_ACCEPTS_PLAIN) >> layout & 1;
 }
@@ -145,7 +145,7 @@ void irr_custom_offer(const irr_node *node, irr_offers *offers) {
     for (int port = 0; port < node->input_count; port++)
         offer.laid_out_inputs |= is_laid_out(node, port) ? 1U << port : 0;
     for (int port = 0; port < port_count(node); port++)
-        offer.cost += irr_cost_of_bytes(irr_bytes(port_value(node, port)));
+        offer.cost += irr_cycles(node, (irr_work){.bytes = irr_bytes(port_value(node, port))});
     for (irr_layout layout = IRR_PLAIN; layout <= IRR_BLOCKED_16; layout++) {
         if (!accepts(node, layout))
             continue;

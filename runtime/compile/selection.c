@@ -49,12 +49,12 @@ static irr_layout output_layout(const irr_value *value, const irr_offer *offer) 
     return value->rank < 3 || value->sized_at_run_time ? IRR_PLAIN : offer->output_layout;
 }
 
-static double reorder_cost(const irr_value *value, irr_layout from, irr_layout to) {
+static double reorder_cost(const irr_node *node, const irr_value *value, irr_layout from, irr_layout to) {
     if (from == to || value->constant)
         return 0;
     return irr_layouts_coincide(from, to, value->rank, value->dims)
                ? 1
-               : 200 + 3 * irr_cost_of_bytes(irr_bytes(value));
+               : irr_cycles(node, (irr_work){.calls = 2, .bytes = 3 * irr_bytes(value)});
 }
 
 /* ---- Offers ---- */
@@ -156,7 +156,7 @@ static double cost_with_inputs(const irr_node *node, const irr_offer *offer, con
         const double *cost = tallies[value->serial].cost;
         double least = INFINITY;
         for (irr_layout from = IRR_PLAIN; from <= IRR_BLOCKED_16; from++)
-            least = fmin(least, cost[from] + reorder_cost(value, from, wanted));
+            least = fmin(least, cost[from] + reorder_cost(node, value, from, wanted));
         total += least / value->use_count;
         if (i == 0 && node->op->flags & IRR_OP_FOLLOWS_LAYOUT && cost[wanted] > 0)
             total += FORBIDDING;
@@ -194,7 +194,7 @@ static void settle(irr_node *node, tally *tallies) {
         for (int i = 0; i < node->output_count; i++)
             for (irr_layout to = IRR_PLAIN; to <= IRR_BLOCKED_16; to++)
                 if (tallies[node->out[i]->serial].wanted[to])
-                    total += reorder_cost(node->out[i], output_layout(node->out[i], offer), to);
+                    total += reorder_cost(node, node->out[i], output_layout(node->out[i], offer), to);
         if (total < least) {
             least = total;
             node->choice = offer;

@@ -100,11 +100,6 @@ typedef struct irr_offer {
  * last resort unless an offer is plain throughout. */
 void irr_offer_add(irr_offers *offers, irr_offer offer);
 
-/* The cost of streaming this many bytes through one core. */
-static inline double irr_cost_of_bytes(int64_t bytes) {
-    return (double)bytes / 16;
-}
-
 /* ---- Layer types, each an irr_op of operator.h ---- */
 
 /* The layers as the runtime knows them. */
@@ -133,7 +128,6 @@ typedef struct irr_context {
 static inline irr_features irr_node_features(const irr_node *node) {
     return node->graph->context->machine.features;
 }
-#define irr_node_isa irr_node_features
 
 /* Floats per vector. */
 static inline int irr_node_lanes(const irr_node *node) {
@@ -156,10 +150,6 @@ static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
 
 /* For cutting work into pieces. Results must not depend on it. */
 int irr_node_threads(const irr_node *node);
-
-static inline int irr_isa_lanes(irr_features features) {
-    return features & IRR_CPU_AVX512 ? 16 : features & IRR_CPU_AVX2 ? 8 : 4;
-}
 
 /* Runs the shape rule of a node that a rewrite has added or changed, and marks constant outputs. */
 irr_status irr_node_infer(irr_node *node);
