@@ -12,6 +12,7 @@
 #include <math.h>
 
 #define DEFAULT_TOLERANCE 2e-4
+#define FAST_TOLERANCE 2e-2
 #define MOST_FLIPPED_SHARE 2e-3 /* of the values of a layer with steps */
 
 typedef struct comparison {
@@ -140,6 +141,7 @@ typedef struct verdict {
     size_t tensor_count;
     char *layer; /* of the failure, else of the largest error; or NULL */
     double error;
+    double *output_errors; /* for --precision fast: the largest of each output, against the f32 plan */
 } verdict;
 
 static void judge(const char *subject, const checker *self, const irr_report *reference, verdict *result) {
@@ -157,11 +159,23 @@ static void judge(const char *subject, const checker *self, const irr_report *re
     }
 }
 
-static void print_verdict(const arguments *args, const verdict *result) {
+static void print_verdict(const arguments *args, const irr_network *network, const verdict *result) {
+    json_t *outputs = args->json && args->precision ? json_array() : NULL;
+    for (int i = 0; args->precision && i < irr_network_output_count(network); i++) {
+        const char *name = irr_network_output(network, i)->name;
+        if (outputs)
+            json_array_append_new(outputs, json_pack("{so so}", "name", to_json_text(name), "error",
+                                                     to_json_number(result->output_errors[i])));
+        else if (isfinite(result->output_errors[i]))
+            printf("%s: fast differs from f32 by %.1e of its norm\n", printable(name).text,
+                   result->output_errors[i]);
+        else
+            printf("%s: fast and f32 differ in shape, or in what is finite\n", printable(name).text);
+    }
     if (args->json)
-        print_json(json_pack("{sb sI so so}", "ok", !result->failed, "tensors",
+        print_json(json_pack("{sb sI so so so*}", "ok", !result->failed, "tensors",
                              (json_int_t)result->tensor_count, "layer", to_json_text(result->layer), "error",
-                             to_json_number(result->error)));
+                             to_json_number(result->error), "outputs", outputs));
     else if (!result->failed)
         printf("ok: %zu tensors match the reference; the largest error is %.1e, in '%s'\n",
                result->tensor_count, result->error, printable(result->layer ? result->layer : "").text);
@@ -170,14 +184,45 @@ static void print_verdict(const arguments *args, const verdict *result) {
 static bool run_observed(const arguments *args, const irr_network *network, const feed *inputs,
                          irr_observer_fn *observer, checker *self, irr_request **request) {
     irr_plan *plan = NULL;
-    bool ready = succeeded(irr_options_set(args->options, IRR_OPTION_REFERENCE, observer != keep_tuned)) &&
-                 succeeded(irr_plan_create(network, args->options, &plan)) &&
-                 feed_make_up(args, network, inputs) && succeeded(irr_request_create(plan, request)) &&
-                 feed_bind(inputs, *request);
+    bool ready =
+        succeeded(irr_options_set(args->options, IRR_OPTION_REFERENCE, observer == compare_and_replace)) &&
+        succeeded(irr_plan_create(network, args->options, &plan)) && feed_make_up(args, network, inputs) &&
+        succeeded(irr_request_create(plan, request)) && feed_bind(inputs, *request);
     irr_plan_free(plan);
     if (ready)
         irr_request_observe(*request, observer, self);
     return ready && succeeded(irr_request_run(*request)) && !self->broken;
+}
+
+static double relative_error(const irr_tensor *fast, const irr_tensor *exact) {
+    if (!fits_shape(fast, exact))
+        return INFINITY;
+    double differences = 0, squares = 0;
+    for (int64_t i = 0, count = irr_tensor_count(exact); i < count; i++) {
+        const double a = (double)tensor_value(fast, i), b = (double)tensor_value(exact, i);
+        if (isfinite(a) && isfinite(b)) {
+            differences += (a - b) * (a - b);
+            squares += b * b;
+        } else if (a != b && !(isnan(a) && isnan(b))) {
+            return INFINITY;
+        }
+    }
+    return sqrt(squares > 0 ? differences / squares : differences);
+}
+
+/* Here the errors do build up with depth, as they will for the user. */
+static bool compare_with_f32(const arguments *args, const irr_network *network, const feed *inputs,
+                             checker *self, irr_request *fast, verdict *result) {
+    irr_request *exact = NULL;
+    bool ran = succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_F32)) &&
+               run_observed(args, network, inputs, NULL, self, &exact) &&
+               succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_FAST));
+    for (int i = 0; ran && i < irr_network_output_count(network); i++)
+        result->output_errors[i] =
+            fmax(result->output_errors[i],
+                 relative_error(irr_request_output(fast, i), irr_request_output(exact, i)));
+    irr_request_free(exact);
+    return ran;
 }
 
 static void checker_free(checker *self) {
@@ -193,7 +238,9 @@ static void checker_free(checker *self) {
  * own. */
 static bool check_job(const arguments *args, irr_network *network, const sources *files, int job,
                       verdict *result) {
-    checker self = {.tolerance = args->tolerance > 0 ? args->tolerance : DEFAULT_TOLERANCE};
+    checker self = {.tolerance = args->tolerance > 0 ? args->tolerance
+                                 : args->precision   ? FAST_TOLERANCE
+                                                     : DEFAULT_TOLERANCE};
     feed inputs;
     irr_request *tuned = NULL, *reference = NULL;
     irr_report *report = NULL;
@@ -201,6 +248,7 @@ static bool check_job(const arguments *args, irr_network *network, const sources
                (files->job_count > 1 || feed_fix_shapes(&inputs, network)) &&
                run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
                run_observed(args, network, &inputs, compare_and_replace, &self, &reference) &&
+               (!args->precision || compare_with_f32(args, network, &inputs, &self, tuned, result)) &&
                succeeded(irr_request_report(reference, &report));
     for (int i = 0; ran && i < irr_network_output_count(network); i++)
         compare(&self, irr_network_output(network, i)->name, irr_request_output(tuned, i),
@@ -224,12 +272,13 @@ static bool perform_check(const arguments *args) {
     if (!network)
         return false;
     sources files;
-    verdict result = {0};
+    verdict result = {.output_errors = allocate(irr_network_output_count(network), sizeof(double))};
     bool ran = sources_find(args, network, &files);
     for (int job = 0; ran && !result.failed && job < files.job_count; job++)
         ran = check_job(args, network, &files, job, &result);
     if (ran)
-        print_verdict(args, &result);
+        print_verdict(args, network, &result);
+    free(result.output_errors);
     free(result.layer);
     sources_free(&files);
     irr_network_free(network);
@@ -240,5 +289,6 @@ const command check_command = {
     "check", "NET.xml [-i [NAME=]FILE ...] [--random-weights]",
     "Compares the tuned kernels with the reference loops, and names the first layer that differs.",
     "  irrun check net.xml -i cat.jpg\n"
+    "  irrun check net.xml -i cat.jpg --precision fast\n"
     "  irrun check topology.xml --random-weights\n",
     perform_check};

@@ -63,14 +63,17 @@ static irr_status load_extensions(irr_options *options, PyObject *paths) {
 
 FUNCTION(create_options) {
     long long threads;
-    int winograd, spare_weights;
+    int winograd, fast, spare_weights;
     PyObject *extensions;
-    if (!PyArg_ParseTuple(args, "LppO!", &threads, &winograd, &spare_weights, &PyTuple_Type, &extensions))
+    if (!PyArg_ParseTuple(args, "LpppO!", &threads, &winograd, &fast, &spare_weights, &PyTuple_Type,
+                          &extensions))
         return NULL;
     irr_options *options;
     irr_status status = irr_options_create(&options);
     status = status ? status : irr_options_set(options, IRR_OPTION_THREADS, threads);
     status = status ? status : irr_options_set(options, IRR_OPTION_WINOGRAD, winograd);
+    const irr_precision precision = fast ? IRR_PRECISION_FAST : IRR_PRECISION_F32;
+    status = status ? status : irr_options_set(options, IRR_OPTION_PRECISION, precision);
     status = status ? status : irr_options_set(options, IRR_OPTION_SPARE_WEIGHTS, spare_weights);
     return wrap_options(status ? status : load_extensions(options, extensions), options);
 }

@@ -24,6 +24,8 @@ static bool set_options(const arguments *args) {
            succeeded(irr_options_set(options, IRR_OPTION_RANDOM_WEIGHTS, args->random_weights)) &&
            succeeded(irr_options_set(options, IRR_OPTION_SPARE_WEIGHTS, args->spare_weights)) &&
            succeeded(irr_options_set(options, IRR_OPTION_WINOGRAD, !args->no_winograd)) &&
+           succeeded(irr_options_set(options, IRR_OPTION_PRECISION,
+                                     args->precision ? IRR_PRECISION_FAST : IRR_PRECISION_F32)) &&
            succeeded(irr_options_set(options, IRR_OPTION_REFERENCE, args->reference));
 }
 

@@ -11,6 +11,7 @@ enum { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC };
 enum { HINT_LATENCY, HINT_NONE, HINT_THROUGHPUT }; /* and the other names of throughput */
 enum { BITS_AUTO, BITS_8, BITS_16 };
 enum { API_ASYNC, API_SYNC };
+enum { PRECISION_F32, PRECISION_FAST }; /* and the names of 16-bit types */
 
 typedef struct channel_values {
     int count; /* 0 if not given, 1 for all channels, or 3 */
@@ -45,7 +46,7 @@ typedef struct arguments {
     irr_options *options; /* holds the limits */
     int64_t max_pixels;
     int batch, threads, iterations, requests, streams, percentile;
-    int layout, bits, hint, api, fixed_choice;
+    int layout, bits, hint, api, precision, fixed_choice;
     double seconds, output_scale, threshold, tolerance;
     bool json, rgb, pair_by_order, plan, dot, counters, no_warm_up, fixed_switch;
     bool random_weights, spare_weights, no_winograd, reference, help, version;

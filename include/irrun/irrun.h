@@ -125,6 +125,10 @@ typedef struct irr_options irr_options;
 
 typedef enum irr_isa { IRR_ISA_PORTABLE, IRR_ISA_NEON, IRR_ISA_AVX2, IRR_ISA_AVX512 } irr_isa;
 
+/* IRR_PRECISION_FAST lets convolutions, matrix products and attention multiply in about 16 bits where that is
+ * faster. Outputs then differ from those of f32 by up to about 1e-2 of their norm. */
+typedef enum irr_precision { IRR_PRECISION_F32, IRR_PRECISION_FAST } irr_precision;
+
 typedef enum irr_option {
     IRR_OPTION_THREADS,        /* size of the plan's own pool; 0 (default) as for irr_pool_create() */
     IRR_OPTION_MAX_ISA,        /* an irr_isa that caps the kernels, as the IRRUN_MAX_ISA variable does */
@@ -140,8 +144,9 @@ typedef enum irr_option {
     IRR_OPTION_MAX_LOOP_TRIPS, /* of all loops in one run */
     IRR_OPTION_MAX_MEMORY,     /* bytes that a plan and one of its requests hold together */
     IRR_OPTION_SPARE_WEIGHTS,  /* 1: accept weights that go on past the last byte that the XML names */
-    IRR_OPTION_STANDARD_CPU /* 1: plan for a usual cache, so that all CPUs with these features give the same
-                               bits */
+    IRR_OPTION_STANDARD_CPU,   /* 1: plan for a usual cache, so that all CPUs with these features give the
+                                  same bits */
+    IRR_OPTION_PRECISION       /* an irr_precision; default IRR_PRECISION_F32 */
 } irr_option;
 
 IRR_API irr_status irr_options_create(irr_options **options);

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
 from ._errors import ArgumentError, Error, FileError, NetworkWarning
-from ._source import Limits, Pictures, Shape, Source
+from ._source import Limits, Pictures, Precision, Shape, Source
 
 PathLike = str | os.PathLike[str]
 Inputs = ArrayLike | Mapping[str, ArrayLike]
@@ -169,6 +169,7 @@ class Network:
         pictures: preprocessing for the first input, or by name.
         expose: inner tensors or layers to return after the outputs.
         extensions: shared objects with custom layers.
+        precision: "fast" multiplies in about 16 bits, for errors of up to 1e-2.
         winograd: False keeps to direct convolution.
         limits: new values for limits, such as {"memory": 2**30}; past one, LimitError is raised.
         spare_weights: True accepts a .bin that goes on past the last byte that the XML names.
@@ -185,6 +186,7 @@ class Network:
         pictures: Pictures | Mapping[str, Pictures] | None = None,
         expose: Iterable[str] = (),
         extensions: Iterable[PathLike] = (),
+        precision: Precision = "f32",
         winograd: bool = True,
         limits: Limits | None = None,
         spare_weights: bool = False,
@@ -198,6 +200,7 @@ class Network:
             pictures=pictures,
             expose=tuple(expose),
             extensions=tuple(Path(path).absolute() for path in extensions),
+            precision=precision,
             winograd=winograd,
             limits={} if limits is None else {**limits},
             spare_weights=spare_weights,

@@ -15,6 +15,7 @@ from . import _core
 from ._errors import ArgumentError
 
 Shape = Sequence[int | None]
+Precision = Literal["f32", "fast"]
 Value = TypeVar("Value")
 
 
@@ -83,12 +84,19 @@ class Source:
     winograd: bool
     limits: Limits
     spare_weights: bool = True  # for pickles that lack it
+    precision: Precision = "f32"
 
     def options(self) -> _core.Options:
+        if self.precision not in ("f32", "fast"):
+            raise ArgumentError(f"the precision is 'f32' or 'fast', not {self.precision!r}")
         if self.extensions:  # one that is not linked to libirrun looks for it among the global symbols
             ctypes.CDLL(_core.__file__, os.RTLD_GLOBAL)
         options = _core.create_options(
-            self.threads, self.winograd, self.spare_weights, tuple(map(os.fsencode, self.extensions))
+            self.threads,
+            self.winograd,
+            self.precision == "fast",
+            self.spare_weights,
+            tuple(map(os.fsencode, self.extensions)),
         )
         for name, value in self.limits.items():
             set_limit(options, name, value)

@@ -23,6 +23,7 @@ static const struct {
     OPTION(IRR_OPTION_MAX_MEMORY, INT64_C(16) << 30, 1, INT64_C(1) << 46),
     OPTION(IRR_OPTION_SPARE_WEIGHTS, 0, 0, 1),
     OPTION(IRR_OPTION_STANDARD_CPU, 0, 0, 1),
+    OPTION(IRR_OPTION_PRECISION, IRR_PRECISION_F32, IRR_PRECISION_F32, IRR_PRECISION_FAST),
 };
 
 irr_status irr_options_create(irr_options **options) {

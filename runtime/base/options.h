@@ -5,7 +5,7 @@
 #include "runtime/base/memory.h"
 #include <stdatomic.h>
 
-#define IRR_OPTION_COUNT (IRR_OPTION_STANDARD_CPU + 1)
+#define IRR_OPTION_COUNT (IRR_OPTION_PRECISION + 1)
 
 /* A layer's kernel or layout, as forced by a test. */
 typedef struct irr_forced {

@@ -148,6 +148,11 @@ static inline int64_t irr_node_option(const irr_node *node, irr_option option) {
     return irr_options_get(node->graph->context->options, option);
 }
 
+/* Whether its products may have about 16 bits. */
+static inline bool irr_node_is_fast(const irr_node *node) {
+    return irr_node_option(node, IRR_OPTION_PRECISION) == IRR_PRECISION_FAST;
+}
+
 /* For cutting work into pieces. Results must not depend on it. */
 int irr_node_threads(const irr_node *node);
 

@@ -44,7 +44,7 @@ def test_obeyed(network, words, field, value):
     "-op f32|-iop x:f16|-mean_values [1,2,3]|--scale_values [2]|-report_type no_counters|-report_folder x|"
     "-json_stats|-pcsort sort|-pcseq|-exec_graph_path x|-cdir x|-cache_dir x|-dump_config x|-c x|"
     "-use_device_mem|-max_irate 5|-imean [1]|-iscale [1]|-enforcebf16|-progress|-stream_output|-pin YES|"
-    "-inference_only false|-infer_precision bf16|-nstreams GPU:2|-latency_percentile 101|-ip u4|-niter 0|"
+    "-inference_only false|-infer_precision i8|-nstreams GPU:2|-latency_percentile 101|-ip u4|-niter 0|"
     "-load_config x|-data_shape [1,3][2,3]|-layout x[]|-jobs 2|-wait|-trac x".split("|"),
 )
 def test_refused_under_its_own_name(words):
