@@ -35,11 +35,9 @@ static void print_modern_types(FILE *page) {
     qsort(ops, count, sizeof *ops, compare_ops);
     fprintf(page,
             "## IR v10 and v11\n\n"
-            "Beside Parameter, Const and Result there are %d types. Each has a plain reference loop. The "
-            "pages on\n"
-            "[tensor](tensor-layers.md), [vision](vision-layers.md) and [sequence](sequence-layers.md) "
-            "layers say which\n"
-            "cases have faster kernels, and `irrun info --plan` names the kernel of each layer.\n\n"
+            "Beside Parameter, Const and Result there are %d types. Each has a plain reference loop. "
+            "[Layers](layers.md)\n"
+            "has their edge cases, and [Architecture](architecture.md#kernels) their faster kernels.\n\n"
             "| Type | Inputs | Outputs |\n|---|---|---|\n",
             count);
     for (const irr_op *op = ops; op < ops + count; op++) {

@@ -156,6 +156,16 @@ def test_the_custom_layer(tmp_path):
     assert irrun.Network(network, extensions=[extension])([-5, 1])[0].tolist() == [-3, 0]
 
 
+def test_the_worked_example_compiles(tmp_path):
+    header, kernel, layer = blocks("docs/development.md", "c")
+    (tmp_path / "layers/kernels").mkdir(parents=True)
+    (tmp_path / "layers/kernels/shrink.h").write_text(header)
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-DIRR_TARGET_PORTABLE"]
+    for source in (kernel, layer):
+        includes = [f"-I{folder}" for folder in (tmp_path, ROOT, ROOT / "include")]
+        output_of("cc", *flags, *includes, "-fsyntax-only", "-xc", "-", input=source)
+
+
 def anchors(page):
     """As GitHub makes them from headings."""
     text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
