@@ -2,12 +2,13 @@
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
-Python_add_library(irrun_python MODULE WITH_SOABI core.c)
+file(GLOB binding_sources CONFIGURE_DEPENDS *.c)
+Python_add_library(irrun_python MODULE WITH_SOABI ${binding_sources})
 target_link_libraries(irrun_python PRIVATE irrun_shared)
 set_target_properties(irrun_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY irrun INSTALL_RPATH $ORIGIN)
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY irrun INSTALL_RPATH $ORIGIN C_VISIBILITY_PRESET hidden)
 
-file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} irrun/*.py)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} irrun/*.py)
 foreach(file ${package_files})
   configure_file(${file} ${file} COPYONLY)
 endforeach()

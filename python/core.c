@@ -1,28 +1,27 @@
 /* irrun._core: the C API with its handles in capsules. irrun/_core.pyi gives the signatures. */
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "binding.h"
 
-#include <irrun/irrun.h>
 #include <irrun/layer.h>
 
-#define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args)
-
-/* Defines wrap_KIND(), and as_KIND() for PyArg_ParseTuple's "O&". */
+/* Freeing a request waits for its callback, which needs the GIL. */
 #define HANDLE(kind)                                                                                         \
     static void free_##kind(PyObject *capsule) {                                                             \
-        irr_##kind##_free(PyCapsule_GetPointer(capsule, #kind));                                             \
+        irr_##kind *handle = PyCapsule_GetPointer(capsule, #kind);                                           \
+        PyThreadState *thread = PyEval_SaveThread();                                                         \
+        irr_##kind##_free(handle);                                                                           \
+        PyEval_RestoreThread(thread);                                                                        \
     }                                                                                                        \
-    static PyObject *wrap_##kind(irr_status status, irr_##kind *handle) {                                    \
+    PyObject *wrap_##kind(irr_status status, irr_##kind *handle) {                                           \
         PyObject *capsule = status ? raise_error(status) : PyCapsule_New(handle, #kind, free_##kind);        \
         if (!capsule)                                                                                        \
             irr_##kind##_free(handle);                                                                       \
         return capsule;                                                                                      \
     }                                                                                                        \
-    static int as_##kind(PyObject *capsule, void *handle) {                                                  \
+    int as_##kind(PyObject *capsule, void *handle) {                                                         \
         return (*(irr_##kind **)handle = PyCapsule_GetPointer(capsule, #kind)) != NULL;                      \
     }
 
-static PyObject *raise_error(irr_status status) {
+PyObject *raise_error(irr_status status) {
     PyObject *message = PyUnicode_DecodeFSDefault(irr_last_error());
     if (message)
         Py_SETREF(message, PyObject_CallMethod(message, "replace", "ss", "(IRR_OPTION_SPARE_WEIGHTS)",
@@ -37,7 +36,7 @@ static PyObject *raise_error(irr_status status) {
     return NULL;
 }
 
-static PyObject *none_or_error(irr_status status) {
+PyObject *none_or_error(irr_status status) {
     return status ? raise_error(status) : Py_NewRef(Py_None);
 }
 
@@ -227,7 +226,7 @@ FUNCTION(describe_plan) {
                          irr_plan_threads(plan), irr_plan_isa(plan), irr_plan_is_stateful(plan));
 }
 
-static PyObject *dims_of(const irr_tensor *tensor) {
+PyObject *dims_of(const irr_tensor *tensor) {
     if (tensor->rank == IRR_DYNAMIC)
         Py_RETURN_NONE;
     PyObject *dims = PyTuple_New(tensor->rank);
@@ -261,9 +260,7 @@ FUNCTION(create_request) {
     return wrap_request(status, request);
 }
 
-/* Parses (request, index, array, type[, layout]). The array is dense in that layout, and the caller keeps it
- * alive while the library uses it. */
-static int parse_binding(PyObject *args, irr_request **request, int *index, irr_tensor *tensor) {
+int parse_binding(PyObject *args, irr_request **request, int *index, irr_tensor *tensor) {
     PyObject *array;
     int type, layout = IRR_PLAIN;
     Py_buffer view;
@@ -334,9 +331,6 @@ FUNCTION(reset_state) {
     Py_RETURN_NONE;
 }
 
-#define METHOD(name)                                                                                         \
-    { #name, name, METH_VARARGS, NULL }
-
 static PyMethodDef methods[] = {
     METHOD(version),         METHOD(create_options), METHOD(read_files),
     METHOD(read_memory),     METHOD(find_input),     METHOD(find_output),
@@ -348,8 +342,15 @@ static PyMethodDef methods[] = {
     METHOD(warning),         METHOD(copy_weights),   {0},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core", .m_methods = methods};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core", .m_size = -1};
 
 PyMODINIT_FUNC PyInit__core(void) {
-    return PyModuleDef_Init(&definition);
+    PyMethodDef *const tables[] = {
+        methods,
+    };
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++)
+        if (PyModule_AddFunctions(module, tables[i]) != 0)
+            Py_CLEAR(module);
+    return module;
 }
