@@ -72,9 +72,19 @@ typedef enum irr_type {
     IRR_U16,
     IRR_U8,
     IRR_BOOL, /* one byte, 0 or 1 */
-    IRR_I4,   /* constants only: two per byte, low half first */
+
+    /* The narrow types, for constants only. They are packed without gaps from the lowest bit of a byte on. */
+    IRR_I4,
     IRR_U4,
-    IRR_U1 /* constants only: eight per byte, high bit first */
+    IRR_U1, /* the exception: high bit first */
+    IRR_U2,
+    IRR_U3,
+    IRR_U6,
+    IRR_NF4, /* sixteen quantiles of a normal distribution, from -1 to 1 */
+    IRR_F4E2M1,
+    IRR_F8E4M3, /* has no infinity */
+    IRR_F8E5M2,
+    IRR_F8E8M0 /* a power of two */
 } irr_type;
 
 /* How the logical axes [N, C, spatial...] lie in memory. Dims are always given in logical order. */
@@ -346,7 +356,7 @@ IRR_API irr_status irr_request_wait(irr_request *request, int64_t timeout_ms);
 /* From any thread: a run in progress stops before its next node, with IRR_ERROR_CANCELLED. */
 IRR_API void irr_request_cancel(irr_request *request);
 
-/* Forgets what Assign layers have stored. */
+/* Forgets what Assign layers have stored, and starts seeded random numbers again. */
 IRR_API void irr_request_reset_state(irr_request *request);
 
 /* `tensor` is in plain layout and valid during the call. `id` is the same for the same tensor in every plan

@@ -17,7 +17,8 @@ static irr_status infer_convert(irr_node *node) {
     IRR_TRY(irr_attr_bool(node, "exact", &exact));
     IRR_REQUIRE(!exact || irr_type_bits(type) >= 8, "cannot write elements of type %s", irr_type_name(type));
     /* A Convert to f16 does not round: converters wrote it for f32, even for sizes, in every FP16 file. */
-    return set_output(node, exact || type == IRR_BF16 ? type : irr_type_computed(type));
+    const bool rounds = type == IRR_BF16 || (irr_type_is_float(type) && irr_type_is_narrow(type));
+    return set_output(node, exact || rounds ? type : irr_type_computed(type));
 }
 
 static irr_status infer_convert_like(irr_node *node) {
@@ -47,11 +48,11 @@ static void unpack_runs(void *argument, int64_t begin, int64_t end, void *scratc
     const irr_value *x = call->node->in[0], *y = call->node->out[0];
     const int64_t first = begin * PACKED_RUN, past = irr_min(end * PACKED_RUN, irr_count(y));
     irr_convert(x->type, (const char *)call->in[0] + first / 8 * irr_type_bits(x->type), y->type,
-                (char *)call->out[0] + first * irr_type_size(y->type), past - first);
+                (char *)call->out[0] + first / 8 * irr_type_bits(y->type), past - first);
 }
 
 static bool is_packed(const irr_node *node) {
-    return irr_type_bits(node->in[0]->type) < 8;
+    return irr_type_is_narrow(node->in[0]->type) || irr_type_is_narrow(node->out[0]->type);
 }
 
 static irr_status run_convert(const irr_call *call) {
@@ -64,9 +65,11 @@ static irr_status run_convert(const irr_call *call) {
 
 static void offer_convert(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {.name = "convert", .run = run_convert, .pitched = true};
+    if (is_packed(node))
+        return;
     if (node->in[0]->type == node->out[0]->type)
         irr_offer_unblocked(node, offers, (irr_offer){.impl = &irr_impl_view, .laid_out_inputs = 1});
-    else if (!is_packed(node))
+    else
         irr_elementwise_offer(node, offers, &impl, 0);
 }
 

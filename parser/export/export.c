@@ -124,6 +124,27 @@ static irr_status widen_type_attributes(irr_node *node) {
     return IRR_OK;
 }
 
+/* The type to which a layer rounds its values, or f32. */
+static irr_type rounded_type(const irr_node *node) {
+    const char *text = irr_attr_text(node, "destination_type");
+    irr_type type;
+    return text && irr_type_parse(text, &type) && irr_type_is_float(type) &&
+                   (type == IRR_BF16 || irr_type_is_narrow(type))
+               ? type
+               : IRR_F32;
+}
+
+/* The readers of a rounded tensor compute in f32, so OpenVINO needs a Convert back, unless they are that. */
+static irr_status export_rounding(exporter *state, const irr_node *node, irr_value *rounded) {
+    bool converted = true;
+    for (const irr_use *use = node->out[0]->uses; use; use = use->next)
+        converted &= irr_node_is(use->node, "Convert") || use->node->op == &irr_op_output;
+    rounded->type = rounded_type(node);
+    if (!converted)
+        state->copies[node->out[0]->serial] = irr_emit_convert(&state->emitter, rounded, IRR_F32);
+    return state->emitter.status;
+}
+
 static irr_status export_bodies(const irr_network *network, irr_node *node) {
     irr_region *region = node->graph->region;
     irr_body *bodies = irr_region_copy(region, node->bodies, node->body_count * (int64_t)sizeof(irr_body));
@@ -145,6 +166,8 @@ static irr_status export_layer(exporter *state, const irr_node *node) {
     for (int i = 0; i < node->output_count; i++)
         IRR_TRY(copy_names(copy->out[i], node->out[i]));
     copy->annotations = node->annotations;
+    if (rounded_type(node) != IRR_F32)
+        return irr_node_is(node, "Convert") ? export_rounding(state, node, copy->out[0]) : IRR_OK;
     IRR_TRY(widen_type_attributes(copy));
     return copy->body_count ? export_bodies(state->emitter.network, copy) : IRR_OK;
 }

@@ -18,15 +18,6 @@ typedef struct writer {
 
 static void write_graph(writer *out, const irr_graph *graph);
 
-static const char *precision_of(irr_type type) {
-    static const char *const names[] = {
-        [IRR_F32] = "FP32",  [IRR_F16] = "FP16", [IRR_BF16] = "BF16", [IRR_F64] = "FP64",
-        [IRR_I64] = "I64",   [IRR_I32] = "I32",  [IRR_I16] = "I16",   [IRR_I8] = "I8",
-        [IRR_U64] = "U64",   [IRR_U32] = "U32",  [IRR_U16] = "U16",   [IRR_U8] = "U8",
-        [IRR_BOOL] = "BOOL", [IRR_I4] = "I4",    [IRR_U4] = "U4",     [IRR_U1] = "BIN"};
-    return names[type];
-}
-
 /* A section, or NULL. Recurses on the nesting of the file that it was read from, which is limited. */
 static void write_metadata(writer *out, const irr_metadata *metadata) {
     if (metadata && metadata->text)
@@ -51,7 +42,7 @@ static void write_ports(writer *out, const irr_node *node, bool outputs) {
         const irr_value *value = outputs ? node->out[i] : node->in[i];
         irr_markup_begin(&out->xml, "port");
         irr_markup_number(&out->xml, "id", outputs ? node->input_count + i : i);
-        irr_markup_text(&out->xml, "precision", precision_of(value->type));
+        irr_markup_text(&out->xml, "precision", irr_type_port_name(value->type));
         if (value->name_count && outputs)
             irr_markup_list(&out->xml, "names", value->name_count, value->names);
         /* An unknown rank is written as one dynamic dimension. */

@@ -104,7 +104,7 @@ static irr_status read_outputs(irr_reader *reader, irr_graph *graph, irr_file_la
     layer->inputs[0].body_index = graph->output_count;
     irr_type type = source->tensor.type;
     bool widened = reader->depth || (type == IRR_F16 && reader->network->ir_version <= 10);
-    if (irr_type_is_float(type) && type != IRR_F32 && !widened)
+    if (irr_type_is_float(type) && type != IRR_F32 && !irr_type_is_narrow(type) && !widened)
         return irr_attr_set(node, "type", irr_type_name(type));
     return IRR_OK;
 }

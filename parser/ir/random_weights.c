@@ -118,7 +118,7 @@ static irr_status fill(irr_weights *weights, irr_value *value) {
     value->data = data;
     const char *name = value->producer->name;
     uint64_t state = irr_hash((uint64_t)count, name, strlen(name));
-    if (bits <= 8 && value->type != IRR_BOOL) {
+    if (bits < 8 || (bits == 8 && irr_type_is_integer(value->type))) {
         for (int64_t i = 0; i < bytes; i++)
             ((uint8_t *)data)[i] = (uint8_t)next_random(&state);
         return IRR_OK;

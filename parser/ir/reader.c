@@ -105,7 +105,7 @@ static irr_status read_graph_input(irr_reader *reader, irr_graph *graph, irr_fil
     if (!irr_reads_legacy(reader))
         IRR_TRY(read_declaration(reader, irr_xml_child(layer->xml, "data"), &port->tensor, &bounds));
     irr_tensor offered = port->tensor;
-    if (irr_type_bits(offered.type) < 8)
+    if (irr_type_is_narrow(offered.type))
         return irr_fail(IRR_ERROR_UNSUPPORTED, "an input cannot be %s", irr_type_name(offered.type));
     if (reader->depth || (offered.type == IRR_F16 && reader->network->ir_version <= 10))
         offered.type = irr_type_computed(offered.type);

@@ -3,7 +3,7 @@
 
 static irr_status check_binding(const irr_tensor *tensor, const irr_tensor *declared) {
     IRR_TRY(irr_tensor_check(tensor));
-    if (irr_type_bits(tensor->type) < 8)
+    if (irr_type_is_narrow(tensor->type))
         return irr_fail(IRR_ERROR_ARGUMENT, "type %s is for constants only", irr_type_name(tensor->type));
     bool fits = declared->rank == IRR_DYNAMIC || declared->rank == tensor->rank;
     for (int i = 0; fits && i < declared->rank; i++)

@@ -1,6 +1,7 @@
 #include "runtime/api/background.h"
 #include "runtime/api/bindings.h"
 #include "runtime/base/cpu.h"
+#include "runtime/run/counters.h"
 #include "runtime/run/variables.h"
 
 static irr_status equip(irr_request *request) {
@@ -40,6 +41,7 @@ void irr_request_free(irr_request *request) {
     if (request->running) /* a fork left it half changed */
         return;
     irr_variables_clear(&request->run);
+    irr_counters_clear(&request->run);
     irr_runner_free(request->runner);
     for (int i = 0; request->fed_back && i < request->plan->input_count; i++)
         irr_buffer_free(&request->fed_back[i]);
@@ -110,8 +112,10 @@ void irr_request_cancel(irr_request *request) {
 }
 
 void irr_request_reset_state(irr_request *request) {
-    if (request && !request->running)
-        irr_variables_clear(&request->run);
+    if (!request || request->running)
+        return;
+    irr_variables_clear(&request->run);
+    irr_counters_clear(&request->run);
 }
 
 void irr_request_profile(irr_request *request, int on) {

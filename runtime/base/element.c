@@ -1,4 +1,5 @@
 /* Reading, writing and converting elements of any type, in plain loops. */
+#include "runtime/base/narrow.h"
 #include "runtime/base/tensor.h"
 #include <math.h>
 #include <string.h>
@@ -66,6 +67,12 @@ double irr_load_real(irr_type type, const void *data, int64_t index) {
         return ((const double *)data)[index];
     case IRR_U64:
         return (double)((const uint64_t *)data)[index];
+    case IRR_NF4:
+    case IRR_F4E2M1:
+    case IRR_F8E4M3:
+    case IRR_F8E5M2:
+    case IRR_F8E8M0:
+        return irr_narrow_decode(type, irr_narrow_code(data, irr_type_bits(type), index));
     default:
         return (double)irr_load_integer(type, data, index);
     }
@@ -97,9 +104,22 @@ int64_t irr_load_integer(irr_type type, const void *data, int64_t index) {
         return bytes[index / 2] >> index % 2 * 4 & 15;
     case IRR_U1:
         return bytes[index / 8] >> (7 - index % 8) & 1;
+    case IRR_U2:
+    case IRR_U3:
+    case IRR_U6:
+        return irr_narrow_code(bytes, irr_type_bits(type), index);
     default:
         return saturate(IRR_I64, irr_load_real(type, data, index));
     }
+}
+
+/* Elements of half a byte must be written in order. */
+static void store_narrow_float(irr_type type, uint8_t *bytes, int64_t index, float value) {
+    const unsigned code = irr_narrow_encode(type, value);
+    if (irr_type_bits(type) == 8)
+        bytes[index] = (uint8_t)code;
+    else
+        bytes[index / 2] = (uint8_t)(index % 2 ? (bytes[index / 2] & 15) | code << 4 : code);
 }
 
 void irr_store_real(irr_type type, void *data, int64_t index, double value) {
@@ -111,6 +131,8 @@ void irr_store_real(irr_type type, void *data, int64_t index, double value) {
         ((uint16_t *)data)[index] = f32_to_bf16((float)value);
     else if (type == IRR_F64)
         ((double *)data)[index] = value;
+    else if (irr_type_is_float(type))
+        store_narrow_float(type, data, index, (float)value);
     else
         irr_store_integer(type, data, index, type == IRR_BOOL ? value != 0 : saturate(type, value));
 }
@@ -138,9 +160,29 @@ static void convert_one(irr_type src_type, const void *src, int64_t from, irr_ty
         irr_store_integer(dst_type, dst, to, irr_load_integer(src_type, src, from));
 }
 
+/* Through a table of every code's value. */
+static void widen_narrow(irr_type type, const uint8_t *src, float *dst, int64_t count) {
+    const int bits = irr_type_bits(type);
+    float values[256];
+    for (int code = 0; code < 1 << bits; code++)
+        values[code] = (float)irr_load_real(type, &(uint8_t){(uint8_t)code}, 0);
+    int64_t i = 0;
+    for (; bits == 8 && i < count; i++)
+        dst[i] = values[src[i]];
+    for (; bits == 4 && i + 1 < count; i += 2) {
+        dst[i] = values[src[i >> 1] & 15];
+        dst[i + 1] = values[src[i >> 1] >> 4];
+    }
+    for (; i < count; i++)
+        dst[i] = values[irr_narrow_code(src, bits, i)];
+}
+
 void irr_convert(irr_type src_type, const void *src, irr_type dst_type, void *dst, int64_t count) {
     if (src_type == dst_type && count > 0)
-        memmove(dst, src, (size_t)(count * irr_type_size(dst_type)));
+        memmove(dst, src, (size_t)irr_ceil_div(count * irr_type_bits(dst_type), 8));
+    else if (irr_type_is_narrow(src_type) && src_type != IRR_U1 && dst_type == IRR_F32 &&
+             count > 1 << irr_type_bits(src_type))
+        widen_narrow(src_type, src, dst, count);
     else
         for (int64_t i = 0; i < count; i++)
             convert_one(src_type, src, i, dst_type, dst, i);
@@ -257,7 +299,7 @@ irr_status irr_tensor_copy(const irr_tensor *src, const irr_tensor *dst) {
     if (!irr_same_dims(src, dst))
         return irr_fail(IRR_ERROR_ARGUMENT, "cannot copy shape %s into shape %s",
                         irr_dims_text(src->rank, src->dims).text, irr_dims_text(dst->rank, dst->dims).text);
-    if (irr_type_bits(dst->type) < 8)
+    if (irr_type_is_narrow(dst->type))
         return irr_fail(IRR_ERROR_ARGUMENT, "cannot convert to %s", irr_type_name(dst->type));
     IRR_TRY(irr_check_values(src, dst->type));
     irr_copy_elements(src, 0, dst);

@@ -30,10 +30,22 @@ static const struct {
     [IRR_I4] = {"i4", "I4", 4, SIGNED, IRR_I8},
     [IRR_U4] = {"u4", "U4", 4, UNSIGNED, IRR_U8},
     [IRR_U1] = {"u1", "BIN", 1, UNSIGNED, IRR_U8},
+    [IRR_U2] = {"u2", "U2", 2, UNSIGNED, IRR_U8},
+    [IRR_U3] = {"u3", "U3", 3, UNSIGNED, IRR_U8},
+    [IRR_U6] = {"u6", "U6", 6, UNSIGNED, IRR_U8},
+    [IRR_NF4] = {"nf4", "NF4", 4, FLOAT, IRR_F32, 1},
+    [IRR_F4E2M1] = {"f4e2m1", "F4E2M1", 4, FLOAT, IRR_F32, 7},
+    [IRR_F8E4M3] = {"f8e4m3", "F8E4M3", 8, FLOAT, IRR_F32, 464},
+    [IRR_F8E5M2] = {"f8e5m2", "F8E5M2", 8, FLOAT, IRR_F32, 61424},
+    [IRR_F8E8M0] = {"f8e8m0", "F8E8M0", 8, FLOAT, IRR_F32, 0x1.8p127},
 };
 
 const char *irr_type_name(irr_type type) {
     return (unsigned)type < IRR_LENGTH(types) ? types[type].name : NULL;
+}
+
+const char *irr_type_port_name(irr_type type) {
+    return types[type].port_name;
 }
 
 int irr_type_bits(irr_type type) {

@@ -13,6 +13,14 @@ static inline int64_t irr_type_size(irr_type type) {
 bool irr_type_is_float(irr_type type);
 bool irr_type_is_integer(irr_type type);
 
+/* Such a type cannot be that of an input or an output. */
+static inline bool irr_type_is_narrow(irr_type type) {
+    return type >= IRR_I4;
+}
+
+/* As IR spells the precision of a port, such as "FP32". */
+const char *irr_type_port_name(irr_type type);
+
 /* An integer or boolean type holds [least, past). Reals between the two stay finite in a float type. */
 typedef struct irr_range {
     double least, past;
@@ -22,11 +30,11 @@ irr_range irr_type_range(irr_type type);
 /* Accepts both spellings of IR ("f32", "FP32", "boolean", "BOOL", "BIN") in any letter case. */
 bool irr_type_parse(const char *name, irr_type *type);
 
-/* The type that layers compute in for a declared one: every float is f32, and 4 and 1 bits widen to 8. Other
- * types exist only in constants, which Convert reads, and at the network's inputs and outputs. */
+/* The type that layers compute in for a declared one: every float is f32, and narrow integers widen to 8
+ * bits. Other types exist only in constants, which Convert reads, and at the network's inputs and outputs. */
 irr_type irr_type_computed(irr_type declared);
 
-/* Converts `count` elements; `dst` has at least 8 bits each. Floats become integers by truncation,
+/* Converts `count` elements; `dst` is of no narrow integer type. Floats become integers by truncation,
  * saturating, NaN as 0; integers wrap. A plain loop: the Convert layer has the vector kernels. */
 void irr_convert(irr_type src_type, const void *src, irr_type dst_type, void *dst, int64_t count);
 

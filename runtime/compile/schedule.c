@@ -15,8 +15,9 @@ static bool has_work(const irr_node *node) {
 }
 
 static bool is_small(const irr_node *node) {
-    const bool needs_caller = node->op->flags & (IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME) ||
-                              node->body_count || node->op->forget || node->op == &irr_op_output;
+    const bool needs_caller =
+        node->op->flags & (IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME | IRR_OP_RANDOM) || node->body_count ||
+        node->op->forget || node->op == &irr_op_output;
     return !needs_caller && node->choice->cost < SMALL_COST;
 }
 

@@ -128,7 +128,7 @@ static irr_status deliver(irr_graph *graph, irr_node *output, const irr_tensor *
     irr_value *value = output->in[0];
     irr_type offered = irr_type_computed(value->type);
     IRR_TRY(irr_attr_type(output, "type", &offered));
-    if (irr_type_bits(offered) < 8)
+    if (irr_type_is_narrow(offered))
         offered = irr_type_computed(offered);
     *result = (irr_result){.tensor = {.type = offered, .rank = IRR_DYNAMIC}, .later = output->index == LATER};
     if (result->later)

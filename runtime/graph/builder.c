@@ -28,8 +28,9 @@ static irr_status enrol(irr_network *network, const irr_node *node, irr_id *ids)
 irr_status irr_network_add_input(irr_network *network, const char *name, const irr_tensor *tensor,
                                  irr_id *id) {
     IRR_TRY(own_name(network, &name));
-    if (!tensor || !irr_type_name(tensor->type) || irr_type_bits(tensor->type) < 8)
-        return irr_fail(IRR_ERROR_ARGUMENT, "input '%s' needs an element type of at least 8 bits", name);
+    if (!tensor || !irr_type_name(tensor->type) || irr_type_is_narrow(tensor->type))
+        return irr_fail(IRR_ERROR_ARGUMENT, "input '%s' needs an element type that is not for constants only",
+                        name);
     IRR_TRY(irr_network_check_shape(network, tensor->rank, tensor->dims));
     irr_value *value;
     IRR_TRY(irr_network_append_input(network, name, tensor, &value));

@@ -56,7 +56,7 @@ static irr_status widen_inputs(irr_node *node) {
 
 static bool foldable(const irr_node *node) {
     if (!node->input_count || node->body_count ||
-        node->op->flags & (IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME))
+        node->op->flags & (IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME | IRR_OP_RANDOM))
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (!node->in[i]->constant)

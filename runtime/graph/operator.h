@@ -16,8 +16,9 @@ enum {
                                      then calls irr_call_resize(), and what follows is planned once it has.
                                      Never folded; runs on the calling thread */
     IRR_OP_FOLLOWS_LAYOUT = 8,    /* takes its producer's layout if it offers that, whatever the cost */
-    IRR_OP_READS_STORAGE = 16, /* accepts f16, bf16, f64 and packed types; others get irr_type_computed() */
-    IRR_OP_ONLY_OFFERS = 32    /* if it makes offers, the reference loop is not added to them */
+    IRR_OP_READS_STORAGE = 16, /* accepts f16, bf16, f64 and narrow types; others get irr_type_computed() */
+    IRR_OP_ONLY_OFFERS = 32,   /* if it makes offers, the reference loop is not added to them */
+    IRR_OP_RANDOM = 64         /* never folded or merged with its like; runs on the calling thread */
 };
 
 #define IRR_MANY 0x7fffffff

@@ -14,6 +14,7 @@ typedef struct irr_run {
     atomic_bool cancelled;
     int64_t trips; /* of all loops so far, so that nesting them does not multiply the limit */
     struct irr_variables *variables; /* ReadValue and Assign; runtime/run/variables.h */
+    struct irr_counter *counters;    /* of random layers; runtime/run/counters.h */
     irr_observer_fn *observer;
     void *observer_user;
 } irr_run;

@@ -208,7 +208,7 @@ static const test_case invalid[] = {
     {IR_SUM_WITH(IR_CONST(1, "f32", "2", -8, 8)), .error = "negative", .weights = "[2]"},
     {IR_SUM_WITH(IR_CONST(1, "f32", "2", 9223372036854775807, 8)), .error = "too short", .weights = "[2]"},
     {IR_SUM_WITH(IR_CONST(1, "f32", "?", 0, 8)), .error = "dynamic", .weights = "[2]"},
-    {IR_SUM_WITH(IR_CONST(1, "nf4", "2", 0, 1)), .error = "Const of nf4", .weights = "u8[1]"},
+    {IR_SUM_WITH(IR_CONST(1, "f6", "2", 0, 1)), .error = "Const of f6", .weights = "u8[1]"},
     {IR_SUM, .error = "is empty"},
     {IR_SUM, .error = "too short for layer 'c1': it has 7 bytes where the network needs 8",
      .weights = "u8[7]"},

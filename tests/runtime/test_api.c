@@ -16,7 +16,7 @@ static void describes_itself(void **state) {
     assert_null(irr_builtin_type(-1));
     assert_string_equal(irr_type_name(IRR_BF16), "bf16");
     assert_string_equal(irr_layout_name(IRR_CHANNELS_LAST), "channels-last");
-    assert_null(irr_type_name(IRR_U1 + 1));
+    assert_null(irr_type_name(IRR_F8E8M0 + 1));
     assert_null(irr_layout_name(IRR_BLOCKED_16 + 1));
 }
 
@@ -65,7 +65,7 @@ static void tensor_copies(void **state) {
         {{IRR_F32, IRR_PLAIN, 3, {1, 3, 2}, (char *)values + 1}, "not aligned"},
         {{IRR_I8, IRR_CHANNELS_LAST, 2, {3, 2}, bytes}, "rank of at least 3"},
         {{IRR_I8, IRR_PLAIN, 1, {IRR_DYNAMIC}, bytes}, "not static"},
-        {{IRR_U1 + 1, IRR_PLAIN, 0, {0}, bytes}, "type or layout"},
+        {{IRR_F8E8M0 + 1, IRR_PLAIN, 0, {0}, bytes}, "type or layout"},
     };
     for (int i = 0; i < TEST_LENGTH(rows); i++)
         assert_fails(irr_tensor_copy(&src, &rows[i].dst), rows[i].error);

@@ -11,7 +11,7 @@
  *     [2,3]                 f32, seeded: floats in [-1,1], signed integers in -9..9, unsigned ones in 0..255
  *     i32[2,3]~0:4          seeded, from 0 to 4
  *     [2,3]~iota            0, 1, 2, ...
- *     i64[3]{1,2,3}         literal, in plain order; one value fills the tensor; i4, u4 and u1 take bytes
+ *     i64[3]{1,2,3}         literal, in plain order; one value fills the tensor; narrow types take bytes
  *     [?1,3,?8,8]           an input declared with dynamic axes, and run with these sizes
  *     [1,3,8,8]@blocked8   bound in this layout, as irr_layout_name() spells it
  *
