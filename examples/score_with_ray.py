@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import io
 import sys
 from collections.abc import Iterable
 from typing import Any, TextIO
@@ -17,8 +18,19 @@ import irrun
 import numpy as np
 import ray
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 Batch = dict[str, NDArray[Any]]
+EXTENSIONS = ["png", "jpg", "jpeg", "tif", "tiff", "bmp", "gif"]
+
+
+def decode(contents: bytes) -> NDArray[np.uint8]:
+    """Upright RGB. Ray's own reader ignores the Exif orientation, and clips grey pictures of 16 bits."""
+    picture = Image.open(io.BytesIO(contents))
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith("I;16"):
+        return np.dstack([np.rint(np.asarray(picture) / 257).astype(np.uint8)] * 3)
+    return np.asarray(picture.convert("RGB"))
 
 
 class Scorer:
@@ -26,7 +38,7 @@ class Scorer:
         self.network = network
 
     def __call__(self, batch: Batch) -> Batch:
-        scores = np.stack([self.network(picture[np.newaxis])[0].ravel() for picture in batch["image"]])
+        scores = np.stack([self.network(decode(file)[np.newaxis])[0].ravel() for file in batch["bytes"]])
         return {"path": batch["path"], "class": scores.argmax(axis=1), "score": scores.max(axis=1)}
 
 
@@ -50,7 +62,8 @@ def main() -> None:
     network = irrun.Network(
         args.network, threads=args.threads, pictures=irrun.Pictures(reverse_channels=True)
     )
-    scored = ray.data.read_images(args.folder, mode="RGB", include_paths=True).map_batches(
+    files = ray.data.read_binary_files(args.folder, include_paths=True, file_extensions=EXTENSIONS)
+    scored = files.map_batches(
         Scorer,
         fn_constructor_args=(network,),
         compute=ray.data.ActorPoolStrategy(size=args.actors),

@@ -79,11 +79,26 @@ static irr_status subtract_means(irr_weights *weights, const irr_xml *section, i
     return emitter.status;
 }
 
+/* The CPU plugin of these versions ignored a scale, a later one divided by it, and the VPU's multiplied. */
+static void note_scales(const irr_xml *section, irr_network *network) {
+    IRR_EACH_CHILD (channel, section, "channel") {
+        const irr_xml *element = irr_xml_child(channel, "scale");
+        if (!element)
+            continue;
+        float scale = 1;
+        irr_node attributes = irr_xml_as_node(element);
+        if (irr_attr_float(&attributes, "value", &scale) != IRR_OK || scale != 1)
+            network->warning =
+                "the <scale> in <pre-process> has no effect, as on the CPU plugin of this IR version";
+    }
+}
+
 irr_status irr_read_preprocess(const irr_xml *root, const irr_topology *topology, irr_weights *weights,
                                irr_region *scratch) {
     const irr_xml *section = irr_xml_child(root, "pre-process");
     if (!irr_xml_child(section, "channel"))
         return IRR_OK;
+    note_scales(section, weights->network);
     irr_file_port *port;
     irr_status status = find_input(topology, section, &port);
     if (status == IRR_OK)

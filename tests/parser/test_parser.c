@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define X IR_PARAMETER(0, "x", "f32", "2")
 #define RELU(id, name) IR_LAYER(id, name, "ReLU", IR_ONE_INPUT IR_OUTPUT(IR_DIM(2)))
@@ -368,8 +369,23 @@ static void a_decimal_comma_locale_changes_nothing(void **state) {
     test_graph_free(&graph);
 }
 
+static void a_scale_that_has_no_effect_is_reported(void **state) {
+    (void)state;
+    static const char *const files[] = {WITH_MEANS("<channel><scale value='1.0'/></channel>"),
+                                        WITH_MEANS(MEAN(0, "value='1'") MEAN(1, "value='2'"))};
+    for (int scaled = 0; scaled < 2; scaled++) {
+        irr_network *network;
+        assert_ok(irr_network_read_memory(files[scaled], strlen(files[scaled]), NULL, 0, NULL, &network));
+        const char *warning = irr_network_warning(network, 0);
+        assert_true(scaled ? warning && strstr(warning, "<scale>") : !warning);
+        assert_null(irr_network_warning(network, 1));
+        irr_network_free(network);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_scale_that_has_no_effect_is_reported),
         cmocka_unit_test(valid_files_survive_an_upgrade),
         cmocka_unit_test(names_are_kept_as_text),
         cmocka_unit_test(legacy_memory_keeps_state),

@@ -133,3 +133,16 @@ def test_a_fork_during_a_call(tmp_path, monkeypatch):
         in_a_child(without_state)
     with Held(monkeypatch, lambda: sums([1])):
         in_a_child(with_state)
+
+
+def test_a_warning_points_at_the_caller_and_is_not_repeated_by_a_pickle(recwarn):
+    port = "<output><port id='0'>" + "<dim>1</dim>" * 4 + "</port></output>"
+    xml = (
+        f"<net version='7'><layers><layer id='0' name='x' type='Input'>{port}</layer></layers>"
+        "<edges/><pre-process><channel><scale value='2'/></channel></pre-process></net>"
+    )
+    with pytest.warns(irrun.NetworkWarning, match="<scale>") as caught:
+        net = irrun.Network(xml.encode(), b"")
+    assert [warning.filename for warning in caught] == [__file__]
+    pickle.loads(pickle.dumps(net))
+    assert not recwarn
