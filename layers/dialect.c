@@ -1,6 +1,7 @@
 #include "layers/dialect.h"
 #include "layers/kernels/product/peak.h"
 #include "layers/rewrites/rewrites.h"
+#include "layers/rewrites/state/states.h"
 #include "runtime/base/cpu.h"
 #include "runtime/graph/network.h"
 
@@ -19,8 +20,8 @@ static double measure_peak(irr_features features) {
     return best;
 }
 
-const irr_dialect irr_builtin_dialect = {irr_find_op, irr_rewrite, &irr_op_convert, &irr_op_reorder,
-                                         measure_peak};
+const irr_dialect irr_builtin_dialect = {irr_find_op,     irr_rewrite,  &irr_op_convert,
+                                         &irr_op_reorder, measure_peak, irr_plan_states};
 
 irr_status irr_network_create(const irr_options *options, irr_network **network) {
     if (!network)

@@ -34,4 +34,6 @@ PyObject *dims_of(const irr_tensor *tensor);
  * alive while the library uses it. */
 int parse_binding(PyObject *args, irr_request **request, int *index, irr_tensor *tensor);
 
+extern PyMethodDef state_methods[];
+
 #endif

@@ -347,6 +347,7 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core",
 PyMODINIT_FUNC PyInit__core(void) {
     PyMethodDef *const tables[] = {
         methods,
+        state_methods,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++)

@@ -253,6 +253,10 @@ IRR_API irr_status irr_network_set_batch(irr_network *network, int64_t batch);
  * position among the outputs. */
 IRR_API irr_status irr_network_expose(irr_network *network, const char *name, int *index);
 
+/* Makes an output [..., positions, classes] hold the last position only. The product that leads to it, such
+ * as a language model's logits, is then not computed for the others. */
+IRR_API irr_status irr_network_keep_last_position(irr_network *network, int output);
+
 typedef enum irr_picture_step {
     IRR_PICTURE_RESIZE = 1,           /* take any size, and resize it bilinearly to the input's */
     IRR_PICTURE_REVERSE_CHANNELS = 2, /* RGB pictures for a BGR network, or the other way round */
@@ -356,9 +360,6 @@ IRR_API irr_status irr_request_wait(irr_request *request, int64_t timeout_ms);
 /* From any thread: a run in progress stops before its next node, with IRR_ERROR_CANCELLED. */
 IRR_API void irr_request_cancel(irr_request *request);
 
-/* Forgets what Assign layers have stored, and starts seeded random numbers again. */
-IRR_API void irr_request_reset_state(irr_request *request);
-
 /* `tensor` is in plain layout and valid during the call. `id` is the same for the same tensor in every plan
  * of one network. In a plan with IRR_OPTION_REFERENCE the observer may change the data, and later layers then
  * see the new values. */
@@ -367,6 +368,40 @@ typedef void irr_observer_fn(const char *layer, irr_id id, const irr_tensor *ten
 /* For debugging: later runs show each computed tensor that survives fusion, in order, on the running thread.
  * NULL stops that. */
 IRR_API void irr_request_observe(irr_request *request, irr_observer_fn *observer, void *user);
+
+/* ---- State: what ReadValue and Assign layers keep in a request from one successful run to the next ---- */
+
+typedef enum irr_state_kind {
+    IRR_STATE_RECURRENT, /* each run replaces it */
+    IRR_STATE_GROWING,   /* each run appends to it, as to the keys and values of a language model */
+    IRR_STATE_KEPT       /* its first value stays */
+} irr_state_kind;
+
+typedef struct irr_state_info {
+    const char *name;  /* the variable_id */
+    irr_tensor tensor; /* without data; dims and rank may be IRR_DYNAMIC */
+    irr_state_kind kind;
+    int axis; /* along which it grows; counted from the end, below 0, if the rank is dynamic */
+} irr_state_info;
+
+/* The states in the order of their names; NULL if out of range. */
+IRR_API int irr_plan_state_count(const irr_plan *plan);
+IRR_API const irr_state_info *irr_plan_state(const irr_plan *plan, int index);
+
+/* If tensor->data is NULL, fills in the state's type and dims; the rank is IRR_DYNAMIC while it has no value.
+ * Otherwise copies the value there, as irr_tensor_copy() does. */
+IRR_API irr_status irr_request_get_state(const irr_request *request, int index, irr_tensor *tensor);
+
+/* Copies a value, of any type and layout, into a state. After NULL it has none, and the next run starts from
+ * its initial value. */
+IRR_API irr_status irr_request_set_state(irr_request *request, int index, const irr_tensor *tensor);
+
+/* The same as NULL for every state. Seeded random numbers start again too. */
+IRR_API void irr_request_reset_state(irr_request *request);
+
+/* Keeps the first `length` positions of every growing state, which takes back the tokens after them. Fails,
+ * and changes nothing, if a recurrent state has a value. */
+IRR_API irr_status irr_request_trim_state(irr_request *request, int64_t length);
 
 /* ---- Reports: what a plan consists of, and where the time goes ---- */
 

@@ -1,5 +1,5 @@
 /* ReadValue and Assign: tensors that a request keeps from one run to the next. */
-#include "layers/control/body.h"
+#include "layers/control/state.h"
 #include "runtime/run/variables.h"
 #include <string.h>
 
@@ -14,34 +14,42 @@ static irr_status read_name(irr_node *node) {
     return IRR_OK;
 }
 
-/* Reads a shape such as "1,?,2..8". A dimension that can vary takes its least size. */
-static irr_status parse_shape(const char *text, irr_tensor *tensor, bool *varies) {
+/* Reads a shape such as "1,?,2..8" into `declared`, and into `least` with each axis at its least size. */
+static irr_status parse_shape(const char *text, irr_tensor *declared, irr_tensor *least) {
     const char *next = text + strspn(text, "[ ");
     if (strncmp(next, "...", 3) == 0) {
-        tensor->rank = 1;
-        *varies = true;
+        declared->rank = IRR_DYNAMIC;
+        least->rank = 1;
         return IRR_OK;
     }
-    while (*next && *next != ']') {
-        IRR_REQUIRE(tensor->rank < IRR_MAX_RANK, "variable_shape \"%s\" has too many axes", text);
+    for (declared->rank = 0; *next && *next != ']';) {
+        IRR_REQUIRE(least->rank < IRR_MAX_RANK, "variable_shape \"%s\" has too many axes", text);
         int64_t size = -1;
         const char *end = strchr("?.", *next) ? next : irr_parse_int(next, &size);
         IRR_REQUIRE(end && size >= -1, "variable_shape \"%s\" is not a shape", text);
         const size_t range = strspn(end, "?.0123456789");
-        *varies |= size < 0 || range;
-        tensor->dims[tensor->rank++] = irr_max(size, 0);
+        declared->dims[declared->rank++] = range ? IRR_DYNAMIC : size;
+        least->dims[least->rank++] = irr_max(size, 0);
         next = end + range + strspn(end + range, ", ");
     }
     return IRR_OK;
 }
 
+void irr_read_variable_declaration(const irr_node *node, irr_tensor *declared) {
+    const char *shape = irr_attr_text(node, "variable_shape"), *type = irr_attr_text(node, "variable_type");
+    irr_tensor parsed = *declared;
+    if (shape && parse_shape(shape, &parsed, &(irr_tensor){0}) == IRR_OK && parsed.rank != IRR_DYNAMIC)
+        *declared = parsed;
+    if (type)
+        irr_type_parse(type, &declared->type);
+}
+
 static irr_status infer_read(irr_node *node) {
-    irr_tensor *initial = &((variable *)node->params)->initial;
+    irr_tensor *initial = &((variable *)node->params)->initial, declared = {0};
     const char *shape = irr_attr_text(node, "variable_shape");
-    bool varies = false;
     IRR_TRY(read_name(node));
     if (shape)
-        IRR_TRY(parse_shape(shape, initial, &varies));
+        IRR_TRY(parse_shape(shape, &declared, initial));
     if (node->input_count) {
         *initial = irr_value_tensor(node->in[0]);
     } else {
@@ -49,7 +57,7 @@ static irr_status infer_read(irr_node *node) {
         IRR_TRY(irr_attr_type(node, "variable_type", &initial->type));
         initial->type = irr_type_computed(initial->type);
     }
-    return irr_declare_output(node->out[0], initial, varies);
+    return irr_declare_output(node->out[0], initial, irr_tensor_count(&declared) < 0);
 }
 
 static irr_status run_read(const irr_call *call) {
@@ -74,7 +82,7 @@ static irr_status infer_assign(irr_node *node) {
 
 static irr_status run_assign(const irr_call *call) {
     const irr_tensor value = irr_input_tensor(call, 0);
-    IRR_TRY(irr_variable_write(call->run, ((const variable *)call->node->params)->name, &value));
+    IRR_TRY(irr_variable_write(call->run, ((const variable *)call->node->params)->name, &value, value.type));
     return call->node->output_count ? irr_deliver_output(call, 0, &value) : IRR_OK;
 }
 

@@ -16,6 +16,7 @@ from ._errors import (
 )
 from ._network import Network, Request
 from ._source import Limits, Pictures
+from ._state import State
 
 __version__ = _core.version()
 __all__ = [
@@ -31,5 +32,6 @@ __all__ = [
     "Pictures",
     "Port",
     "Request",
+    "State",
     "UnsupportedError",
 ]

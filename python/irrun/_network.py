@@ -19,6 +19,7 @@ from . import _core
 from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
 from ._errors import ArgumentError, Error, FileError, NetworkWarning
 from ._source import Limits, Pictures, Precision, Shape, Source
+from ._state import State, states_of
 
 PathLike = str | os.PathLike[str]
 Inputs = ArrayLike | Mapping[str, ArrayLike]
@@ -61,6 +62,8 @@ class Plan:
         input_count, output_count, self.threads, self.isa, self.is_stateful = _core.describe_plan(self.handle)
         self.inputs = tuple(self._port(True, index) for index in range(input_count))
         self.outputs = tuple(self._port(False, index) for index in range(output_count))
+        self.states = states_of(self.handle)
+        self.state_indices = {state.name: index for index, state in enumerate(self.states)}
         self.output_names = tuple(port.name for port in self.outputs)
         # Where a shape is known beforehand, the run writes straight into the array that is returned.
         static = all(port.is_static for port in self.inputs)
@@ -77,6 +80,11 @@ class Plan:
     def _port(self, is_input: bool, index: int) -> Port:
         name, element_type, shape = _core.describe_port(self.handle, is_input, index)
         return Port(name, DTYPES[element_type], shape)
+
+    def find_state(self, name: str) -> int:
+        if name not in self.state_indices:
+            raise ArgumentError(f"no state is named {name!r}; the states are {list(self.state_indices)}")
+        return self.state_indices[name]
 
     def in_file_order(self, positional: tuple[Inputs, ...], named: dict[str, ArrayLike]) -> list[ArrayLike]:
         """Inputs without a name fill those that are left, in order."""
@@ -117,15 +125,18 @@ class Request:
         self._locks = {os.getpid(): self._lock()}
         self._cut_off = False
 
+    def _whole_handle(self) -> _core.Request:
+        if self._cut_off and self._plan.is_stateful:
+            raise Error("the process was forked during a call, so the state is lost; call reset_state()")
+        if self._cut_off:
+            self._renew()
+        return self._handle
+
     def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
         plan = self._plan
         tensors = [as_tensor(value) for value in plan.in_file_order(inputs, named)]
         with self._lock():
-            if self._cut_off and plan.is_stateful:
-                raise Error("the process was forked during a call, so the state is lost; call reset_state()")
-            if self._cut_off:
-                self._renew()
-            handle = self._handle
+            handle = self._whole_handle()
             for index, tensor in enumerate(tensors):
                 _core.set_input(handle, index, *tensor)
             bound = [self._bind_output(index) for index in range(len(plan.outputs))]
@@ -156,6 +167,31 @@ class Request:
                 self._renew()
             _core.reset_state(self._handle)
 
+    def get_state(self, name: str) -> Array | None:
+        """A copy of a state's value; None if it has none yet."""
+        index = self._plan.find_state(name)
+        with self._lock():
+            element_type, shape = _core.describe_state_value(self._whole_handle(), index)
+            if shape is None:
+                return None
+            array = np.empty(shape, DTYPES[element_type])
+            _core.copy_state(self._handle, index, array, TYPES[array.dtype])
+        return array
+
+    def set_state(self, name: str, value: ArrayLike | None) -> None:
+        """Copies a value into a state. After None, the next call starts from its initial value."""
+        index = self._plan.find_state(name)
+        with self._lock():
+            if value is None:
+                _core.forget_state(self._whole_handle(), index)
+            else:
+                _core.set_state(self._whole_handle(), index, *as_tensor(value))
+
+    def trim_state(self, length: int) -> None:
+        """Keeps the first `length` positions of every growing state."""
+        with self._lock():
+            _core.trim_state(self._whole_handle(), length)
+
 
 class Network:
     """An IR network of any version, compiled for this CPU. Call it, from any number of threads.
@@ -168,6 +204,7 @@ class Network:
         shapes: a new shape for the first input, or shapes by name; -1 or None is dynamic.
         pictures: preprocessing for the first input, or by name.
         expose: inner tensors or layers to return after the outputs.
+        last_position: True gives the first output, [..., positions, classes], for its last position only.
         extensions: shared objects with custom layers.
         precision: "fast" multiplies in about 16 bits, for errors of up to 1e-2.
         winograd: False keeps to direct convolution.
@@ -185,6 +222,7 @@ class Network:
         shapes: Shape | Mapping[str, Shape] | None = None,
         pictures: Pictures | Mapping[str, Pictures] | None = None,
         expose: Iterable[str] = (),
+        last_position: bool = False,
         extensions: Iterable[PathLike] = (),
         precision: Precision = "f32",
         winograd: bool = True,
@@ -199,6 +237,7 @@ class Network:
             shapes=shapes,
             pictures=pictures,
             expose=tuple(expose),
+            last_position=last_position,
             extensions=tuple(Path(path).absolute() for path in extensions),
             precision=precision,
             winograd=winograd,
@@ -248,6 +287,22 @@ class Network:
         """Forgets what Assign layers have stored in earlier calls of the network itself."""
         if self._stream:
             self._stream.reset_state()
+
+    def get_state(self, name: str) -> Array | None:
+        """A copy of a state's value; None if it has none yet."""
+        return (self._stream or self.request()).get_state(name)
+
+    def set_state(self, name: str, value: ArrayLike | None) -> None:
+        """Copies a value into a state. After None, the next call starts from its initial value."""
+        (self._stream or self.request()).set_state(name, value)
+
+    def trim_state(self, length: int) -> None:
+        """Keeps the first `length` positions of every growing state."""
+        (self._stream or self.request()).trim_state(length)
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        return self._plan.states
 
     @property
     def inputs(self) -> tuple[Port, ...]:

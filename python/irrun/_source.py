@@ -85,6 +85,7 @@ class Source:
     limits: Limits
     spare_weights: bool = True  # for pickles that lack it
     precision: Precision = "f32"
+    last_position: bool = False
 
     def options(self) -> _core.Options:
         if self.precision not in ("f32", "fast"):
@@ -119,6 +120,8 @@ class Source:
             _core.set_shape(network, index, dims.tobytes())
         for index, pictures in by_input(network, self.pictures).items():
             pictures._apply(network, index)
+        if self.last_position:
+            _core.keep_last_position(network, 0)
         for name in self.expose:
             _core.expose(network, name)
         return network

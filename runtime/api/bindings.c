@@ -1,7 +1,7 @@
 #include "runtime/api/bindings.h"
 #include <string.h>
 
-static irr_status check_binding(const irr_tensor *tensor, const irr_tensor *declared) {
+irr_status irr_check_binding(const irr_tensor *tensor, const irr_tensor *declared) {
     IRR_TRY(irr_tensor_check(tensor));
     if (irr_type_is_narrow(tensor->type))
         return irr_fail(IRR_ERROR_ARGUMENT, "type %s is for constants only", irr_type_name(tensor->type));
@@ -56,7 +56,7 @@ irr_status irr_bind_input(irr_request *request, int index, const irr_tensor *ten
     if (!port)
         return irr_fail(IRR_ERROR_ARGUMENT, "there is no input %d: the network has %d", index,
                         request->plan->input_count);
-    IRR_TRY(blame_port(request, "input", port, check_binding(tensor, &port->tensor)));
+    IRR_TRY(blame_port(request, "input", port, irr_check_binding(tensor, &port->tensor)));
     IRR_TRY(blame_port(request, "input", port, check_bounds(tensor, port)));
     irr_tensor bound = *tensor;
     IRR_TRY(copy_if_own(request, &request->fed_back[index], &bound));
@@ -72,7 +72,7 @@ irr_status irr_bind_output(irr_request *request, int index, const irr_tensor *te
                         request->plan->output_count);
     const irr_tensor any_shape = {.rank = IRR_DYNAMIC};
     if (tensor)
-        IRR_TRY(blame_port(request, "output", port, check_binding(tensor, &any_shape)));
+        IRR_TRY(blame_port(request, "output", port, irr_check_binding(tensor, &any_shape)));
     if (tensor && irr_runner_owns(request->runner, tensor->data))
         return blame_port(request, "output", port,
                           irr_fail(IRR_ERROR_ARGUMENT, "the tensor's memory is the request's own"));

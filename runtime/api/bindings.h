@@ -4,6 +4,9 @@
 
 #include "runtime/api/plan.h"
 
+/* Fails unless a caller's tensor is valid, and has the static dims of `declared`. */
+irr_status irr_check_binding(const irr_tensor *tensor, const irr_tensor *declared);
+
 /* irr_request_set_input() and irr_request_set_output(), for an idle request. */
 irr_status irr_bind_input(irr_request *request, int index, const irr_tensor *tensor);
 irr_status irr_bind_output(irr_request *request, int index, const irr_tensor *tensor);

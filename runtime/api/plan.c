@@ -30,17 +30,6 @@ static bool has_layer(const irr_graph *graph, const char *name) {
     return false;
 }
 
-static bool has_state(const irr_graph *graph) {
-    IRR_EACH_NODE (node, graph) {
-        if (node->op->flags & IRR_OP_STATEFUL)
-            return true;
-        for (int i = 0; i < node->body_count; i++)
-            if (has_state(node->bodies[i].graph))
-                return true;
-    }
-    return false;
-}
-
 static irr_status make_context(irr_plan *plan, const irr_options *given) {
     irr_context *context = &plan->context;
     irr_options *options;
@@ -104,6 +93,7 @@ static irr_status build(irr_plan *plan, const irr_network *network, const irr_op
     irr_graph *snapshot;
     IRR_TRY(irr_graph_copy(region, network->graph, &snapshot));
     snapshot->outermost = true;
+    IRR_TRY(network->dialect->plan_states(snapshot, &plan->context, &plan->state_count, &plan->states));
     IRR_TRY(irr_program_create(region, &plan->context, snapshot, &plan->program));
     return compile_if_static(plan);
 }
@@ -139,9 +129,6 @@ void irr_plan_free(irr_plan *plan) {
 
 int irr_plan_threads(const irr_plan *plan) {
     return plan ? irr_pool_threads(plan->context.pool) : 0;
-}
-int irr_plan_is_stateful(const irr_plan *plan) {
-    return plan && has_state(plan->program->source.graph);
 }
 const char *irr_plan_isa(const irr_plan *plan) {
     return plan ? irr_features_name(plan->context.machine.features) : NULL;

@@ -14,6 +14,8 @@ struct irr_plan {
     irr_program *program;
     int input_count, output_count;
     irr_port_info *inputs, *outputs;
+    int state_count;
+    irr_state_info *states;
     irr_compiled *compiled; /* for the plan's own input shapes; NULL if they are dynamic */
 };
 
@@ -29,5 +31,8 @@ struct irr_request {
     atomic_bool running;               /* stays set in a child that was forked during a run */
     struct irr_background *background; /* the thread for started runs, once there was one */
 };
+
+/* Fails if the request is NULL or running. */
+irr_status irr_request_check_idle(const irr_request *request);
 
 #endif

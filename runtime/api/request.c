@@ -50,7 +50,7 @@ void irr_request_free(irr_request *request) {
     irr_free(request);
 }
 
-static irr_status check_idle(const irr_request *request) {
+irr_status irr_request_check_idle(const irr_request *request) {
     if (!request)
         return irr_fail(IRR_ERROR_ARGUMENT, "the request is NULL");
     if (irr_background_busy(request->background) || request->running)
@@ -59,12 +59,12 @@ static irr_status check_idle(const irr_request *request) {
 }
 
 irr_status irr_request_set_input(irr_request *request, int index, const irr_tensor *tensor) {
-    IRR_TRY(check_idle(request));
+    IRR_TRY(irr_request_check_idle(request));
     return irr_bind_input(request, index, tensor);
 }
 
 irr_status irr_request_set_output(irr_request *request, int index, const irr_tensor *tensor) {
-    IRR_TRY(check_idle(request));
+    IRR_TRY(irr_request_check_idle(request));
     return irr_bind_output(request, index, tensor);
 }
 
@@ -90,13 +90,13 @@ static irr_status execute(irr_request *request) {
 }
 
 irr_status irr_request_run(irr_request *request) {
-    IRR_TRY(check_idle(request));
+    IRR_TRY(irr_request_check_idle(request));
     atomic_store(&request->run.cancelled, false);
     return execute(request);
 }
 
 irr_status irr_request_start(irr_request *request, irr_done_fn *done, void *user) {
-    IRR_TRY(check_idle(request));
+    IRR_TRY(irr_request_check_idle(request));
     return irr_background_start(request, execute, done, user);
 }
 
@@ -109,13 +109,6 @@ const irr_tensor *irr_request_output(const irr_request *request, int index) {
 void irr_request_cancel(irr_request *request) {
     if (request)
         atomic_store(&request->run.cancelled, true);
-}
-
-void irr_request_reset_state(irr_request *request) {
-    if (!request || request->running)
-        return;
-    irr_variables_clear(&request->run);
-    irr_counters_clear(&request->run);
 }
 
 void irr_request_profile(irr_request *request, int on) {

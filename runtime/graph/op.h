@@ -109,6 +109,11 @@ typedef struct irr_dialect {
     const irr_op *convert;                   /* attribute "destination_type"; "exact" keeps a storage type */
     const irr_op *reorder;                   /* its first offer copies between the layouts of its values */
     double (*measure_peak)(irr_features features);
+
+    /* Describes the states of a plan's copy of the network, and may rewrite it for them, before any shape is
+     * known. */
+    irr_status (*plan_states)(irr_graph *graph, const struct irr_context *context, int *count,
+                              irr_state_info **states);
 } irr_dialect;
 
 /* ---- Planning ---- */
