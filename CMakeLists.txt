@@ -37,6 +37,7 @@ find_package(Threads REQUIRED)
 find_package(LibXml2 REQUIRED)
 
 include(cmake/library.cmake)
+include(cmake/precompiled.cmake)
 
 if(IRRUN_CLI)
   add_subdirectory(cli)

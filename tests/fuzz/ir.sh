@@ -14,7 +14,7 @@ flags="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 coverage="-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls"
 
 cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DIRRUN_ASSERTS=ON -DCMAKE_C_COMPILER=clang \
-    -DCMAKE_C_FLAGS="$flags $coverage -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
+    -DCMAKE_C_FLAGS="$flags $coverage -DIRR_KEEP_LOOPS -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
 cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
 # shellcheck disable=SC2046,SC2086
 clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c \

@@ -37,7 +37,8 @@ def test_convolution(draw, operator):
     )
 
 
-@generated("ConvolutionBackpropData", "GroupConvolutionBackpropData")
+# The CPU plugin has no kernel for many of these paddings.
+@generated("ConvolutionBackpropData", "GroupConvolutionBackpropData", least=0.5)
 def test_backward_data(draw, operator):
     window = Window.drawn(draw)
     grouped = operator.startswith("Group")

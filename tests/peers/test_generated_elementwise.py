@@ -183,7 +183,14 @@ def round_trip(x, through):
 @generated()
 def test_convert_through_16_bits(draw):
     x = f32(*draw.shape(), low=-1e4, high=1e4)
-    return case(round_trip, x, through=draw.pick("f16", "bf16"), tolerance=0)
+    through = draw.pick("f16", "bf16")
+
+    # PyTorch and ONNX round to the nearest, and ties to even. The CPU plugin drops the pair of layers.
+    def rounded(x):
+        bits = x.view("u4")
+        return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view("f4")
+
+    return case(round_trip, x, through=through, oracle=rounded if through == "bf16" else "cpu", tolerance=0)
 
 
 @generated()

@@ -136,7 +136,8 @@ def test_top_k(draw, operator):
     )
     bits = draw.pick(32, 64)
 
-    # The specification cuts k to the axis. The CPU plugin writes outside its outputs, and refuses 0.
+    # The specification cuts k to the axis. The CPU plugin writes outside its outputs, refuses 0, and with a
+    # k of 1 is not stable.
     def best(x, _):
         places = np.argsort(-x if mode == "max" else x, axis, "stable").take(
             np.arange(min(k, shape[axis])), axis
@@ -152,7 +153,7 @@ def test_top_k(draw, operator):
         mode=mode,
         sort=order,
         index_element_type=f"i{bits}",
-        oracle="cpu" if 0 < k <= shape[axis] else best,
+        oracle="cpu" if stable < k <= shape[axis] else best,
         **({"stable": True} if stable else {}),
     )
 

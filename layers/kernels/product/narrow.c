@@ -106,7 +106,7 @@ static void finish_block(const irr_gemm *product, const irr_epilogue *steps, int
 }
 
 static void multiply(const irr_gemm *product) {
-    assert(product->columns <= MOST && product->depth % VEC_LANES == 0 && !product->c_vector);
+    assert(product->columns <= MOST && product->depth % VEC_LANES == 0);
     repeated epilogue;
     repeat(product, &epilogue);
     float results[(BLOCK_ROWS + VEC_LANES) * MOST];

@@ -27,9 +27,9 @@
 
 #define IRR_INLINE static inline __attribute__((always_inline))
 
-/* For loops of constant length over arrays of vectors, which stay in registers only when unrolled. With the
- * fuzzer's instrumentation they would take minutes to compile. */
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+/* For loops of constant length over arrays of vectors, which stay in registers only when unrolled. Builds
+ * that instrument or emulate them keep the loops, which compile much sooner. */
+#ifdef IRR_KEEP_LOOPS
 #define IRR_UNROLL
 #else
 #define IRR_UNROLL _Pragma("GCC unroll 32")
