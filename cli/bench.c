@@ -20,7 +20,8 @@ typedef struct benchmark {
     irr_request **requests;
     int request_count;
     int64_t frames; /* in one run */
-    double load_seconds, peak;
+    double load_seconds;
+    peaks peak;
     timing first, steady;
     irr_report *profile;
 } benchmark;
@@ -105,7 +106,7 @@ static bool profile(const arguments *args, benchmark *self) {
         !succeeded(irr_request_report(self->requests[0], &self->profile)))
         return false;
     if (args->counters)
-        self->peak = irr_plan_measure_peak(self->plan) * irr_plan_threads(self->plan);
+        self->peak = measure_peaks(self->plan, self->profile);
     return !args->trace || write_trace(args->trace, self->profile);
 }
 
@@ -123,7 +124,7 @@ static void print_time(const char *label, double seconds) {
 
 static void print_results(const arguments *args, const benchmark *self) {
     if (args->counters) {
-        print_node_table(self->profile, self->peak);
+        print_node_table(self->profile, &self->peak);
         putchar('\n');
     }
     printf("%-18s%d on %s, %d request%s at a time\n", "Threads:", thread_count(self),
@@ -156,8 +157,9 @@ static json_t *results_to_json(const arguments *args, const benchmark *self) {
     if (args->percentile)
         json_object_set_new(object, "percentile_ms", json_real(1e3 * steady->percentile));
     if (args->counters)
-        json_object_update_new(object, json_pack("{sf so}", "peak_gflops", self->peak, "nodes",
-                                                 nodes_to_json(self->profile, self->peak)));
+        json_object_update_new(object, json_pack("{sf sf so}", "peak_gflops", self->peak.floats,
+                                                 "peak_integer_gops", self->peak.integers, "nodes",
+                                                 nodes_to_json(self->profile, &self->peak)));
     return object;
 }
 

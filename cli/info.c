@@ -60,7 +60,7 @@ static void print_description(const arguments *args, const description *self) {
         printf("missing support for layer type %s\n", printable(type).text);
     if (self->report) {
         printf("\nplan for %s\n", irr_plan_isa(self->plan));
-        print_node_table(self->report, 0);
+        print_node_table(self->report, NULL);
     }
 }
 
@@ -84,7 +84,7 @@ static json_t *description_to_json(const description *self) {
     if (self->report)
         json_object_update_new(object, json_pack("{ss sI so}", "isa", irr_plan_isa(self->plan), "arena_bytes",
                                                  (json_int_t)irr_report_arena_bytes(self->report), "nodes",
-                                                 nodes_to_json(self->report, 0)));
+                                                 nodes_to_json(self->report, NULL)));
     return object;
 }
 

@@ -12,6 +12,7 @@ static command_table commands = {[RUN] = &run_command,
 
 int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error, which is cleaned up after */
+    irr_enable_amx();
     arguments args;
     arguments_parse(argc, argv, commands, &args);
     bool done = args.help || args.version || commands[args.command]->perform(&args);

@@ -213,6 +213,7 @@ FUNCTION(create_plan) {
         return NULL;
     irr_plan *plan;
     PyThreadState *thread = PyEval_SaveThread();
+    irr_enable_amx();
     irr_status status = irr_plan_create(network, options, &plan);
     PyEval_RestoreThread(thread);
     return wrap_plan(status, plan);

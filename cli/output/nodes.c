@@ -16,18 +16,31 @@ static int at_least(int width, const char *text) {
     return (int)strlen(text) > width ? (int)strlen(text) : width;
 }
 
-static void print_times(double seconds, double flops, double total_seconds, double peak) {
+/* The seconds that a node would take at the peak of its arithmetic. */
+static double least_seconds(const irr_node_info *node, const peaks *peak) {
+    return 1e-9 * node->flops / (node->arithmetic == IRR_I8 ? peak->integers : peak->floats);
+}
+
+peaks measure_peaks(const irr_plan *plan, const irr_report *report) {
+    peaks peak = {irr_plan_measure_peak(plan) * irr_plan_threads(plan), 0};
+    for (int i = 0; i < irr_report_node_count(report) && peak.integers == 0; i++)
+        if (irr_report_node(report, i)->arithmetic == IRR_I8)
+            peak.integers = irr_plan_measure_integer_peak(plan) * irr_plan_threads(plan);
+    return peak;
+}
+
+static void print_times(double seconds, double flops, double total_seconds, double least) {
     printf("%9.3f %5.1f%% ", 1e3 * seconds, total_seconds > 0 ? 100 * seconds / total_seconds : 0);
     double speed = gigaflops(flops, seconds);
     if (speed > 0)
-        printf("%8.1f %6.0f%%  ", speed, 100 * speed / peak);
+        printf("%8.1f %6.0f%%  ", speed, 100 * least / seconds);
     else
         printf("%8s %7s  ", "-", "-");
 }
 
-void print_node_table(const irr_report *report, double peak) {
+void print_node_table(const irr_report *report, const peaks *peak) {
     int count = irr_report_node_count(report), type_width = 4, kernel_width = 6, shape_width = 5;
-    double seconds = 0, flops = 0;
+    double seconds = 0, flops = 0, least = 0;
     for (int i = 0; i < count; i++) {
         const irr_node_info *node = irr_report_node(report, i);
         type_width = at_least(type_width, type_text(node).text);
@@ -35,41 +48,46 @@ void print_node_table(const irr_report *report, double peak) {
         shape_width = at_least(shape_width, shape_text(&node->output).text);
         seconds += node->seconds;
         flops += node->flops;
+        least += peak ? least_seconds(node, peak) : 0;
     }
-    static const char row[] = "%-*s  %-*s  %-13s  %-*s  %s\n";
-    if (peak > 0)
+    static const char row[] = "%-*s  %-*s  %-10s  %-13s  %-*s  %s\n";
+    if (peak)
         printf("%9s %6s %8s %7s  ", "ms", "share", "GFLOP/s", "of peak");
-    printf(row, type_width, "type", kernel_width, "kernel", "layout", shape_width, "shape", "name");
+    printf(row, type_width, "type", kernel_width, "kernel", "arithmetic", "layout", shape_width, "shape",
+           "name");
     for (int i = 0; i < count; i++) {
         const irr_node_info *node = irr_report_node(report, i);
-        if (peak > 0)
-            print_times(node->seconds, node->flops, seconds, peak);
+        if (peak)
+            print_times(node->seconds, node->flops, seconds, least_seconds(node, peak));
         printf(row, type_width, type_text(node).text, kernel_width, printable(node->kernel).text,
-               irr_layout_name(node->output.layout), shape_width, shape_text(&node->output).text,
-               printable(node->name).text);
+               irr_type_name(node->arithmetic), irr_layout_name(node->output.layout), shape_width,
+               shape_text(&node->output).text, printable(node->name).text);
     }
-    if (peak > 0)
-        print_times(seconds, flops, seconds, peak);
+    if (peak)
+        print_times(seconds, flops, seconds, least);
     printf("%d nodes, %.3f GFLOP, %.1f MB of tensors", count, 1e-9 * flops,
            1e-6 * (double)irr_report_arena_bytes(report));
-    if (peak > 0)
-        printf("; the measured FMA peak is %.1f GFLOP/s", peak);
+    if (peak)
+        printf("; the measured FMA peak is %.1f GFLOP/s", peak->floats);
+    if (peak && peak->integers > 0)
+        printf(", and that of 8-bit integers %.1f GOP/s", peak->integers);
     putchar('\n');
 }
 
-json_t *nodes_to_json(const irr_report *report, double peak) {
+json_t *nodes_to_json(const irr_report *report, const peaks *peak) {
     json_t *list = json_array();
     for (int i = 0; i < irr_report_node_count(report); i++) {
         const irr_node_info *node = irr_report_node(report, i);
-        json_t *entry =
-            checked(json_pack("{so so so ss so so so}", "name", to_json_text(node->name), "type",
-                              to_json_text(node->type), "kernel", to_json_text(node->kernel), "layout",
-                              irr_layout_name(node->output.layout), "fused", to_json_text(node->fused),
-                              "shape", to_json_shape(&node->output), "flops", to_json_number(node->flops)));
+        json_t *entry = checked(json_pack(
+            "{so so so ss ss so so so}", "name", to_json_text(node->name), "type", to_json_text(node->type),
+            "kernel", to_json_text(node->kernel), "arithmetic", irr_type_name(node->arithmetic), "layout",
+            irr_layout_name(node->output.layout), "fused", to_json_text(node->fused), "shape",
+            to_json_shape(&node->output), "flops", to_json_number(node->flops)));
         double speed = gigaflops(node->flops, node->seconds);
-        if (peak > 0)
-            json_object_update_new(entry, json_pack("{sf sf sf}", "ms", 1e3 * node->seconds, "gflops", speed,
-                                                    "peak_share", speed / peak));
+        if (peak)
+            json_object_update_new(
+                entry, json_pack("{sf sf sf}", "ms", 1e3 * node->seconds, "gflops", speed, "peak_share",
+                                 speed > 0 ? least_seconds(node, peak) / node->seconds : 0));
         json_array_append_new(list, entry);
     }
     return list;

@@ -4,9 +4,16 @@
 
 #include "cli/formats/json.h"
 
-/* `peak` is the GFLOP/s that the plan's threads could reach together; 0 leaves out the times. */
-void print_node_table(const irr_report *report, double peak);
-json_t *nodes_to_json(const irr_report *report, double peak);
+/* The GFLOP/s and GOP/s that a plan's threads could reach together; the second is 0 if no node needs it. */
+typedef struct peaks {
+    double floats, integers;
+} peaks;
+
+peaks measure_peaks(const irr_plan *plan, const irr_report *report);
+
+/* Without `peak`, these leave out the times. */
+void print_node_table(const irr_report *report, const peaks *peak);
+json_t *nodes_to_json(const irr_report *report, const peaks *peak);
 
 /* In the Trace Event format of Chrome and Perfetto. */
 bool write_trace(const char *path, const irr_report *report);

@@ -133,7 +133,13 @@ IRR_API void irr_pool_free(irr_pool *pool);
 
 typedef struct irr_options irr_options;
 
-typedef enum irr_isa { IRR_ISA_PORTABLE, IRR_ISA_NEON, IRR_ISA_AVX2, IRR_ISA_AVX512 } irr_isa;
+typedef enum irr_isa { IRR_ISA_PORTABLE, IRR_ISA_NEON, IRR_ISA_AVX2, IRR_ISA_AVX512, IRR_ISA_AMX } irr_isa;
+
+/* Asks Linux to let this process use AMX, and returns 1 if it may; plans made later then use it. The
+ * permission is for the whole process and for good, and signal stacks must then have at least AT_MINSIGSTKSZ
+ * bytes, so the library never asks by itself. Asks nothing if the CPU lacks AMX, or IRRUN_MAX_ISA excludes
+ * it. */
+IRR_API int irr_enable_amx(void);
 
 /* IRR_PRECISION_FAST lets convolutions, matrix products and attention multiply in about 16 bits where that is
  * faster. Outputs then differ from those of f32 by up to about 1e-2 of their norm. */
@@ -308,7 +314,7 @@ IRR_API int irr_plan_threads(const irr_plan *plan);
 /* 1 if its requests keep state from run to run, as ReadValue and Assign layers do; else 0. */
 IRR_API int irr_plan_is_stateful(const irr_plan *plan);
 
-/* "portable", "neon", "avx2" or "avx512". */
+/* "portable", "neon", "avx2", "avx512" or "amx". */
 IRR_API const char *irr_plan_isa(const irr_plan *plan);
 
 /* As for the network, with the output dims that follow from the input dims; NULL if out of range. */
@@ -319,6 +325,9 @@ IRR_API const irr_port_info *irr_plan_output(const irr_plan *plan, int index);
 
 /* Measures, in about 30 ms, the GFLOP/s of multiply-adds that one thread reaches with the plan's kernels. */
 IRR_API double irr_plan_measure_peak(const irr_plan *plan);
+
+/* The same for products of 8-bit integers, in GOP/s. */
+IRR_API double irr_plan_measure_integer_peak(const irr_plan *plan);
 
 /* ---- Requests ---- */
 
@@ -425,7 +434,8 @@ typedef struct irr_node_info {
     const irr_offer_info *const *offers; /* the candidates it had, in its order of preference */
     double flops;                        /* of the direct method; 0 where they are not counted */
     double seconds;                      /* mean per profiled run */
-    int chained; /* 1 if its output goes to the next node band by band, inside the cache */
+    int chained;         /* 1 if its output goes to the next node band by band, inside the cache */
+    irr_type arithmetic; /* what it computes in; IRR_I8 for products of 8-bit integers */
 } irr_node_info;
 
 typedef struct irr_span_info {

@@ -53,7 +53,7 @@ irr_status irr_infer_port_shapes(const irr_network *network, irr_graph *graph, b
     irr_context context = {
         .dialect = network->dialect, .options = network->options, .network = (irr_network *)network};
     irr_graph scratch = {.region = &region, .context = &context, .budget = &budget};
-    IRR_TRY(irr_machine_describe(IRR_ISA_PORTABLE, true, &context.machine));
+    irr_machine_describe(0, true, &context.machine);
     irr_status status = irr_pool_create(1, &context.pool);
     if (status == IRR_OK)
         status = irr_budget_explain(&budget, infer_all(graph, &scratch, stale));

@@ -43,8 +43,10 @@ static irr_status make_context(irr_plan *plan, const irr_options *given) {
         if (!has_layer(context->network->graph, options->forced[i].layer))
             return irr_fail(IRR_ERROR_ARGUMENT, "cannot force layer '%.200s': there is none",
                             options->forced[i].layer);
-    IRR_TRY(irr_machine_describe((irr_isa)irr_options_get(options, IRR_OPTION_MAX_ISA),
-                                 irr_options_get(options, IRR_OPTION_STANDARD_CPU), &context->machine));
+    irr_features features;
+    IRR_TRY(irr_cpu_features((irr_isa)irr_options_get(options, IRR_OPTION_MAX_ISA), &features));
+    irr_machine_describe(features & ~options->withheld, irr_options_get(options, IRR_OPTION_STANDARD_CPU),
+                         &context->machine);
     if (!options->pool)
         IRR_TRY(irr_pool_create((int)irr_options_get(options, IRR_OPTION_THREADS), &options->pool));
     context->pool = options->pool;
@@ -140,7 +142,10 @@ int irr_plan_output_count(const irr_plan *plan) {
     return plan ? plan->output_count : 0;
 }
 double irr_plan_measure_peak(const irr_plan *plan) {
-    return plan ? plan->context.dialect->measure_peak(plan->context.machine.features) : 0;
+    return plan ? plan->context.dialect->measure_peak(plan->context.machine.features, IRR_F32) : 0;
+}
+double irr_plan_measure_integer_peak(const irr_plan *plan) {
+    return plan ? plan->context.dialect->measure_peak(plan->context.machine.features, IRR_I8) : 0;
 }
 
 const irr_port_info *irr_plan_input(const irr_plan *plan, int index) {

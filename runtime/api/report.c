@@ -38,7 +38,9 @@ static irr_status describe_node(irr_region *region, const irr_step *step, int fi
                             .input_count = node->input_count,
                             .inputs = inputs,
                             .flops = node->flops,
-                            .chained = irr_step_streams(step)};
+                            .chained = irr_step_streams(step),
+                            .arithmetic =
+                                node->choice->arithmetic != IRR_F32 ? node->choice->arithmetic : shown->type};
     IRR_ALLOCATED(inputs && info->name && info->type && info->fused);
     if (shown->sized_at_run_time)
         info->output.rank = IRR_DYNAMIC;

@@ -11,15 +11,18 @@ static const struct {
 } caps[] = {{"portable", 0},
             {"neon", IRR_CPU_NEON | IRR_CPU_NEON_DOT},
             {"avx2", IRR_CPU_AVX2 | IRR_CPU_AVX_VNNI},
-            {"avx512", IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI}};
+            {"avx512", IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI},
+            {"amx", IRR_CPU_AMX}};
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* The compiler's tests also ask whether the system saves the registers, but not every compiler names F16C and
  * AVX-VNNI. */
 static irr_features detect(void) {
-    enum { F16C = 1 << 29, AVX_VNNI = 1 << 4 };
+    enum { F16C = 1 << 29, AVX_VNNI = 1 << 4, AMX_BF16_TILE_INT8 = 1 << 22 | 1 << 24 | 1 << 25 };
     unsigned a, b, c, d;
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
         !__get_cpuid(1, &a, &b, &c, &d) || !(c & F16C))
@@ -30,10 +33,28 @@ static irr_features detect(void) {
         found |= IRR_CPU_AVX512 | (__builtin_cpu_supports("avx512vnni") ? IRR_CPU_AVX512_VNNI : 0);
     if (__get_cpuid_count(7, 1, &a, &b, &c, &d) && a & AVX_VNNI)
         found |= IRR_CPU_AVX_VNNI;
+    if (found & IRR_CPU_AVX512_VNNI && __get_cpuid_count(7, 0, &a, &b, &c, &d) && !(~d & AMX_BF16_TILE_INT8))
+        found |= IRR_CPU_AMX;
 #ifdef IRR_EMULATE_AVX512
-    found |= IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI;
+    found |= IRR_CPU_AVX_VNNI | IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI | IRR_CPU_AMX;
 #endif
     return found;
+}
+
+/* Linux lets a process use the tiles only after it has asked. */
+static bool tiles_permitted(bool ask) {
+#ifdef IRR_EMULATE_AVX512
+    static _Atomic bool asked;
+    if (ask)
+        asked = true;
+    return asked;
+#else
+    enum { GET_PERMISSIONS = 0x1022, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    unsigned long permissions = 0;
+    if (!syscall(SYS_arch_prctl, GET_PERMISSIONS, &permissions) && permissions >> TILE_DATA & 1)
+        return true;
+    return ask && !syscall(SYS_arch_prctl, REQUEST_PERMISSION, (long)TILE_DATA);
+#endif
 }
 
 #elif defined(__aarch64__)
@@ -49,6 +70,13 @@ static irr_features detect(void) {
 }
 #endif
 
+#ifndef __x86_64__
+static bool tiles_permitted(bool ask) {
+    (void)ask;
+    return false;
+}
+#endif
+
 /* Remembered, because asking the CPU is slow in a virtual machine. */
 static irr_features present(void) {
     static _Atomic int64_t known = -1;
@@ -57,18 +85,29 @@ static irr_features present(void) {
     return (irr_features)known;
 }
 
-irr_status irr_cpu_features(irr_isa cap, irr_features *features) {
+static irr_status usable(irr_isa cap, bool ask, irr_features *features) {
     const char *wanted = getenv("IRRUN_MAX_ISA");
     int level = IRR_LENGTH(caps) - 1;
     while (wanted && *wanted && strcmp(wanted, caps[level].name) != 0)
         if (--level < 0)
             return irr_fail(IRR_ERROR_ARGUMENT,
-                            "IRRUN_MAX_ISA=%.50s is not one of portable, neon, avx2, avx512", wanted);
+                            "IRRUN_MAX_ISA=%.50s is not one of portable, neon, avx2, avx512, amx", wanted);
     irr_features admitted = 0;
     for (int i = 0; i <= irr_min(level, cap); i++)
         admitted |= caps[i].features;
     *features = admitted & present();
+    if (*features & IRR_CPU_AMX && !tiles_permitted(ask))
+        *features &= ~IRR_CPU_AMX;
     return IRR_OK;
+}
+
+irr_status irr_cpu_features(irr_isa cap, irr_features *features) {
+    return usable(cap, false, features);
+}
+
+int irr_enable_amx(void) {
+    irr_features features;
+    return usable(IRR_ISA_AMX, true, &features) == IRR_OK && features & IRR_CPU_AMX;
 }
 
 const char *irr_features_name(irr_features features) {

@@ -17,9 +17,7 @@ static const irr_machine classes[] = {
     /* clang-format on */
 };
 
-irr_status irr_machine_describe(irr_isa cap, bool standard, irr_machine *machine) {
-    irr_features features;
-    IRR_TRY(irr_cpu_features(cap, &features));
+void irr_machine_describe(irr_features features, bool standard, irr_machine *machine) {
     const irr_machine *fitting = classes;
     while (fitting->features & ~features)
         fitting++;
@@ -27,7 +25,6 @@ irr_status irr_machine_describe(irr_isa cap, bool standard, irr_machine *machine
     machine->features = features;
     if (!standard && irr_cpu_cache_bytes())
         machine->cache_bytes = irr_cpu_cache_bytes();
-    return IRR_OK;
 }
 
 double irr_machine_cycles(const irr_machine *machine, const irr_work *work) {

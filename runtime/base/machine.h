@@ -25,8 +25,9 @@ typedef struct irr_machine {
     irr_work prices;     /* cycles on one core, for one of each */
 } irr_machine;
 
-/* This CPU within a cap. A `standard` one has the usual cache of its class, whatever this one has. */
-irr_status irr_machine_describe(irr_isa cap, bool standard, irr_machine *machine);
+/* This CPU with these of its features. A `standard` one has the usual cache of its class, whatever this one
+ * has. */
+void irr_machine_describe(irr_features features, bool standard, irr_machine *machine);
 
 double irr_machine_cycles(const irr_machine *machine, const irr_work *work);
 

@@ -2,6 +2,7 @@
 #ifndef IRR_RUNTIME_OPTIONS_H
 #define IRR_RUNTIME_OPTIONS_H
 
+#include "runtime/base/features.h"
 #include "runtime/base/memory.h"
 #include <stdatomic.h>
 
@@ -28,6 +29,7 @@ struct irr_options {
     irr_op_source *custom;
     int forced_count;
     irr_forced *forced;
+    irr_features withheld; /* by a test, to reach the kernels of a lesser CPU */
 };
 
 /* A copy, or the defaults if `options` is NULL. */

@@ -85,8 +85,7 @@ extern const irr_impl irr_impl_view;
 typedef struct irr_offer {
     const irr_impl *impl;
     irr_layout input_layout, output_layout; /* all outputs have output_layout; only plain below rank 3 */
-    /* How those tensors of floats are held: as IRR_F32, or in the type of their quantization. */
-    irr_type input_type, matching_type, output_type;
+    irr_type arithmetic;                    /* of its products, if that is not the type of output 0 */
     unsigned
         laid_out_inputs; /* bit k: input k comes in input_layout (bit 31: all from 31 on); others plain */
     unsigned matching_inputs; /* bit k: input k comes in output_layout instead */
@@ -108,7 +107,7 @@ typedef struct irr_dialect {
     irr_status (*rewrite)(irr_graph *graph); /* folding and fusion, after shape inference */
     const irr_op *convert;                   /* attribute "destination_type"; "exact" keeps a storage type */
     const irr_op *reorder;                   /* its first offer copies between the layouts of its values */
-    double (*measure_peak)(irr_features features);
+    double (*measure_peak)(irr_features features, irr_type arithmetic);
 
     /* Describes the states of a plan's copy of the network, and may rewrite it for them, before any shape is
      * known. */

@@ -113,7 +113,7 @@ def test_counters_and_trace(tmp_path):
     assert node["gflops"] == pytest.approx(node["flops"] / node["ms"] / 1e6)
     assert node["peak_share"] == pytest.approx(node["gflops"] / report["peak_gflops"])
     assert re.search(
-        rf"\d+%  Convolution\S* +{re.escape(node['kernel'])} +{node['layout']} ", irrun(*words).stdout
+        rf"\d+%  Convolution\S* +{re.escape(node['kernel'])} +f32 +{node['layout']} ", irrun(*words).stdout
     )
 
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]

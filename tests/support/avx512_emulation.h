@@ -18,6 +18,9 @@ static inline simde__m512 emulate_fmadd_ps(simde__m512 a, simde__m512 b, simde__
 #undef _mm512_fmadd_ps
 #define _mm512_fmadd_ps emulate_fmadd_ps
 
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
+
 /* SIMDe's alias takes the wrong number of arguments. */
 #undef _mm512_madd_epi16
 #define _mm512_madd_epi16 simde_mm512_madd_epi16

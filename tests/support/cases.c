@@ -1,7 +1,7 @@
 /* Running one case in every way that its graph can be planned. */
 #include "tests/support/internal.h"
 
-static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512"};
+static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512", "amx"};
 
 typedef struct trial {
     const test_case *row;
@@ -215,7 +215,8 @@ static void check_tuned(trial *t) {
     for (int i = 0; i < TEST_LENGTH(threads); i++)
         assert_ok(irr_pool_create(threads[i], &t->pools[i]));
     const char *claims = t->row->plan;
-    for (int isa = IRR_ISA_AVX512; isa >= IRR_ISA_PORTABLE; isa--) {
+    irr_enable_amx();
+    for (int isa = IRR_ISA_AMX; isa >= IRR_ISA_PORTABLE; isa--) {
         if (!cpu_has(isa))
             continue;
         irr_report *report;

@@ -11,4 +11,9 @@ typedef struct irr_peak_kernels {
 
 IRR_DECLARE_KERNELS(irr_peak_kernels);
 
+/* The same on 8-bit integers. */
+typedef irr_peak_kernels irr_integer_peak_kernels;
+IRR_DECLARE_DOT_KERNELS(irr_integer_peak_kernels);
+IRR_DECLARE_AMX_KERNELS(irr_integer_peak_kernels);
+
 #endif
