@@ -11,7 +11,7 @@ static const struct {
 } caps[] = {{"portable", 0},
             {"neon", IRR_CPU_NEON | IRR_CPU_NEON_DOT},
             {"avx2", IRR_CPU_AVX2 | IRR_CPU_AVX_VNNI},
-            {"avx512", IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI},
+            {"avx512", IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI | IRR_CPU_QUICK_BF16},
             {"amx", IRR_CPU_AMX}};
 
 #if defined(__x86_64__)
@@ -33,10 +33,13 @@ static irr_features detect(void) {
         found |= IRR_CPU_AVX512 | (__builtin_cpu_supports("avx512vnni") ? IRR_CPU_AVX512_VNNI : 0);
     if (__get_cpuid_count(7, 1, &a, &b, &c, &d) && a & AVX_VNNI)
         found |= IRR_CPU_AVX_VNNI;
-    if (found & IRR_CPU_AVX512_VNNI && __get_cpuid_count(7, 0, &a, &b, &c, &d) && !(~d & AMX_BF16_TILE_INT8))
+    const bool bf16 = found & IRR_CPU_AVX512_VNNI && __builtin_cpu_supports("avx512bf16");
+    if (bf16 && __builtin_cpu_is("amd"))
+        found |= IRR_CPU_QUICK_BF16;
+    if (bf16 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && !(~d & AMX_BF16_TILE_INT8))
         found |= IRR_CPU_AMX;
 #ifdef IRR_EMULATE_AVX512
-    found |= IRR_CPU_AVX_VNNI | IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI | IRR_CPU_AMX;
+    found |= IRR_CPU_AVX_VNNI | IRR_CPU_AVX512 | IRR_CPU_AVX512_VNNI | IRR_CPU_QUICK_BF16 | IRR_CPU_AMX;
 #endif
     return found;
 }

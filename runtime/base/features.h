@@ -13,8 +13,9 @@ enum {
     IRR_CPU_AVX_VNNI = 1 << 3,
     IRR_CPU_AVX512 = 1 << 4, /* F, DQ, BW and VL */
     IRR_CPU_AVX512_VNNI = 1 << 5,
-    IRR_CPU_AMX =
-        1 << 6 /* tiles of 8-bit integers and of bf16, which this process may use; with the two above */
+    /* Tiles of 8-bit integers and of bf16, which this process may use; with the two above and AVX512-BF16 */
+    IRR_CPU_AMX = 1 << 6,
+    IRR_CPU_QUICK_BF16 = 1 << 7 /* AVX512-BF16 that is faster than floats, as only AMD's is; with VNNI */
 };
 
 /* What this CPU has of the features that both `cap` and the IRRUN_MAX_ISA variable admit. */

@@ -8,6 +8,7 @@
 typedef struct irr_work {
     double multiply_adds; /* of a vector of floats, in a register tile that keeps the pipes full */
     double pair_products; /* the same for a vector whose lanes are two 16-bit integers each */
+    double bf16_products; /* or two bf16 each */
     double byte_products; /* and for four bytes each */
     double waits;         /* for the result of a multiply-add, with nothing else to do */
     double vector_steps;  /* any other arithmetic on a vector, with its share of loads and stores */

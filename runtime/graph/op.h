@@ -197,6 +197,10 @@ typedef struct irr_packing {
     void (*fill)(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
                  int64_t end);
     const void *argument;
+    /* Optional: a pass like `fill` before it, for what all the parts depend on. */
+    void (*survey)(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                   int64_t end);
+    int64_t survey_parts;
 } irr_packing;
 
 /* For prepare: the packed form of a constant, shared with every plan that asks for the same. It lives as long

@@ -158,6 +158,17 @@ static void fill_tiles(void *argument, int64_t begin, int64_t end, int thread) {
     self->packing->fill(self->packing->argument, self->source, self->type, self->packed, begin, end);
 }
 
+static void survey_tiles(void *argument, int64_t begin, int64_t end, int thread) {
+    (void)thread;
+    const filling *self = argument;
+    self->packing->survey(self->packing->argument, self->source, self->type, self->packed, begin, end);
+}
+
+static void run_pass(irr_job *job, filling *work, int64_t parts, irr_tiles_fn *pass) {
+    const int64_t part_bytes = work->packing->bytes / irr_max(parts, 1) + 1;
+    irr_job_run(job, parts, PACKED_PER_TILE / part_bytes + 1, pass, work);
+}
+
 static irr_status write_recipe(irr_recipe *recipe, irr_value *value, const irr_packing *packing) {
     IRR_TRY(irr_recipe_add(recipe, &packing->fill, sizeof packing->fill));
     IRR_TRY(irr_recipe_add(recipe, &packing->bytes, sizeof packing->bytes));
@@ -197,8 +208,9 @@ irr_status irr_constant_pack(irr_node *node, irr_value *value, const irr_packing
 
     filling job = {packing, NULL, value->type, item->data};
     IRR_TRY(irr_constant_borrow(value, &job.source));
-    const int64_t part_bytes = packing->bytes / irr_max(packing->parts, 1) + 1;
-    irr_job_run(graph->job, packing->parts, PACKED_PER_TILE / part_bytes + 1, fill_tiles, &job);
+    if (packing->survey)
+        run_pass(graph->job, &job, packing->survey_parts, survey_tiles);
+    run_pass(graph->job, &job, packing->parts, fill_tiles);
     if (!value->pinned)
         irr_constant_release(value);
 
