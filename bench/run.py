@@ -7,6 +7,7 @@ examples:
   ./dev bench --sections latency --only core --peers openvino --threads 2
   ./dev bench --sections latency startup int8 --peers openvino --baseline ../older/build
   ./dev bench --sections operators --only backward-data
+  ./dev bench --sections every-operator --only TopK movement
 
 Generated networks, exports and downloaded peers are kept in build-bench/, or in $IRRUN_BENCH_CACHE.
 The exit status is 1 if irrun fails on a case or its outputs differ from a peer's.
@@ -44,7 +45,7 @@ def options() -> argparse.Namespace:
         default=[],
         metavar="WORD",
         help="parts of names, or groups: named, published, core, exports, int8, product, backward-data, "
-        "resample, region, dct, mesh",
+        "resample, region, dct, mesh, and the families in bench/catalogue/__init__.py",
     )
     add(
         "--sections",

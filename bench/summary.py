@@ -89,6 +89,7 @@ FIGURES = {
         Figure("Region convolution speed against its peer", "specialist", "region"),
         Figure("DCT speed against its peer", "specialist", "dct"),
         Figure("Mesh indexing speed against its peer", "specialist", "mesh"),
+        Figure("Speed of every layer type against OpenVINO", "every-operator"),
     ],
 }
 AGAINST_BASELINES = [

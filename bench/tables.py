@@ -59,6 +59,7 @@ TABLES = {
     "resample": Table("Resample"),
     "region-cost": Table("Region convolution against direct dense convolution", as_cost=True),
     "specialist": Table("Region convolution, DCT and mesh indexing"),
+    "every-operator": Table("Every layer type, as a network of its own", OPENVINO),
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from results import Row
 
-from . import footprint, int8, operators, speed
+from . import every_operator, footprint, int8, operators, speed
 from .context import Context
 
 SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
@@ -18,4 +18,5 @@ SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
     "size": footprint.size,
     "scaling": footprint.scaling,
     "operators": operators.operators,
+    "every-operator": every_operator.every_operator,
 }

@@ -9,7 +9,7 @@
 static const struct {
     const char *name;
     ov_element_type_e type;
-} types[] = {{"f32", F32}, {"i64", I64}, {"i32", I32}, {"u8", U8}};
+} types[] = {{"f32", F32}, {"i64", I64}, {"i32", I32}, {"u8", U8}, {"f16", F16}, {"boolean", BOOLEAN}};
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
 static ov_compiled_model_t *compiled;

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 MAX_RANK = 8
 HEADER = struct.Struct(f"8s2q{MAX_RANK}q")
-TYPES = {"f32": "float32", "i64": "int64", "i32": "int32", "u8": "uint8"}
+TYPES = {"f32": "float32", "i64": "int64", "i32": "int32", "u8": "uint8", "f16": "float16", "boolean": "bool"}
 
 
 def type_name(array: Array) -> str:
