@@ -10,6 +10,10 @@ target_link_libraries(irrun_core PRIVATE LibXml2::LibXml2)
 set(library_objects $<TARGET_OBJECTS:irrun_core>)
 include(${CMAKE_CURRENT_LIST_DIR}/openblas.cmake)
 
+# These leave their loops to the compiler, and GCC before 12 vectorises none at -O2.
+file(GLOB packet_sources CONFIGURE_DEPENDS layers/kernels/elementwise/*.c)
+set_source_files_properties(${packet_sources} PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
 # The kernels are compiled once per instruction set; no other file gets these flags. Those in a folder dot/
 # are compiled again for each set's integer dot products, and those in a folder amx/ only for AMX.
 set(dot_sources ${kernel_sources})

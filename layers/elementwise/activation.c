@@ -1,11 +1,12 @@
 /* The activations that an epilogue can apply, as layers of their own. */
 #include "layers/elementwise/activation.h"
-#include "layers/elementwise/elementwise.h"
+#include "layers/common/conversion.h"
+#include "layers/elementwise/map.h"
 
 #include <math.h>
 
 typedef struct activation_params {
-    irr_elementwise operands;
+    irr_map map; /* for integers */
     irr_activation activation;
     int64_t low, high; /* for clamping integers */
 } activation_params;
@@ -44,6 +45,12 @@ static irr_status set_activation(irr_node *node, irr_activation_kind kind, float
     params->activation = (irr_activation){kind, alpha, beta};
     if (kind != IRR_ACT_CLAMP)
         IRR_TRY(irr_expect_float(node, 0));
+    /* Bounds beyond the kernel's type, and crossed ones, are left to the reference loop. */
+    const int64_t most = irr_lane_type(node->in[0]->type) == IRR_I32 ? INT32_MAX : INT64_MAX;
+    params->map.parameters[0] = irr_max(params->low, -most - 1);
+    params->map.parameters[1] = irr_min(params->high, most);
+    if (params->map.parameters[0] <= params->map.parameters[1])
+        params->map.operation = IRR_MAP_CLAMP;
     IRR_TRY(irr_output_like_input(node));
     return irr_elementwise_attach(node, 0, 0);
 }
@@ -172,6 +179,8 @@ static void offer_activation(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {.name = "activation", .run = run_vector, .pitched = true};
     if (node->in[0]->type == IRR_F32)
         irr_elementwise_offer(node, offers, &impl, vector_cycles(node));
+    else
+        irr_map_offer(node, offers);
 }
 
 bool irr_activation_of(const irr_node *node, irr_activation *activation) {

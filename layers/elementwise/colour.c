@@ -1,9 +1,13 @@
 /* NV12 and I420 video frames (BT.601) to RGB or BGR pictures, all [N,H,W,C]. */
+#include "layers/kernels/elementwise/colour.h"
+#include "layers/common/conversion.h"
 #include "layers/common/operands.h"
+#include "layers/kernels/copy.h"
 
 #include <math.h>
 
 enum { BGR = 1, PLANAR = 2 }; /* bits of op->code */
+enum { RUN = 512 };           /* pixels */
 
 /* One input has the chroma rows below the luma; otherwise each plane is an input. */
 static irr_status infer_colour(irr_node *node) {
@@ -25,7 +29,7 @@ static irr_status infer_colour(irr_node *node) {
 }
 
 /* Plane 0 is Y, 1 is U and 2 is V. */
-static float sample(const irr_call *call, int plane, int64_t image, int64_t row, int64_t column) {
+static const void *locate(const irr_call *call, int plane, int64_t image, int64_t row, int64_t column) {
     const irr_node *node = call->node;
     const int64_t width = node->out[0]->dims[2], pixels = node->out[0]->dims[1] * width;
     const bool whole = node->input_count == 1, planar = node->op->code & PLANAR;
@@ -36,8 +40,12 @@ static float sample(const irr_call *call, int plane, int64_t image, int64_t row,
         at = planar ? at + (whole && plane == 2 ? pixels / 4 : 0) : 2 * at + plane - 1;
         at += whole ? pixels : 0;
     }
-    return (float)irr_load_real(node->in[0]->type, call->in[port],
-                                image * irr_dims_product(node->in[port]->dims, 1, 4) + at);
+    at += image * irr_dims_product(node->in[port]->dims, 1, 4);
+    return (const char *)call->in[port] + at * irr_type_size(node->in[0]->type);
+}
+
+static float sample(const irr_call *call, int plane, int64_t image, int64_t row, int64_t column) {
+    return (float)irr_load_real(call->node->in[0]->type, locate(call, plane, image, row, column), 0);
 }
 
 static void convert_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
@@ -65,10 +73,62 @@ static irr_status run_colour(const irr_call *call) {
     return IRR_OK;
 }
 
+static const float *as_floats(const irr_node *node, const void *samples, int64_t count, float *room) {
+    if (node->in[0]->type == IRR_F32)
+        return samples;
+    irr_convert_run(node, IRR_U8, samples, IRR_F32, room, count);
+    return room;
+}
+
+/* Of the two rows that share their chroma. */
+static void convert_run(const irr_call *call, int64_t image, int64_t top, int64_t column) {
+    const irr_node *node = call->node;
+    const irr_value *out = node->out[0];
+    const bool bytes = out->type == IRR_U8, planar = node->op->code & PLANAR, bgr = node->op->code & BGR;
+    const int64_t count = irr_min(RUN, out->dims[2] - column);
+    _Alignas(64) float samples[3][RUN], planes[3][RUN], pixels[3 * RUN];
+    irr_video_run run = {
+        .u = as_floats(node, locate(call, 1, image, top, column), count >> planar, samples[1]),
+        .v = planar ? as_floats(node, locate(call, 2, image, top, column), count / 2, samples[2]) : NULL,
+        .planes = {planes[bgr ? 2 : 0], planes[1], planes[bgr ? 0 : 2]},
+        .pixels = count,
+        .bias = bytes ? nextafterf(0.5F, 0) : 0}; /* truncation then rounds as roundf() does */
+    for (int64_t row = top; row < top + 2; row++) {
+        const int64_t at = ((image * out->dims[1] + row) * out->dims[2] + column) * 3;
+        run.luma = as_floats(node, locate(call, 0, image, row, column), count, samples[0]);
+        IRR_KERNELS_FOR(irr_colour_kernels, irr_node_features(node))->to_planes(&run);
+        IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(node))
+            ->transpose(&(irr_copy_rows){(float *)planes, bytes ? pixels : (float *)call->out[0] + at, RUN, 3,
+                                         count, 3});
+        if (bytes)
+            irr_convert_run(node, IRR_F32, pixels, IRR_U8, (uint8_t *)call->out[0] + at, 3 * count);
+    }
+}
+
+static void convert_row_pairs(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const int64_t *dims = call->node->out[0]->dims;
+    for (int64_t row = 2 * begin; row < 2 * end; row += 2)
+        for (int64_t column = 0; column < dims[2]; column += RUN)
+            convert_run(call, row / dims[1], row % dims[1], column);
+}
+
+static irr_status run_vector(const irr_call *call) {
+    const int64_t pairs = call->node->out[0]->dims[0] * call->node->out[0]->dims[1] / 2;
+    irr_parallel(call, pairs, call->node->choice->cost / (double)pairs, convert_row_pairs, (void *)call);
+    return IRR_OK;
+}
+
+static void offer_colour(const irr_node *node, irr_offers *offers) {
+    static const irr_impl impl = {.name = "colour", .run = run_vector};
+    irr_offer_add(offers, (irr_offer){.impl = &impl, .cost = (double)irr_count(node->out[0])});
+}
+
 #define COLOUR(name, planes, kind)                                                                           \
     {                                                                                                        \
         .type = (name), .min_inputs = 1, .max_inputs = (planes), .code = (kind), .infer = infer_colour,      \
-        .reference = run_colour                                                                              \
+        .reference = run_colour, .offer = offer_colour                                                       \
     }
 
 const irr_op irr_colour_ops[] = {

@@ -1,6 +1,6 @@
 /* Convert and ConvertLike. */
+#include "layers/common/conversion.h"
 #include "layers/elementwise/elementwise.h"
-#include "layers/kernels/copy.h"
 
 enum { PACKED_RUN = 4096 }; /* elements; a whole number of bytes */
 
@@ -29,17 +29,9 @@ static irr_status infer_convert_like(irr_node *node) {
 static void convert_block(const void *argument, const irr_block *block) {
     const irr_node *node = argument;
     const irr_type from = node->in[0]->type, to = node->out[0]->type;
-    const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(node));
-    for (int64_t row = 0; row < block->rows; row++) {
-        const void *src = irr_block_row(block, 1, row, from);
-        void *dst = irr_block_row(block, 0, row, to);
-        if (from == IRR_F16 && to == IRR_F32)
-            kernels->widen_f16(src, dst, block->length);
-        else if ((from == IRR_U8 || from == IRR_I8) && to == IRR_F32)
-            kernels->widen_bytes(src, from == IRR_I8, dst, block->length);
-        else
-            irr_convert(from, src, to, dst, block->length);
-    }
+    for (int64_t row = 0; row < block->rows; row++)
+        irr_convert_run(node, from, irr_block_row(block, 1, row, from), to, irr_block_row(block, 0, row, to),
+                        block->length);
 }
 
 static void unpack_runs(void *argument, int64_t begin, int64_t end, void *scratch) {

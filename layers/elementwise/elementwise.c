@@ -148,30 +148,3 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
     irr_clear_tail(call);
     return IRR_OK;
 }
-
-typedef struct arithmetic_job {
-    const irr_arithmetic_kernels *kernels;
-    irr_arithmetic operation;
-    int second; /* the view of the second operand, or of the only one */
-} arithmetic_job;
-
-static void arithmetic_block(const void *argument, const irr_block *block) {
-    const arithmetic_job *job = argument;
-    job->kernels->apply(job->operation, &(irr_arithmetic_rows){.a = block->data[1],
-                                                               .b = block->data[job->second],
-                                                               .dst = block->data[0],
-                                                               .a_stride = block->row_stride[1],
-                                                               .b_stride = block->row_stride[job->second],
-                                                               .dst_stride = block->row_stride[0],
-                                                               .a_step = block->step[1],
-                                                               .b_step = block->step[job->second],
-                                                               .rows = block->rows,
-                                                               .length = block->length});
-}
-
-irr_status irr_elementwise_apply(const irr_call *call, irr_arithmetic operation) {
-    const irr_elementwise *operands = call->node->params;
-    const arithmetic_job job = {IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_features(call->node)),
-                                operation, operands->count};
-    return irr_elementwise_run(call, operation >= IRR_ARITHMETIC_SQRT ? 1 : 0, arithmetic_block, &job);
-}

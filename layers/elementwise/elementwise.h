@@ -4,7 +4,6 @@
 
 #include "layers/common/operands.h"
 #include "layers/common/view.h"
-#include "layers/kernels/arithmetic.h"
 
 /* The first member of such a layer's params. The operands are its first `count` inputs. */
 typedef struct irr_elementwise {
@@ -24,9 +23,6 @@ void irr_elementwise_offer(const irr_node *node, irr_offers *offers, const irr_i
 /* Walks the output (view 0) and the operands, then writes the zero tail. Within a row the output's step is 1,
  * and the others are 0 or 1. `cycles` is the arithmetic for one element. */
 irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn *fn, const void *argument);
-
-/* The same with a vector kernel, for one or two f32 operands. */
-irr_status irr_elementwise_apply(const irr_call *call, irr_arithmetic operation);
 
 /* The start of a row of view k. */
 static inline void *irr_block_row(const irr_block *block, int k, int64_t row, irr_type type) {

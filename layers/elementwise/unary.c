@@ -1,6 +1,6 @@
 /* Functions of one operand that no epilogue applies. */
 #include "layers/elementwise/binary.h"
-#include "layers/elementwise/elementwise.h"
+#include "layers/elementwise/map.h"
 
 #include <math.h>
 
@@ -54,40 +54,41 @@ typedef enum result_rule {
 typedef struct function {
     double (*real)(double);
     uint64_t (*integer)(uint64_t x, bool negative); /* where `real` would lose bits */
-    irr_arithmetic kernel;
+    irr_operation kernel;
+    int classes; /* for IRR_MAP_CLASSIFY */
     result_rule rule;
 } function;
 
 /* X(layer type, members of its function) */
 #define FUNCTIONS(X)                                                                                         \
-    X(Abs, .real = fabs, .integer = absolute_integer, .kernel = IRR_ARITHMETIC_ABS)                          \
-    X(Acos, .real = acos)                                                                                    \
-    X(Acosh, .real = acosh)                                                                                  \
-    X(Asin, .real = asin)                                                                                    \
-    X(Asinh, .real = asinh)                                                                                  \
-    X(Atan, .real = atan)                                                                                    \
-    X(Atanh, .real = atanh)                                                                                  \
-    X(BitwiseNot, .integer = inverted_integer)                                                               \
-    X(Ceiling, .real = ceil, .integer = same_integer, .kernel = IRR_ARITHMETIC_CEILING)                      \
-    X(Cos, .real = cos)                                                                                      \
-    X(Cosh, .real = cosh)                                                                                    \
-    X(Erf, .real = erf, .kernel = IRR_ARITHMETIC_ERF)                                                        \
-    X(Exp, .real = exp, .kernel = IRR_ARITHMETIC_EXP, .rule = TRUNCATED)                                     \
-    X(Floor, .real = floor, .integer = same_integer, .kernel = IRR_ARITHMETIC_FLOOR)                         \
-    X(IsFinite, .real = is_finite, .rule = BOOLEAN)                                                          \
-    X(IsInf, .real = is_infinite, .rule = BOOLEAN)                                                           \
-    X(IsNaN, .real = is_nan, .rule = BOOLEAN)                                                                \
-    X(Log, .real = log, .rule = TRUNCATED)                                                                   \
-    X(LogicalNot, .real = is_zero)                                                                           \
-    X(Negative, .real = negative, .integer = negative_integer, .kernel = IRR_ARITHMETIC_NEGATIVE)            \
-    X(Round, .real = nearbyint, .integer = same_integer)                                                     \
-    X(Sign, .real = sign)                                                                                    \
-    X(Sin, .real = sin)                                                                                      \
-    X(Sinh, .real = sinh)                                                                                    \
-    X(SoftPlus, .real = soft_plus)                                                                           \
-    X(SoftSign, .real = soft_sign)                                                                           \
-    X(Sqrt, .real = sqrt, .kernel = IRR_ARITHMETIC_SQRT)                                                     \
-    X(Tan, .real = tan)
+    X(Abs, .real = fabs, .integer = absolute_integer, .kernel = IRR_MAP_ABS)                                 \
+    X(Acos, .real = acos, .kernel = IRR_MAP_ACOS)                                                            \
+    X(Acosh, .real = acosh, .kernel = IRR_MAP_ACOSH)                                                         \
+    X(Asin, .real = asin, .kernel = IRR_MAP_ASIN)                                                            \
+    X(Asinh, .real = asinh, .kernel = IRR_MAP_ASINH)                                                         \
+    X(Atan, .real = atan, .kernel = IRR_MAP_ATAN)                                                            \
+    X(Atanh, .real = atanh, .kernel = IRR_MAP_ATANH)                                                         \
+    X(BitwiseNot, .integer = inverted_integer, .kernel = IRR_MAP_BITWISE_NOT)                                \
+    X(Ceiling, .real = ceil, .integer = same_integer, .kernel = IRR_MAP_CEILING)                             \
+    X(Cos, .real = cos, .kernel = IRR_MAP_COS)                                                               \
+    X(Cosh, .real = cosh, .kernel = IRR_MAP_COSH)                                                            \
+    X(Erf, .real = erf, .kernel = IRR_MAP_ERF)                                                               \
+    X(Exp, .real = exp, .rule = TRUNCATED, .kernel = IRR_MAP_EXP)                                            \
+    X(Floor, .real = floor, .integer = same_integer, .kernel = IRR_MAP_FLOOR)                                \
+    X(IsFinite, .real = is_finite, .rule = BOOLEAN, .kernel = IRR_MAP_CLASSIFY, .classes = IRR_CLASS_FINITE) \
+    X(IsInf, .real = is_infinite, .rule = BOOLEAN, .kernel = IRR_MAP_CLASSIFY)                               \
+    X(IsNaN, .real = is_nan, .rule = BOOLEAN, .kernel = IRR_MAP_CLASSIFY, .classes = IRR_CLASS_NAN)          \
+    X(Log, .real = log, .rule = TRUNCATED, .kernel = IRR_MAP_LOG)                                            \
+    X(LogicalNot, .real = is_zero, .kernel = IRR_MAP_LOGICAL_NOT)                                            \
+    X(Negative, .real = negative, .integer = negative_integer, .kernel = IRR_MAP_NEGATIVE)                   \
+    X(Round, .real = nearbyint, .integer = same_integer, .kernel = IRR_MAP_ROUND_TO_EVEN)                    \
+    X(Sign, .real = sign, .kernel = IRR_MAP_SIGN)                                                            \
+    X(Sin, .real = sin, .kernel = IRR_MAP_SIN)                                                               \
+    X(Sinh, .real = sinh, .kernel = IRR_MAP_SINH)                                                            \
+    X(SoftPlus, .real = soft_plus, .kernel = IRR_MAP_SOFT_PLUS)                                              \
+    X(SoftSign, .real = soft_sign, .kernel = IRR_MAP_SOFT_SIGN)                                              \
+    X(Sqrt, .real = sqrt, .kernel = IRR_MAP_SQRT)                                                            \
+    X(Tan, .real = tan, .kernel = IRR_MAP_TAN)
 
 #define AS_CODE(name, ...) FUNCTION_##name,
 #define AS_FUNCTION(name, ...) {__VA_ARGS__},
@@ -95,7 +96,7 @@ enum { FUNCTIONS(AS_CODE) };
 static const function functions[] = {FUNCTIONS(AS_FUNCTION)};
 
 typedef struct unary_params {
-    irr_elementwise operands;
+    irr_map map;
     function function;
 } unary_params;
 
@@ -114,6 +115,7 @@ static irr_status choose_infinities(const irr_node *node, function *f) {
     bool minus = true, plus = true;
     IRR_TRY(irr_attr_bool(node, "detect_negative", &minus));
     IRR_TRY(irr_attr_bool(node, "detect_positive", &plus));
+    f->classes = minus * IRR_CLASS_MINUS_INFINITY | plus * IRR_CLASS_PLUS_INFINITY;
     if (!minus || !plus)
         f->real = minus ? is_minus_infinity : plus ? is_plus_infinity : never;
     return IRR_OK;
@@ -135,7 +137,9 @@ static irr_status infer_unary(irr_node *node) {
         int away = 0;
         IRR_TRY(irr_attr_choice(node, "mode", "half_to_even|half_away_from_zero", &away));
         f->real = away ? round : nearbyint;
+        f->kernel = away ? IRR_MAP_ROUND_AWAY : IRR_MAP_ROUND_TO_EVEN;
     }
+    *(irr_map *)node->params = (irr_map){.operation = f->kernel, .parameters = {f->classes}};
     IRR_TRY(irr_value_set(node->out[0], f->rule == BOOLEAN ? IRR_BOOL : x->type, x->rank, x->dims));
     return irr_elementwise_attach(node, 0, 0);
 }
@@ -165,18 +169,6 @@ static irr_status run_unary(const irr_call *call) {
     return irr_elementwise_run(call, 20, unary_block, call->node);
 }
 
-static irr_status run_vector(const irr_call *call) {
-    return irr_elementwise_apply(call, ((const unary_params *)call->node->params)->function.kernel);
-}
-
-static void offer_unary(const irr_node *node, irr_offers *offers) {
-    static const irr_impl vector = {.name = "elementwise", .run = run_vector, .pitched = true};
-    static const irr_impl scalar = {.name = "elementwise-scalar", .run = run_unary, .pitched = true};
-    const bool has_kernel =
-        node->in[0]->type == IRR_F32 && ((const unary_params *)node->params)->function.kernel;
-    irr_elementwise_offer(node, offers, has_kernel ? &vector : &scalar, has_kernel ? 0.5 : 20);
-}
-
 /* Selu: lambda * (x above 0, else alpha * (e^x - 1)), with alpha and lambda as inputs. */
 static irr_status infer_selu(irr_node *node) {
     IRR_TRY(irr_output_like_input(node));
@@ -184,8 +176,10 @@ static irr_status infer_selu(irr_node *node) {
         IRR_TRY(irr_expect_float(node, port));
         if (port > 0)
             IRR_TRY(irr_expect_one_element(node, port));
+        IRR_TRY(irr_elementwise_attach(node, port, 0));
     }
-    return irr_elementwise_attach(node, 0, 0);
+    ((irr_map *)node->params)->operation = IRR_MAP_SELU;
+    return IRR_OK;
 }
 
 static void selu_block(const void *argument, const irr_block *block) {
@@ -203,11 +197,6 @@ static irr_status run_selu(const irr_call *call) {
     return irr_elementwise_run(call, 20, selu_block, call);
 }
 
-static void offer_selu(const irr_node *node, irr_offers *offers) {
-    static const irr_impl impl = {.name = "elementwise-scalar", .run = run_selu, .pitched = true};
-    irr_elementwise_offer(node, offers, &impl, 20);
-}
-
 #define AS_OP(name, ...)                                                                                     \
     {.type = #name,                                                                                          \
      .min_inputs = 1,                                                                                        \
@@ -216,15 +205,15 @@ static void offer_selu(const irr_node *node, irr_offers *offers) {
      .code = FUNCTION_##name,                                                                                \
      .infer = infer_unary,                                                                                   \
      .reference = run_unary,                                                                                 \
-     .offer = offer_unary},
+     .offer = irr_map_offer},
 
 const irr_op irr_unary_ops[] = {
     {.type = "Selu",
      .min_inputs = 3,
      .max_inputs = 3,
-     .params_size = sizeof(irr_elementwise),
+     .params_size = sizeof(irr_map),
      .infer = infer_selu,
      .reference = run_selu,
-     .offer = offer_selu},
+     .offer = irr_map_offer},
     FUNCTIONS(AS_OP){0},
 };

@@ -1,11 +1,5 @@
 #include "layers/kernels/arithmetic.h"
-#include "layers/kernels/vector/vector_math.h"
-
-IRR_INLINE vec round_down(vec x) {
-    const vec whole = vec_from_int(vec_truncate(x));
-    const vec rounded = whole - vec_select(whole > x, vec_splat(1), vec_zero());
-    return vec_select(vec_abs(x) < 0x1p23F, rounded, x);
-}
+#include "layers/kernels/vector/vector.h"
 
 IRR_INLINE vec compute(irr_arithmetic operation, vec a, vec b) {
     /* clang-format off */
@@ -17,18 +11,7 @@ IRR_INLINE vec compute(irr_arithmetic operation, vec a, vec b) {
     case IRR_ARITHMETIC_MAXIMUM:            return vec_max(a, b);
     case IRR_ARITHMETIC_MINIMUM:            return vec_min(a, b);
     case IRR_ARITHMETIC_SQUARED_DIFFERENCE: return (a - b) * (a - b);
-    case IRR_ARITHMETIC_PRELU:              return vec_select(a < 0, a * b, a);
-    case IRR_ARITHMETIC_ABS:                return vec_abs(a);
-    case IRR_ARITHMETIC_NEGATIVE:           return -a;
-    case IRR_ARITHMETIC_SQUARE:             return a * a;
-    case IRR_ARITHMETIC_CUBE:               return a * a * a;
-    case IRR_ARITHMETIC_SQRT:               return vec_sqrt(a);
-    case IRR_ARITHMETIC_INVERSE:            return 1 / a;
-    case IRR_ARITHMETIC_INVERSE_SQRT:       return 1 / vec_sqrt(a);
-    case IRR_ARITHMETIC_EXP:                return vec_exp(a);
-    case IRR_ARITHMETIC_ERF:                return vec_erf(a);
-    case IRR_ARITHMETIC_FLOOR:              return round_down(a);
-    default:                                return -round_down(-a);
+    default:                                return vec_select(a < 0, a * b, a);
     }
     /* clang-format on */
 }
@@ -52,7 +35,7 @@ IRR_INLINE void map(irr_arithmetic operation, irr_arithmetic_rows r, bool a_vari
 }
 
 IRR_INLINE void map_any(irr_arithmetic operation, const irr_arithmetic_rows *rows) {
-    if (operation >= IRR_ARITHMETIC_ABS || !rows->b_step)
+    if (!rows->b_step)
         map(operation, *rows, true, false);
     else if (rows->a_step)
         map(operation, *rows, true, true);
@@ -75,17 +58,6 @@ static void apply(irr_arithmetic operation, const irr_arithmetic_rows *rows) {
         SPECIALISE(IRR_ARITHMETIC_MINIMUM);
         SPECIALISE(IRR_ARITHMETIC_SQUARED_DIFFERENCE);
         SPECIALISE(IRR_ARITHMETIC_PRELU);
-        SPECIALISE(IRR_ARITHMETIC_ABS);
-        SPECIALISE(IRR_ARITHMETIC_NEGATIVE);
-        SPECIALISE(IRR_ARITHMETIC_SQUARE);
-        SPECIALISE(IRR_ARITHMETIC_CUBE);
-        SPECIALISE(IRR_ARITHMETIC_SQRT);
-        SPECIALISE(IRR_ARITHMETIC_INVERSE);
-        SPECIALISE(IRR_ARITHMETIC_INVERSE_SQRT);
-        SPECIALISE(IRR_ARITHMETIC_EXP);
-        SPECIALISE(IRR_ARITHMETIC_ERF);
-        SPECIALISE(IRR_ARITHMETIC_FLOOR);
-        SPECIALISE(IRR_ARITHMETIC_CEILING);
     case IRR_ARITHMETIC_NONE:
         break;
     }

@@ -13,19 +13,7 @@ typedef enum irr_arithmetic {
     IRR_ARITHMETIC_MAXIMUM,
     IRR_ARITHMETIC_MINIMUM,
     IRR_ARITHMETIC_SQUARED_DIFFERENCE,
-    IRR_ARITHMETIC_PRELU,
-    /* These read `a` only, with step 1. */
-    IRR_ARITHMETIC_ABS,
-    IRR_ARITHMETIC_NEGATIVE,
-    IRR_ARITHMETIC_SQUARE,
-    IRR_ARITHMETIC_CUBE,
-    IRR_ARITHMETIC_SQRT,
-    IRR_ARITHMETIC_INVERSE,
-    IRR_ARITHMETIC_INVERSE_SQRT,
-    IRR_ARITHMETIC_EXP,
-    IRR_ARITHMETIC_ERF,
-    IRR_ARITHMETIC_FLOOR,
-    IRR_ARITHMETIC_CEILING
+    IRR_ARITHMETIC_PRELU
 } irr_arithmetic;
 
 /* Rows of contiguous floats. An operand of step 0 has one value for a row; at most one is like that, unless

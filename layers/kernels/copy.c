@@ -146,15 +146,4 @@ static void widen_f16(const uint16_t *src, float *dst, int64_t count) {
     }
 }
 
-static void widen_bytes(const uint8_t *src, bool is_signed, float *dst, int64_t count) {
-    const vec wrap = vec_splat(is_signed ? 256 : 0);
-    int64_t i = 0;
-    for (; i + VEC_LANES <= count; i += VEC_LANES) {
-        const vec x = vec_load_u8(src + i);
-        vec_store(dst + i, x - vec_select(x > INT8_MAX, wrap, vec_zero()));
-    }
-    for (; i < count; i++)
-        dst[i] = (float)src[i] - (src[i] > INT8_MAX ? wrap[0] : 0);
-}
-
-const irr_copy_kernels IRR_KERNELS(irr_copy_kernels) = {copy, fill, transpose, widen_f16, widen_bytes};
+const irr_copy_kernels IRR_KERNELS(irr_copy_kernels) = {copy, fill, transpose, widen_f16};

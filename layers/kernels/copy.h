@@ -1,9 +1,8 @@
-/* Moving 32-bit elements of any type, and widening narrower ones to floats. Nothing may overlap. */
+/* Moving 32-bit elements of any type, and widening f16 to floats. Nothing may overlap. */
 #ifndef IRR_KERNELS_COPY_H
 #define IRR_KERNELS_COPY_H
 
 #include "layers/kernels/vector/isa.h"
-#include <stdbool.h>
 
 /* `dst` has `rows` rows of `length` contiguous elements. */
 typedef struct irr_copy_rows {
@@ -18,7 +17,6 @@ typedef struct irr_copy_kernels {
     void (*fill)(const irr_copy_rows *rows);      /* dst[r][i] = src[r][0] */
     void (*transpose)(const irr_copy_rows *rows); /* dst[r][i] = src[i][r] */
     void (*widen_f16)(const uint16_t *src, float *dst, int64_t count);
-    void (*widen_bytes)(const uint8_t *src, bool is_signed, float *dst, int64_t count);
 } irr_copy_kernels;
 
 IRR_DECLARE_KERNELS(irr_copy_kernels);

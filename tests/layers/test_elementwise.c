@@ -159,9 +159,57 @@ static void test_broadcasts_around_the_vector(void **state) {
     test_check_graph("Add([2,9,70,71], [1,9,1,71])");
 }
 
+/* Every pair of the values at the ends of a type, and some small ones. */
+static void test_integers_at_their_limits(void **state) {
+    (void)state;
+    static const char *const operands[][2] = {{"i32", "-2147483648,2147483647,-1,0,1,-7,3,31,32"},
+                                              {"i64", "-9223372036854775808,4294967296,-1,0,1,-7,3,63,64"},
+                                              {"i64", "-1073741824,1073741823,-1,0,1,-7,3,31,32"},
+                                              {"u32", "2147483648,4294967295,2,0,1,7,3,31,32"},
+                                              {"i8", "-128,127,-1,0,1,-7,3,7,8"},
+                                              {"u8", "128,255,2,0,1,7,3,8,32"}};
+    static const char *const layers[] = {
+        "Add(x, y); Subtract(x, y); Multiply(x, y); Maximum(x, y); Minimum(x, y); SquaredDifference(x, y)",
+        "q = Divide(x, y); output(q); Floor(q); Mod(x, y); FloorMod(x, y); s = Add(x, y); PReLU(s, y)",
+        "Equal(x, y); NotEqual(x, y); LessEqual(x, y); Greater(x, y); GreaterEqual(x, y); c = Less(x, y);"
+        "Select(c, x, y); LogicalAnd(x, y); LogicalOr(x, y); LogicalXor(x, y)",
+        "BitwiseAnd(x, y); BitwiseOr(x, y); BitwiseXor(x, y); BitwiseLeftShift(x, y); BitwiseRightShift(x, "
+        "y)",
+        "Abs(x); Negative(x); Sign(x); BitwiseNot(x); LogicalNot(x); Round(y); ReLU(y); Clamp(y) min=2 "
+        "max=9"};
+    for (int i = 0; i < TEST_LENGTH(operands); i++)
+        for (int k = 0; k < TEST_LENGTH(layers); k++)
+            test_check_graph("x = %s[9,1]{%s}; y = %s[9]{%s}; %s", operands[i][0], operands[i][1],
+                             operands[i][0], operands[i][1], layers[k]);
+}
+
+static void test_chunks_of_broadcast_rows(void **state) {
+    (void)state;
+    static const int lengths[] = {2, 3, 7, 100, 600};
+    for (int i = 0; i < TEST_LENGTH(lengths); i++) {
+        const int length = lengths[i], rows = 5000 / length;
+        test_check_graph(
+            "x = [%d,%d]; row = [%d]; column = [%d,1]; Subtract(x, row); Multiply(column, x);"
+            "c = Less(column, row); Select(c, x, []); Maximum(u8[%d,1], u8[%d]); Add(i64[%d,%d], i64[])",
+            rows, length, length, rows, rows, length, rows, length);
+    }
+    test_check_graph("a = Abs(i16[1,5,9,9]); b = Sign(i16[1,1,9,9]); Concat(a, b) axis=1");
+    test_check_graph(
+        "x = [1,19,5,7]; Power(x, const []{4}); Power(x, const []{-1}); Selu(x, [1], [1]); Sign(x);"
+        "FloorMod(x, [19,1,1]); IsFinite(x); SoftSign(x)");
+}
+
+static void test_video_frames(void **state) {
+    (void)state;
+    test_check_graph("NV12toRGB(u8[2,6,530,1]); I420toBGR(u8[2,6,530,1])");
+    test_check_graph("NV12toBGR([1,2,22,1]~0:255, [1,1,11,2]~0:255); I420toRGB([1,3,22,1]~0:255)");
+}
+
 int main(void) {
-    const struct CMUnitTest sweeps[] = {cmocka_unit_test(test_library_functions),
-                                        cmocka_unit_test(test_broadcasts_around_the_vector)};
+    const struct CMUnitTest sweeps[] = {
+        cmocka_unit_test(test_library_functions), cmocka_unit_test(test_integers_at_their_limits),
+        cmocka_unit_test(test_chunks_of_broadcast_rows), cmocka_unit_test(test_video_frames),
+        cmocka_unit_test(test_broadcasts_around_the_vector)};
     return TEST_RUN_CASES(arithmetic) + TEST_RUN_CASES(functions) + TEST_RUN_CASES(conversions) +
            cmocka_run_group_tests(sweeps, NULL, NULL);
 }
