@@ -7,7 +7,7 @@ if(top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of the Release build" FORCE)
 endif()
 
-option(IRRUN_CLI "Build the irrun program (needs libpng, libjpeg, libexif and jansson)" ${top_level})
+option(IRRUN_CLI "Build the irrun program (needs libpng, libjpeg, libtiff, libwebp, stb, libexif and jansson)" ${top_level})
 option(IRRUN_INSTALL "Add the install and package rules" ${top_level})
 option(IRRUN_PYTHON "Build the Python package in python/ of the build folder" OFF)
 option(IRRUN_TESTS "Build the tests (needs cmocka)" OFF)
@@ -35,6 +35,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(LibXml2 REQUIRED)
+find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
+find_library(YAML_LIBRARY yaml REQUIRED)
 
 include(cmake/library.cmake)
 include(cmake/precompiled.cmake)

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/input/feed.h"
 #include "cli/input/model.h"
-#include "cli/input/picture_shape.h"
 #include "cli/output/nodes.h"
 #include "cli/output/timing.h"
 
@@ -54,9 +53,9 @@ static int64_t count_frames(const arguments *args, const irr_network *network, c
     const irr_tensor *first = inputs->tensors;
     if (inputs->count == 0 || first->rank < 2)
         return 1;
-    picture_shape shape;
+    irr_picture_axes shape;
     char letter = model_input(args, network, 0).axes[0];
-    bool is_one_picture = first->rank == 3 ? find_picture_shape(first, "", &shape)
+    bool is_one_picture = first->rank == 3 ? irr_find_picture_axes(first, "", &shape)
                                            : first->rank == 2 && inputs->original.pixels;
     return is_one_picture || isalpha((unsigned char)letter) ? 1 : first->dims[0];
 }

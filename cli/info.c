@@ -1,6 +1,7 @@
 /* irrun info: describes a network, even one that cannot run, and its plan. */
 #include "cli/commands.h"
 #include "cli/input/model.h"
+#include "cli/input/settings.h"
 #include "cli/output/dot.h"
 #include "cli/output/nodes.h"
 
@@ -45,14 +46,31 @@ static bool plan_if_needed(const arguments *args, description *self) {
 static void print_ports(const description *self, const char *title, port_getter *get) {
     const irr_port_info *port;
     for (int i = 0; (port = get(self, i)); i++)
-        printf("%-8s%s: %s %s\n", title, printable(port->name).text, irr_type_name(port->tensor.type),
-               shape_text(&port->tensor).text);
+        printf("%-8s%s: %s %s%s%s\n", title, printable(port->name).text, irr_type_name(port->tensor.type),
+               shape_text(&port->tensor).text, port->declared_layout ? ", layout " : "",
+               printable(port->declared_layout ? port->declared_layout : "").text);
+}
+
+static void print_metadata(const arguments *args) {
+    enum { LABELS_SHOWN = 5 };
+    const char *key;
+    for (int i = 0; (key = irr_vision_key(i)); i++)
+        if (irr_vision_get(*args->vision, key))
+            printf("setting %s: %s\n", key, printable(irr_vision_get(*args->vision, key)).text);
+    const irr_vision_info *known = settings_of(args);
+    if (known->label_count == 0)
+        return;
+    printf("labels  %d:", known->label_count);
+    for (int i = 0; i < known->label_count && i < LABELS_SHOWN; i++)
+        printf("%s %s", i ? "," : "", printable(known->labels[i]).text);
+    puts(known->label_count > LABELS_SHOWN ? ", ..." : "");
 }
 
 static void print_description(const arguments *args, const description *self) {
     printf("%s: IR version %d\n", printable(args->network).text, irr_network_ir_version(self->network));
     print_ports(self, "input", get_input);
     print_ports(self, "output", get_output);
+    print_metadata(args);
     if (self->weights_missing)
         puts("missing the .bin file of weights (-w names another; --random-weights needs none)");
     const char *type;
@@ -67,12 +85,32 @@ static void print_description(const arguments *args, const description *self) {
 static json_t *ports_to_json(const description *self, port_getter *get) {
     json_t *list = json_array();
     const irr_port_info *port;
-    for (int i = 0; (port = get(self, i)); i++)
-        json_array_append_new(list, to_json_port(port->name, &port->tensor));
+    for (int i = 0; (port = get(self, i)); i++) {
+        json_t *entry = to_json_port(port->name, &port->tensor);
+        if (port->declared_layout)
+            json_object_set_new(entry, "layout", to_json_text(port->declared_layout));
+        json_array_append_new(list, entry);
+    }
     return list;
 }
 
-static json_t *description_to_json(const description *self) {
+static void add_metadata(const arguments *args, json_t *object) {
+    json_t *settings = json_object(), *labels = json_array();
+    const char *key;
+    for (int i = 0; (key = irr_vision_key(i)); i++)
+        if (irr_vision_get(*args->vision, key))
+            json_object_set_new(settings, key, to_json_text(irr_vision_get(*args->vision, key)));
+    for (int i = 0; i < settings_of(args)->label_count; i++)
+        json_array_append_new(labels, to_json_text(settings_of(args)->labels[i]));
+    if (json_array_size(labels))
+        json_object_set(settings, "labels", labels);
+    if (json_object_size(settings))
+        json_object_set(object, "metadata", settings);
+    json_decref(labels);
+    json_decref(settings);
+}
+
+static json_t *description_to_json(const arguments *args, const description *self) {
     json_t *missing = json_array();
     const char *type;
     for (int i = 0; (type = irr_network_missing_type(self->network, i)); i++)
@@ -81,6 +119,7 @@ static json_t *description_to_json(const description *self) {
         json_pack("{si so so so sb}", "ir_version", irr_network_ir_version(self->network), "inputs",
                   ports_to_json(self, get_input), "outputs", ports_to_json(self, get_output), "missing_types",
                   missing, "missing_weights", self->weights_missing);
+    add_metadata(args, object);
     if (self->report)
         json_object_update_new(object, json_pack("{ss sI so}", "isa", irr_plan_isa(self->plan), "arena_bytes",
                                                  (json_int_t)irr_report_arena_bytes(self->report), "nodes",
@@ -95,7 +134,7 @@ static bool perform_info(const arguments *args) {
         return false;
     bool planned = plan_if_needed(args, &self);
     if (args->json)
-        print_json(description_to_json(&self));
+        print_json(description_to_json(args, &self));
     else if (!args->dot)
         print_description(args, &self);
     else if (planned)
@@ -106,9 +145,10 @@ static bool perform_info(const arguments *args) {
     return planned;
 }
 
-const command info_command = {"info", "NET.xml [--plan] [--dot] [--json]",
-                              "Lists the inputs, the outputs and anything missing, or the plan for this CPU.",
-                              "  irrun info net.xml --plan\n"
-                              "  irrun info net.xml --shape 1,3,480,640\n"
-                              "  irrun info net.xml --dot | dot -Tsvg > plan.svg\n",
-                              perform_info};
+const command info_command = {
+    "info", "NET.xml [--plan] [--dot] [--json]",
+    "Lists the inputs, outputs, metadata and anything missing, or the plan for this CPU.",
+    "  irrun info net.xml --plan\n"
+    "  irrun info net.xml --shape 1,3,480,640\n"
+    "  irrun info net.xml --dot | dot -Tsvg > plan.svg\n",
+    perform_info};

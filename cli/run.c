@@ -1,11 +1,30 @@
 /* irrun run: feeds files to a network, and saves or describes what comes out. */
 #include "cli/base/files.h"
+#include "cli/base/pipeline.h"
 #include "cli/commands.h"
 #include "cli/formats/json.h"
 #include "cli/input/model.h"
+#include "cli/input/runners.h"
 #include "cli/output/results.h"
 
 #include <unistd.h>
+
+/* A job from its start to its delivery. */
+typedef struct slot {
+    outcome run;
+    bool ran;
+    char *notes; /* held back, so that they come in the order of the jobs */
+} slot;
+
+typedef struct work {
+    results *out;
+    const sources *files;
+    const runners *crew;
+    slot *slots;
+    int slot_count;
+    bool *failed; /* by job */
+    double start;
+} work;
 
 static void show_progress(int done, int total, double start) {
     static const char bar[] = "##############################";
@@ -20,36 +39,73 @@ static void hide_progress(void) {
     fputs("\r\033[K", stderr);
 }
 
-/* Free the inputs after a failure too. */
-static bool infer(const results *out, const sources *files, int job, irr_request *request, feed *inputs) {
+/* Free the outcome after a failure too. */
+static bool infer(const work *self, int lane, int job, outcome *run) {
+    const arguments *args = self->out->args;
+    const irr_network *network = self->out->network;
+    const sources *files = self->files;
     const char *subject =
         files->many || files->input_count == 1 ? sources_file(files, job, files->leading) : NULL;
-    irr_request_reset_state(request);
-    return feed_load(out->args, out->network, files, job, inputs) && feed_bind(inputs, request) &&
-           succeeded_on(subject, irr_request_run(request));
+    if (!feed_load(args, network, files, job, &run->inputs) ||
+        !feed_fill_picture_info(args, network, &run->inputs))
+        return false;
+    runner *own = &self->crew->items[lane % self->crew->count];
+    pthread_mutex_lock(&own->lock);
+    irr_request_reset_state(own->request);
+    bool ran = feed_bind(&run->inputs, own->request) &&
+               succeeded_on(subject, irr_request_run(own->request)) &&
+               outcome_take(run, own->request, self->slot_count > 1);
+    pthread_mutex_unlock(&own->lock);
+    if (self->slot_count > 1 && !draws_output(args))
+        feed_drop_data(&run->inputs);
+    return ran && results_interpret(self->out, run);
+}
+
+static void start_job(void *context, int lane, int job) {
+    const work *self = context;
+    slot *own = &self->slots[job % self->slot_count];
+    size_t size;
+    FILE *notes = checked(open_memstream(&own->notes, &size));
+    notes_divert(notes);
+    own->ran = !self->out->stopped && infer(self, lane, job, &own->run);
+    notes_divert(NULL);
+    fclose(notes);
 }
 
 static const char json_start[] = "{\"outputs\": [";
 
 /* The JSON of many files is printed job by job, so that it takes no memory. A single job that fails prints
  * none. */
-static bool run_job(results *out, const sources *files, int job, irr_request *request) {
-    const char *source = files->many ? sources_file(files, job, files->leading) : NULL;
-    feed inputs;
-    bool ran = infer(out, files, job, request, &inputs);
-    if (files->job_count > 1 && isatty(STDERR_FILENO))
-        hide_progress();
+static bool deliver(const work *self, const slot *own, int job) {
+    const sources *files = self->files;
+    if (*(char *)checked(own->notes)) {
+        fflush(stdout);
+        fputs(own->notes, stderr);
+    }
     char *entries;
     size_t size;
     FILE *list = checked(open_memstream(&entries, &size));
-    ran = ran && results_deliver(out, request, &inputs, job, source, list);
+    bool delivered = own->ran && results_deliver(self->out, &own->run, job, list);
     fclose(list);
-    if (out->args->json && (files->many || ran))
+    if (self->out->args->json && (files->many || delivered))
         printf("%s%s%s", job == 0 ? json_start : "", (char *)checked(entries),
                files->many && isatty(STDOUT_FILENO) ? "\n" : "");
     free(entries);
-    feed_free(&inputs);
-    return ran;
+    return delivered;
+}
+
+static void finish_job(void *context, int job) {
+    const work *self = context;
+    slot *own = &self->slots[job % self->slot_count];
+    int total = self->files->job_count;
+    bool has_bar = total > 1 && isatty(STDERR_FILENO);
+    if (has_bar)
+        hide_progress();
+    self->failed[job] = self->out->stopped || !deliver(self, own, job);
+    outcome_free(&own->run);
+    free(own->notes);
+    if (has_bar && job + 1 < total && !self->out->stopped)
+        show_progress(job + 1, total, self->start);
 }
 
 static bool can_run_again(const sources *files, const frame *drawn) {
@@ -64,16 +120,16 @@ static bool can_run_again(const sources *files, const frame *drawn) {
 }
 
 /* A dark frame cannot show that its values are in 0..255, but a later one does. */
-static void redraw_stale_frames(results *out, const sources *files, irr_request *request, bool *failed) {
+static void redraw_stale_frames(const work *self) {
+    results *out = self->out;
     for (int i = 0; i < out->frame_count; i++) {
         const frame *drawn = &out->frames[i];
         if (!frame_is_stale(out, drawn))
             continue;
-        feed inputs = {0};
-        failed[drawn->job] |= !can_run_again(files, drawn) ||
-                              !infer(out, files, drawn->job, request, &inputs) ||
-                              !results_redraw(out, request, &inputs, drawn);
-        feed_free(&inputs);
+        outcome run = {0};
+        self->failed[drawn->job] |= !can_run_again(self->files, drawn) || !infer(self, 0, drawn->job, &run) ||
+                                    !results_redraw(out, &run, drawn);
+        outcome_free(&run);
     }
 }
 
@@ -89,15 +145,16 @@ static void end_json(const sources *files, const bool *failed) {
     puts("}");
 }
 
-static bool run_jobs(results *out, const sources *files, irr_request *request) {
+static bool run_jobs(results *out, const sources *files, const runners *crew) {
     bool *failed = allocate(files->job_count, sizeof *failed);
     double start = seconds_now();
-    for (int job = 0; job < files->job_count; job++) {
-        if (files->job_count > 1 && isatty(STDERR_FILENO) && !out->stopped)
-            show_progress(job, files->job_count, start);
-        failed[job] = out->stopped || !run_job(out, files, job, request);
-    }
-    redraw_stale_frames(out, files, request, failed);
+    int window = crew->lanes > 1 ? 2 * crew->lanes : 1; /* so that one slow file holds no lane up */
+    work shared = {out, files, crew, allocate(window, sizeof(slot)), window, failed, start};
+    if (files->job_count > 1 && isatty(STDERR_FILENO))
+        show_progress(0, files->job_count, start);
+    pipeline_run(&(pipeline){files->job_count, crew->lanes, window, start_job, finish_job, &shared});
+    redraw_stale_frames(&shared);
+    free(shared.slots);
     int failures = 0;
     for (int job = 0; job < files->job_count; job++)
         failures += failed[job];
@@ -117,20 +174,24 @@ static bool run_jobs(results *out, const sources *files, irr_request *request) {
 /* Someone who gives these with arrays alone expects the channels or axes to be moved. */
 static bool picture_options_act(const arguments *args, const sources *files) {
     bool has_layout = args->layout != LAYOUT_AUTO || (args->layouts.count > 0 && !args->batch);
-    if ((!args->rgb && !has_layout) || draws_output(args))
+    bool has_order = gives_setting(args, "reverse_input_channels"),
+         has_resize = gives_setting(args, "resize_type");
+    if (!has_resize && ((!has_order && !has_layout) || draws_output(args)))
         return true;
     for (int input = 0; input < files->input_count; input++)
         for (int i = 0; i < files->files[input].count; i++)
             if (!ends_with(files->files[input].items[i], ".npy"))
                 return true;
     return fail("%s acts on pictures, and none is read or drawn; an .npy is fed as it is",
-                args->rgb ? "--rgb" : "--layout");
+                has_resize  ? "--resize"
+                : has_order ? "--bgr or --rgb"
+                            : "--layout");
 }
 
 static bool all_inputs_given(const irr_network *network, const sources *files) {
     for (int i = 0; i < files->input_count; i++) {
         const irr_port_info *input = irr_network_input(network, i);
-        if (!sources_file(files, 0, i))
+        if (!sources_file(files, 0, i) && !takes_picture_info(input))
             return fail("input '%s' of shape %s has no file; the network has %d inputs", input->name,
                         shape_text(&input->tensor).text, files->input_count);
     }
@@ -143,14 +204,11 @@ static bool perform_run(const arguments *args) {
         return false;
     sources files;
     results out = {0};
-    irr_plan *plan = NULL;
-    irr_request *request = NULL;
+    runners crew = {0};
     bool done = sources_find(args, network, &files) && all_inputs_given(network, &files) &&
-                picture_options_act(args, &files) && results_prepare(args, network, &out) &&
-                succeeded(irr_plan_create(network, args->options, &plan)) &&
-                succeeded(irr_request_create(plan, &request)) && run_jobs(&out, &files, request);
-    irr_request_free(request);
-    irr_plan_free(plan);
+                picture_options_act(args, &files) && results_prepare(args, network, &files, &out) &&
+                runners_create(args, network, files.job_count, &crew) && run_jobs(&out, &files, &crew);
+    runners_free(&crew);
     results_free(&out);
     sources_free(&files);
     irr_network_free(network);
@@ -158,10 +216,11 @@ static bool perform_run(const arguments *args) {
 }
 
 const command run_command = {
-    "run", "NET.xml -i [NAME=]FILE ... [-o PATH] [--json]",
+    "run", "NET.xml -i [NAME=]FILE ... [-o PATH] [--json | --csv]",
     "Runs the network on pictures or .npy files, and describes or saves its outputs.",
     "  irrun run classifier.xml -i cat.jpg --labels names.txt\n"
     "  irrun run detector.xml -i photos/ -o found/boxes.png\n"
+    "  irrun run yolo11n_openvino_model/ -i photos/ --recursive --csv > found.csv\n"
     "  irrun run resnet.xml -i cat.jpg --rgb --mean 123.7,116.3,103.5 --scale 58.4,57.1,57.4\n"
     "  irrun run bert.xml -i ids=ids.npy -i mask=mask.npy -o out/\n",
     perform_run};

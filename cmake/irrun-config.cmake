@@ -1,9 +1,11 @@
-# Gives irrun::irrun, the shared library, and irrun::static where libxml2's development files are found.
+# Gives irrun::irrun, the shared library, and irrun::static where the development files of libxml2 and
+# libyaml are found.
 
 include(${CMAKE_CURRENT_LIST_DIR}/irrun-shared.cmake)
 
 find_package(Threads QUIET)
 find_package(LibXml2 QUIET)
-if(Threads_FOUND AND LibXml2_FOUND)
+find_library(IRRUN_YAML_LIBRARY yaml)
+if(Threads_FOUND AND LibXml2_FOUND AND IRRUN_YAML_LIBRARY)
   include(${CMAKE_CURRENT_LIST_DIR}/irrun-static.cmake)
 endif()

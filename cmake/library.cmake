@@ -1,11 +1,11 @@
 # libirrun, shared and static, from one set of objects.
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c layers/*.c parser/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c layers/*.c parser/*.c vision/*.c)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS layers/kernels/*.c)
 list(REMOVE_ITEM library_sources ${kernel_sources})
 
 add_library(irrun_core OBJECT ${library_sources})
-target_include_directories(irrun_core PRIVATE . include)
+target_include_directories(irrun_core PRIVATE . include ${YAML_INCLUDE_DIR})
 target_link_libraries(irrun_core PRIVATE LibXml2::LibXml2)
 set(library_objects $<TARGET_OBJECTS:irrun_core>)
 include(${CMAKE_CURRENT_LIST_DIR}/openblas.cmake)
@@ -57,7 +57,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   irrun_add_kernels(neon_dot NEON dot_sources -DIRR_WITH_DOT -march=armv8.2-a+dotprod)
 endif()
 
-set(library_dependencies LibXml2::LibXml2 Threads::Threads m ${CMAKE_DL_LIBS})
+set(library_dependencies LibXml2::LibXml2 ${YAML_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
 add_library(irrun_shared SHARED ${library_objects})
 add_library(irrun_static STATIC ${library_objects})
 foreach(library irrun_shared irrun_static)

@@ -35,5 +35,6 @@ PyObject *dims_of(const irr_tensor *tensor);
 int parse_binding(PyObject *args, irr_request **request, int *index, irr_tensor *tensor);
 
 extern PyMethodDef state_methods[];
+extern PyMethodDef vision_methods[];
 
 #endif

@@ -349,6 +349,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyMethodDef *const tables[] = {
         methods,
         state_methods,
+        vision_methods,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++)

@@ -39,6 +39,12 @@ void replace_controls(char *text, char substitute) {
     *end = 0;
 }
 
+static _Thread_local FILE *diverted;
+
+void notes_divert(FILE *stream) {
+    diverted = stream;
+}
+
 void note(const char *format, ...) {
     char line[8192];
     va_list arguments;
@@ -46,9 +52,10 @@ void note(const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     replace_controls(line, ' ');
-    fflush(stdout);
+    if (!diverted)
+        fflush(stdout);
     /* On a terminal, a progress bar may be on this line. */
-    fprintf(stderr, "%sirrun: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
+    fprintf(diverted ? diverted : stderr, "%sirrun: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
 }
 
 /* The library names an option as (IRR_OPTION_MAX_LAYERS), where the user needs (--limit layers=N). */
@@ -72,6 +79,7 @@ void note_last_error(const char *subject) {
 
 void *checked(void *pointer) {
     if (!pointer) {
+        notes_divert(NULL);
         note("out of memory");
         exit(EXIT_FAILURE);
     }

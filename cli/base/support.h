@@ -3,7 +3,7 @@
 #ifndef CLI_SUPPORT_H
 #define CLI_SUPPORT_H
 
-#include <irrun/irrun.h>
+#include <irrun/vision.h>
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,6 +15,9 @@
 
 /* Prints a line on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1);
+
+/* The calling thread's later notes go to this stream; NULL ends that. */
+void notes_divert(FILE *stream);
 
 #define fail(...) (note(__VA_ARGS__), false)
 

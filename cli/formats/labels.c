@@ -67,9 +67,3 @@ bool labels_read(const char *path, text_list *names) {
     free(text);
     return read;
 }
-
-const char *label_of(const labels *self, int64_t class_id) {
-    int64_t line = class_id - self->first;
-    bool named = class_id >= 0 && line >= 0 && line < self->names.count && *self->names.items[line];
-    return named ? self->names.items[line] : NULL;
-}

@@ -1,9 +1,8 @@
 #include "cli/input/feed.h"
 
 #include "cli/formats/npy.h"
-#include "cli/formats/picture_file.h"
+#include "cli/formats/pictures/file.h"
 #include "cli/input/model.h"
-#include "cli/input/picture_shape.h"
 #include "cli/input/preprocess.h"
 
 #include <inttypes.h>
@@ -34,7 +33,7 @@ static bool read_npy(const arguments *args, const char *path, FILE *stream, cons
     if (!file_read_up_to(path, stream, LONGEST_NPY_HEADER, file))
         return false;
     if (!is_npy(file))
-        return fail("%s: %s", path, file->size ? "not an .npy, PNG or JPEG file" : "the file is empty");
+        return fail("%s: %s", path, file->size ? NOT_AN_INPUT : "the file is empty");
     irr_tensor claimed;
     size_t header_size;
     if (!npy_describe(path, file, &claimed, &header_size))
@@ -56,12 +55,13 @@ static bool load_npy(const arguments *args, const char *path, FILE *stream, cons
 }
 
 static bool load_picture(const arguments *args, const char *path, FILE *stream, const irr_port_info *input,
-                         irr_tensor *tensor, picture *original) {
+                         irr_tensor *tensor, feed *result) {
     picture image;
+    bool is_first = !result->original.pixels;
     bool loaded = picture_decode(path, stream, args->max_pixels, &image) &&
-                  picture_to_input(args, path, &image, input, tensor);
-    if (loaded && !original->pixels)
-        *original = image;
+                  picture_to_input(args, path, &image, input, tensor, is_first ? &result->framing : NULL);
+    if (loaded && is_first)
+        result->original = image;
     else
         free(image.pixels);
     return loaded;
@@ -81,37 +81,51 @@ static bool is_within_bounds(const char *path, const irr_port_info *input, const
 }
 
 static bool load_file(const arguments *args, const char *path, const irr_port_info *input, irr_tensor *tensor,
-                      picture *original) {
+                      feed *result) {
     FILE *stream = file_open(path);
     if (!stream)
         return false;
     bool loaded = starts_picture(ungetc(getc(stream), stream))
-                      ? load_picture(args, path, stream, input, tensor, original)
+                      ? load_picture(args, path, stream, input, tensor, result)
                       : load_npy(args, path, stream, input, tensor);
     fclose(stream);
     return loaded && is_within_bounds(path, input, tensor) &&
            (!args->input_type.given || change_type(path, input->tensor.type, tensor));
 }
 
-/* Faster R-CNN and its kin take [height, width, scales...] of the picture as a second input. */
-static bool fill_picture_info(const irr_network *network, const irr_port_info *input,
-                              const irr_tensor *values) {
-    if (values->rank != 2 || values->dims[1] < 3 || values->dims[1] > 6 || !strstr(input->name, "info"))
-        return false;
-    for (int i = 0; i < irr_network_input_count(network); i++) {
-        picture_shape shape;
-        const irr_port_info *other = irr_network_input(network, i);
-        if (!find_picture_shape(&other->tensor, other->axes, &shape) || shape.size[CHANNELS] != 3)
+bool takes_picture_info(const irr_port_info *input) {
+    const irr_tensor *shape = &input->tensor;
+    return shape->rank == 2 && shape->dims[1] >= 3 && shape->dims[1] <= 6 && strstr(input->name, "info");
+}
+
+/* The first input that has the shape of a batch of pictures. */
+static bool find_pictures(const arguments *args, const irr_network *network, const feed *self,
+                          irr_picture_axes *shape) {
+    for (int i = 0; i < self->count; i++)
+        if (self->tensors[i].rank == 4 && irr_tensor_count(&self->tensors[i]) > 0 &&
+            irr_find_picture_axes(&self->tensors[i], model_input(args, network, i).axes, shape))
+            return true;
+    return false;
+}
+
+bool feed_fill_picture_info(const arguments *args, const irr_network *network, const feed *self) {
+    irr_picture_axes shape;
+    for (int i = 0; i < self->count; i++) {
+        const irr_port_info *input = irr_network_input(network, i);
+        irr_tensor *values = &self->tensors[i];
+        if (values->data || !takes_picture_info(input) || !find_pictures(args, network, self, &shape))
             continue;
+        values->type = IRR_F32;
+        if (!tensor_allocate(values))
+            return false;
         for (int64_t k = 0; k < irr_tensor_count(values); k++) {
             int64_t column = k % values->dims[1];
-            ((float *)values->data)[k] = (float)(column == 0   ? shape.size[HEIGHT]
-                                                 : column == 1 ? shape.size[WIDTH]
-                                                               : 1);
+            ((float *)values->data)[k] = (float)(column < 2 ? shape.size[IRR_HEIGHT + column] : 1);
         }
-        return true;
+        if (!change_type(input->name, input->tensor.type, values))
+            return false;
     }
-    return false;
+    return true;
 }
 
 static uint32_t next_random(uint32_t *seed) {
@@ -129,21 +143,22 @@ static void fill_random(const irr_tensor *values, bool is_picture, bool is_float
 }
 
 static bool is_normalised(const arguments *args) {
-    return args->mean.count || args->scale.count || args->bits != BITS_AUTO;
+    return gives_setting(args, "mean_values") || gives_setting(args, "scale_values") ||
+           gives_setting(args, "bits");
 }
 
-static bool takes_made_up_picture(const irr_port_info *input, picture_shape *shape) {
-    return input->tensor.rank == 4 && find_picture_shape(&input->tensor, input->axes, shape);
+static bool takes_made_up_picture(const irr_port_info *input, irr_picture_axes *shape) {
+    return input->tensor.rank == 4 && irr_find_picture_axes(&input->tensor, input->axes, shape);
 }
 
 /* It goes the way of a file, so that --mean and --scale act on it. */
-static bool make_up_picture(const arguments *args, const irr_port_info *input, const picture_shape *shape,
+static bool make_up_picture(const arguments *args, const irr_port_info *input, const irr_picture_axes *shape,
                             uint32_t seed, irr_tensor *tensor) {
-    int64_t width = shape->size[WIDTH], height = shape->size[HEIGHT];
+    int64_t width = shape->size[IRR_WIDTH], height = shape->size[IRR_HEIGHT];
     picture image = {width, height, 3, .pixels = allocate(width * height, 3)};
     for (int64_t i = 0; i < 3 * width * height; i++)
         image.pixels[i] = next_random(&seed) >> 24;
-    bool made = picture_to_input(args, "a made-up picture", &image, input, tensor);
+    bool made = picture_to_input(args, "a made-up picture", &image, input, tensor, NULL);
     free(image.pixels);
     return made;
 }
@@ -152,16 +167,16 @@ static bool make_up(const arguments *args, const irr_network *network, int index
     irr_port_info input = describe_input(args, network, index);
     irr_type own = irr_network_input(network, index)->tensor.type, fed = input.tensor.type;
     input.tensor = *tensor;
-    picture_shape shape;
+    irr_picture_axes shape;
     bool takes_picture = takes_made_up_picture(&input, &shape);
-    if (takes_picture && is_normalised(args))
+    bool has_range = is_float_type(fed) && (irr_vision_get(*args->vision, "scale_values") ||
+                                            irr_vision_get(*args->vision, "mean_values"));
+    if (takes_picture && (is_normalised(args) || has_range))
         return make_up_picture(args, &input, &shape, index + 1, tensor) &&
                change_type(input.name, fed, tensor);
     tensor->type = IRR_F32;
     if (!tensor_allocate(tensor))
         return false;
-    if (fill_picture_info(network, &input, tensor))
-        return change_type(input.name, own, tensor);
     bool is_picture = own == IRR_U8 || (is_float_type(own) && !args->random_weights && takes_picture);
     fill_random(tensor, is_picture && fed != IRR_I8 && fed != IRR_BOOL,
                 is_float_type(own) && is_float_type(fed), index + 1);
@@ -175,11 +190,16 @@ bool feed_load(const arguments *args, const irr_network *network, const sources 
     for (int i = 0; i < result->count; i++) {
         const char *path = sources_file(files, job, i);
         irr_port_info input = describe_input(args, network, i);
-        picture_shape shape;
-        if (path ? !load_file(args, path, &input, &result->tensors[i], &result->original)
+        irr_picture_axes shape;
+        if (path ? !load_file(args, path, &input, &result->tensors[i], result)
                  : !model_static_shape(&input, &result->tensors[i]))
             return false;
         makes_picture |= !path && takes_made_up_picture(&input, &shape);
+    }
+    irr_picture_axes shape;
+    if (!result->original.pixels && find_pictures(args, network, result, &shape)) {
+        int64_t width = shape.size[IRR_WIDTH], height = shape.size[IRR_HEIGHT];
+        result->framing = (irr_framing){width, height, width, height, 0, 0, width, height};
     }
     const char *path = result->count ? sources_file(files, job, files->leading) : NULL;
     return !is_normalised(args) || result->original.pixels || makes_picture ||
@@ -219,7 +239,7 @@ static bool fits_in_memory(const arguments *args, const feed *self) {
 }
 
 bool feed_make_up(const arguments *args, const irr_network *network, const feed *self) {
-    if (!fits_in_memory(args, self))
+    if (!fits_in_memory(args, self) || !feed_fill_picture_info(args, network, self))
         return false;
     for (int i = 0; i < self->count; i++)
         if (!self->tensors[i].data && !make_up(args, network, i, &self->tensors[i]))
@@ -234,9 +254,16 @@ bool feed_bind(const feed *self, irr_request *request) {
     return true;
 }
 
-void feed_free(feed *self) {
-    for (int i = 0; i < self->count; i++)
+void feed_drop_data(feed *self) {
+    for (int i = 0; i < self->count; i++) {
         free(self->tensors[i].data);
-    free(self->tensors);
+        self->tensors[i].data = NULL;
+    }
     free(self->original.pixels);
+    self->original.pixels = NULL;
+}
+
+void feed_free(feed *self) {
+    feed_drop_data(self);
+    free(self->tensors);
 }

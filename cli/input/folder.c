@@ -1,60 +1,113 @@
 #include "cli/input/folder.h"
 
 #include "cli/formats/npy.h"
-#include "cli/formats/picture_file.h"
+#include "cli/formats/pictures/file.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 
-enum { SIGNATURE_SIZE = 8, MOST_NAMED = 20 };
+enum { MOST_NAMED = 20 };
+
+typedef struct listing {
+    const arguments *args;
+    text_list *files, *left_out;
+    int others;
+} listing;
+
+/* A folder that is being listed. */
+typedef struct level {
+    const char *path;
+    const struct level *outer;
+} level;
 
 static bool starts_like_input(const char *path) {
     FILE *stream = is_regular_file(path) ? fopen(path, "rb") : NULL;
     if (!stream)
         return false;
-    uint8_t bytes[SIGNATURE_SIZE + 1] = {0};
-    file_bytes start = {bytes, fread(bytes, 1, SIGNATURE_SIZE, stream)};
+    uint8_t bytes[PICTURE_SIGNATURE_SIZE + 1] = {0};
+    file_bytes start = {bytes, fread(bytes, 1, PICTURE_SIGNATURE_SIZE, stream)};
     fclose(stream);
-    return is_npy(&start) || is_picture(&start);
+    return is_npy(&start) || is_picture(&start, !strchr(base_name(path), '.'));
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Else a second command would take the results of the first as inputs. */
+static bool gets_the_outputs(const arguments *args, const char *path) {
+    if (!args->output)
+        return false;
+    int length =
+        is_folder(args->output) ? (int)strlen(args->output) : (int)(base_name(args->output) - args->output);
+    char *folder = format_text("%.*s", length, args->output);
+    bool same = is_same_file(*folder ? folder : ".", path);
+    free(folder);
+    return same;
+}
+
+static const char *why_not_entered(const arguments *args, const char *path, const level *outer) {
+    if (!args->recursive)
+        return "it is a folder, which --recursive takes in";
+    for (; outer; outer = outer->outer)
+        if (is_same_file(outer->path, path))
+            return "it leads back to a folder above it";
+    return gets_the_outputs(args, path) ? "it is the folder of -o" : NULL;
 }
 
 /* NULL for an input. A picture in a format that irrun cannot read is one too, so that its run fails. */
-static const char *why_left_out(const char *path) {
+static const char *why_left_out(const arguments *args, const char *path, const level *outer) {
     static const char extensions[] =
         "npy|png|jpg|jpeg|jpe|jfif|bmp|dib|tif|tiff|gif|webp|heic|heif|avif|jp2|jxl|pbm|pgm|ppm|pnm";
     const char *name = base_name(path), *dot = strrchr(name, '.');
-    if (is_folder(path))
-        return "it is a folder";
     if (name[0] == '.')
         return "it is hidden";
+    if (is_folder(path))
+        return why_not_entered(args, path, outer);
     if ((dot && find_choice(extensions, dot + 1) >= 0) || starts_like_input(path))
         return NULL;
-    return "it is not an .npy, PNG or JPEG file";
+    return "it is " NOT_AN_INPUT;
 }
 
 static int is_inside(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-bool folder_list(const char *path, text_list *files, text_list *left_out) {
+static bool list_level(listing *self, const level *folder) {
+    const char *path = folder->path;
     struct dirent **entries;
-    int count = scandir(path, &entries, is_inside, versionsort), others = 0;
+    int count = scandir(path, &entries, is_inside, versionsort);
     if (count < 0)
         return fail("%s: %s", path, strerror(errno));
+    bool listed = true;
     for (int i = 0; i < count; i++) {
         char *file = format_text("%s%s%s", path, ends_with(path, "/") ? "" : "/", entries[i]->d_name);
-        const char *reason = why_left_out(file);
-        text_list_add(reason ? left_out : files, file);
-        if (reason && ++others <= MOST_NAMED)
+        const char *reason = why_left_out(self->args, file, folder);
+        if (!reason && self->args->recursive && is_folder(file))
+            listed = listed && list_level(self, &(level){file, folder});
+        else
+            text_list_add(reason ? self->left_out : self->files, file);
+        if (reason && ++self->others <= MOST_NAMED)
             note("left out %s: %s", file, reason);
         free(file);
         free(entries[i]);
     }
     free(entries);
-    if (others > MOST_NAMED)
-        note("left out %d more in %s; `run --json` lists them", others - MOST_NAMED, path);
-    return count > others || fail("%s: the folder has no .npy, .png or .jpg file", path);
+    return listed;
+}
+
+bool folder_list(const arguments *args, const char *path, text_list *files, text_list *left_out) {
+    listing self = {args, files, left_out, 0};
+    int known = files->count;
+    if (!list_level(&self, &(level){path, NULL}))
+        return false;
+    if (self.others > MOST_NAMED)
+        note("left out %d more in %s; `run --json` lists them", self.others - MOST_NAMED, path);
+    return files->count > known || fail("%s: the folder has no .npy file or picture", path);
 }
 
 typedef struct span {

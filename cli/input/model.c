@@ -1,6 +1,7 @@
 #include "cli/input/model.h"
 
 #include "cli/base/files.h"
+#include "cli/input/settings.h"
 
 #include <inttypes.h>
 #include <irrun/layer.h>
@@ -159,7 +160,8 @@ irr_network *model_read(const arguments *args, bool *weights_missing) {
     }
     for (int i = 0; irr_network_warning(network, i); i++)
         note("%s: warning: %s", args->network, irr_network_warning(network, i));
-    if (succeeded(status) && adapt_inputs(args, network))
+    if (succeeded(status) && adapt_inputs(args, network) &&
+        (args->command == UPGRADE || settings_read(args, network)))
         return network;
     irr_network_free(network);
     return NULL;

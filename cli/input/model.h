@@ -4,8 +4,9 @@
 
 #include "cli/options/arguments.h"
 
-/* Reads the network, applies -b and --shape, and leaves in args->options what a plan needs. Unless
- * `weights_missing` is NULL, seeded weights stand in for an absent .bin, and it is set if they do. */
+/* Reads the network, applies -b and --shape, and leaves in args->options what a plan needs, and in
+ * args->vision how it takes pictures. Unless `weights_missing` is NULL, seeded weights stand in for an absent
+ * .bin, and it is set if they do. */
 irr_network *model_read(const arguments *args, bool *weights_missing);
 
 /* As the network describes it, but with the axes that --layout gives. */

@@ -2,12 +2,11 @@
 #ifndef CLI_PREPROCESS_H
 #define CLI_PREPROCESS_H
 
-#include "cli/formats/picture.h"
+#include "cli/formats/pictures/picture.h"
 #include "cli/options/arguments.h"
 
-/* Resizes and normalises the picture, and repeats it along the batch. `image` may be made grey, or 8 bits
- * deep. The caller frees the tensor's data. */
+/* `image` may be made 8 bits deep. The caller frees the tensor's data. `framing` is optional. */
 bool picture_to_input(const arguments *args, const char *path, picture *image, const irr_port_info *input,
-                      irr_tensor *tensor);
+                      irr_tensor *tensor, irr_framing *framing);
 
 #endif

@@ -7,18 +7,24 @@
 
 enum { UNNAMED = -1 };
 
-static bool add_path(sources *self, int input, const char *path) {
+static bool add_path(const arguments *args, sources *self, int input, const char *path) {
     text_list *files = &self->files[input];
     int known = files->count;
     if (is_folder(path)) {
         self->many = self->has_folder[input] = true;
-        if (!folder_list(path, files, &self->left_out))
+        if (!folder_list(args, path, files, &self->left_out))
             return false;
     } else {
         text_list_add(files, path);
     }
-    for (int i = known; i < files->count; i++)
+    for (int i = known; i < files->count; i++) {
         file_protect(files->items[i], "an input");
+        const char *inner = files->items[i] + strlen(path);
+        inner += *inner == '/';
+        char *place = checked(strndup(inner, base_name(inner) - inner));
+        text_list_add(&self->places[input], place);
+        free(place);
+    }
     return true;
 }
 
@@ -47,7 +53,7 @@ static bool split_name(const irr_network *network, const char *text, int *input,
 
 /* Unnamed paths fill the inputs that have no file, in order; if there is one such input, it takes them all.
  */
-static bool add_unnamed(sources *self, const text_list *paths) {
+static bool add_unnamed(const arguments *args, sources *self, const text_list *paths) {
     int open_count = 0;
     for (int input = 0; input < self->input_count; input++)
         open_count += self->files[input].count == 0;
@@ -57,7 +63,7 @@ static bool add_unnamed(sources *self, const text_list *paths) {
     for (int i = 0, input = 0; i < paths->count; i++) {
         while (i < open_count && self->files[input].count > 0)
             input++;
-        if (!add_path(self, input, paths->items[i]))
+        if (!add_path(args, self, input, paths->items[i]))
             return false;
     }
     return true;
@@ -95,6 +101,8 @@ static bool names_agree(const sources *self, const irr_network *network) {
                         "every run",
                         name, other_name, other->count);
         int stranger = first_stranger(other, own);
+        for (int i = 0; stranger < 0 && i < own->count; i++)
+            stranger = strcmp(self->places[model].items[i], self->places[input].items[i]) ? i : -1;
         if (stranger >= 0)
             return fail("%s would run with %s, but their names differ; --pair-by-order accepts that",
                         other->items[stranger], own->items[stranger]);
@@ -114,7 +122,8 @@ static bool is_comma_list(const irr_network *network, const char *text) {
     return is_list;
 }
 
-static bool add_word(sources *self, const irr_network *network, const char *word, text_list *unnamed) {
+static bool add_word(const arguments *args, sources *self, const irr_network *network, const char *word,
+                     text_list *unnamed) {
     const char *separators = is_comma_list(network, word) ? "," : "", *path;
     char *copy = checked(strdup(word)), *rest = copy;
     bool added = true;
@@ -124,7 +133,7 @@ static bool add_word(sources *self, const irr_network *network, const char *word
         if (input == UNNAMED)
             text_list_add(unnamed, path);
         else
-            added = added && add_path(self, input, path);
+            added = added && add_path(args, self, input, path);
     }
     free(copy);
     return added;
@@ -133,20 +142,24 @@ static bool add_word(sources *self, const irr_network *network, const char *word
 bool sources_find(const arguments *args, const irr_network *network, sources *result) {
     int input_count = irr_network_input_count(network);
     *result = (sources){input_count, .job_count = 1, .files = allocate(input_count, sizeof(text_list)),
+                        .places = allocate(input_count, sizeof(text_list)),
                         .has_folder = allocate(input_count, sizeof(bool))};
     text_list unnamed = {0};
     bool found = true;
     for (int i = 0; found && i < args->inputs.count; i++)
-        found = add_word(result, network, args->inputs.items[i], &unnamed);
-    found = found && add_unnamed(result, &unnamed) && count_jobs(result, network) &&
+        found = add_word(args, result, network, args->inputs.items[i], &unnamed);
+    found = found && add_unnamed(args, result, &unnamed) && count_jobs(result, network) &&
             (args->pair_by_order || names_agree(result, network));
     text_list_free(&unnamed);
     return found;
 }
 
 void sources_free(sources *self) {
-    for (int input = 0; input < self->input_count; input++)
+    for (int input = 0; input < self->input_count; input++) {
         text_list_free(&self->files[input]);
+        text_list_free(&self->places[input]);
+    }
+    free(self->places);
     free(self->files);
     free(self->has_folder);
     text_list_free(&self->left_out);
@@ -155,4 +168,10 @@ void sources_free(sources *self) {
 const char *sources_file(const sources *self, int job, int input) {
     const text_list *files = &self->files[input];
     return files->count == 0 ? NULL : files->items[files->count == 1 ? 0 : job];
+}
+
+const char *sources_place(const sources *self, int job) {
+    return self->input_count && job < self->places[self->leading].count
+               ? self->places[self->leading].items[job]
+               : "";
 }

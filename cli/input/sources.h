@@ -7,6 +7,7 @@
 typedef struct sources {
     int input_count, job_count;
     text_list *files;   /* per input: none, one for all jobs, or one per job */
+    text_list *places;  /* per input and file: its sub-folder, which is empty or ends in a slash */
     bool *has_folder;   /* per input */
     text_list left_out; /* what else the folders hold */
     int leading;        /* the first input with the most files, after which jobs are named */
@@ -19,5 +20,8 @@ void sources_free(sources *self);
 
 /* NULL if the input has no file. */
 const char *sources_file(const sources *self, int job, int input);
+
+/* The sub-folder of the file after which the job is named. */
+const char *sources_place(const sources *self, int job);
 
 #endif

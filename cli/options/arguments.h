@@ -9,14 +9,8 @@ typedef enum command_id { RUN, BENCH, INFO, CHECK, UPGRADE, COMMAND_COUNT } comm
 /* Each follows the order of its option's choices; the first is the default. */
 enum { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC };
 enum { HINT_LATENCY, HINT_NONE, HINT_THROUGHPUT }; /* and the other names of throughput */
-enum { BITS_AUTO, BITS_8, BITS_16 };
 enum { API_ASYNC, API_SYNC };
 enum { PRECISION_F32, PRECISION_FAST }; /* and the names of 16-bit types */
-
-typedef struct channel_values {
-    int count; /* 0 if not given, 1 for all channels, or 3 */
-    float values[3];
-} channel_values;
 
 typedef struct named_shape {
     char *name; /* NULL if not given */
@@ -41,21 +35,27 @@ typedef struct arguments {
     text_list inputs, dumps, extensions;
     text_list layout_names, layouts; /* in pairs; an empty name stands for every input of that rank */
     shape_list shapes, data_shapes;
-    optional_int first_label, input_type;
-    channel_values mean, scale;
-    irr_options *options; /* holds the limits */
+    optional_int input_type;
+    text_list setting_keys, setting_values; /* in pairs, for irr_vision_set() */
+    irr_vision **vision;                    /* where model_read() leaves it */
+    char *network_in_folder;                /* `network` points here if a folder was given */
+    irr_options *options;                   /* holds the limits */
     int64_t max_pixels;
     int batch, threads, iterations, requests, streams, percentile;
-    int layout, bits, hint, api, precision, fixed_choice;
-    double seconds, output_scale, threshold, tolerance;
-    bool json, rgb, pair_by_order, plan, dot, counters, no_warm_up, fixed_switch;
+    int layout, hint, api, precision, fixed_choice;
+    double seconds, output_scale, tolerance;
+    bool json, csv, recursive, no_metadata, pair_by_order, plan, dot, counters, no_warm_up, fixed_switch;
     bool random_weights, spare_weights, no_winograd, reference, help, version;
 } arguments;
 
 void arguments_init(arguments *args);
 void arguments_free(arguments *args);
 
-/* Whether -o names a PNG file. */
+/* Whether a flag gives the setting of this key. */
+bool gives_setting(const arguments *args, const char *key);
+
+/* Whether the path, or -o, names a PNG or JPEG file. */
+bool is_drawing_name(const char *path);
 bool draws_output(const arguments *args);
 
 typedef struct command {

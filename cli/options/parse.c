@@ -180,7 +180,7 @@ static void parse_options(int argc, char **argv, arguments *args) {
 }
 
 static bool is_known_output(const char *path) {
-    return ends_with(path, ".npy") || ends_with(path, ".png") || is_folder(path) ||
+    return ends_with(path, ".npy") || is_drawing_name(path) || is_folder(path) ||
            !strchr(base_name(path), '.');
 }
 
@@ -190,16 +190,18 @@ static void check_combination(const arguments *args) {
     if (args->command == UPGRADE && !args->output)
         usage_error(args, "no name is given for the new file");
     if (args->command == RUN && args->output && !is_known_output(args->output))
-        usage_error(args, "-o takes DIR/, FILE.npy or FILE.png, not '%s'", args->output);
+        usage_error(args, "-o takes DIR/, FILE.npy, FILE.png or FILE.jpg, not '%s'", args->output);
     if (args->command == RUN && args->inputs.count == 0)
         usage_error(args, "no input is given; `irrun info` lists those of the network");
     if (args->dot && args->json)
         usage_error(args, "give --dot or --json, not both");
+    if (args->csv && args->json)
+        usage_error(args, "give --csv or --json, not both");
     if (args->weights && args->random_weights)
         usage_error(args, "give -w or --random-weights, not both");
     if (args->output_scale > 0 && !draws_output(args))
-        usage_error(args, "--output-scale acts only on -o FILE.png");
-    if (args->first_label.given && !args->labels)
+        usage_error(args, "--output-scale acts only on -o FILE.png or FILE.jpg");
+    if (gives_setting(args, "first_label") && !args->labels)
         usage_error(args, "--first-label needs --labels");
 }
 

@@ -82,11 +82,6 @@ PARSER(parse_percentile) {
     return read_int(text, 1, field) && *(int *)field <= 100;
 }
 
-PARSER(parse_class) {
-    optional_int *class_id = field;
-    return class_id->given = read_int(text, -INT_MAX, &class_id->value);
-}
-
 PARSER(parse_threads) {
     return read_int(text, 0, field);
 }
@@ -111,27 +106,47 @@ PARSER(parse_type) {
     return type->given = parse_choice(self, text, &type->value);
 }
 
-PARSER(parse_mean) {
-    channel_values *result = field;
-    text += strspn(text, "[( ");
-    for (result->count = 0; result->count < COUNT_OF(result->values);) {
-        char *end;
-        float value = result->values[result->count++] = strtof(text, &end);
-        if (end == text || !isfinite(value))
-            return false;
-        if (!end[strspn(end, " )]")])
-            return result->count != 2;
-        text = end + strspn(end, " ");
-        text += *text == ',';
-    }
-    return false;
+/* The library judges the value, here for a network without layers. */
+static bool add_setting(arguments *args, const char *key, const char *value) {
+    text_list_add(&args->setting_keys, key);
+    text_list_add(&args->setting_values, value);
+    irr_network *network = NULL;
+    irr_vision *vision = NULL;
+    bool valid = !irr_network_create(NULL, &network) &&
+                 !irr_vision_create(network, IRR_IGNORE_METADATA, &vision) &&
+                 !irr_vision_set(vision, key, value);
+    irr_vision_free(vision);
+    irr_network_free(network);
+    return valid;
 }
 
-PARSER(parse_scale) {
-    channel_values *result = field;
-    bool valid = parse_mean(self, text, field);
-    for (int i = 0; i < result->count; i++)
-        valid = valid && result->values[i] != 0;
+/* The field of a flag for a setting is the whole of the arguments. "auto" leaves it to the metadata. */
+PARSER(parse_setting) {
+    return (find_choice("auto", text) == 0 && find_choice(self->value, text) == 0) ||
+           add_setting(field, self->kind->key, text);
+}
+
+PARSER(parse_channel_order) {
+    (void)text;
+    return add_setting(field, self->kind->key, strcmp(self->name, "rgb") == 0 ? "YES" : "NO");
+}
+
+PARSER(parse_resize) {
+    static const char *const types[] = {"standard", "fit_to_window_letterbox", "fit_to_window", "crop"};
+    int choice = find_choice(self->value, text);
+    return choice >= 0 && add_setting(field, self->kind->key, types[choice]);
+}
+
+PARSER(parse_threshold) {
+    double threshold;
+    return parse_positive(self, text, &threshold) && parse_setting(self, text, field);
+}
+
+PARSER(parse_any_setting) {
+    const char *equals = strchr(text, '=');
+    char *key = equals ? checked(strndup(text, equals - text)) : NULL;
+    bool valid = key && (add_setting(field, key, equals + 1) || fail("%s", irr_last_error()));
+    free(key);
     return valid;
 }
 
@@ -252,13 +267,21 @@ const value_kind count_value = {parse_count, .expected = "a whole number above 0
 const value_kind streams_value = {parse_streams, .expected = "N or CPU:N, with N above 0"};
 const value_kind threads_value = {parse_threads, .expected = "a whole number"};
 const value_kind percentile_value = {parse_percentile, .expected = "a whole number from 1 to 100"};
-const value_kind class_value = {parse_class, .expected = "a whole number, such as 0, 1 or -1"};
+const value_kind class_value = {parse_setting, "a whole number, such as 0, 1 or -1", .key = "first_label"};
 const value_kind positive_value = {parse_positive, .expected = "a number above 0"};
 const value_kind choice_value = {.parse = parse_choice};
 const value_kind precision_value = {.parse = parse_precision};
 const value_kind type_value = {.parse = parse_type};
-const value_kind mean_value = {parse_mean, .expected = "one number or three"};
-const value_kind scale_value = {parse_scale, .expected = "one number or three, other than 0"};
+const value_kind mean_value = {parse_setting, "one number or three", .key = "mean_values"};
+const value_kind scale_value = {parse_setting, "one number or three, other than 0", .key = "scale_values"};
+const value_kind bits_value = {parse_setting, .key = "bits"};
+const value_kind task_value = {parse_setting, .key = "task"};
+const value_kind top_value = {parse_setting, "a whole number above 0", .key = "topk"};
+const value_kind overlap_value = {parse_setting, "a number from 0 to 1", .key = "iou_threshold"};
+const value_kind threshold_value = {parse_threshold, "a number above 0", .key = "confidence_threshold"};
+const value_kind order_value = {parse_channel_order, "nothing", .key = "reverse_input_channels"};
+const value_kind resize_value = {parse_resize, .key = "resize_type"};
+const value_kind setting_value = {.parse = parse_any_setting};
 const value_kind shape_value = {parse_shape,
                                 .expected = "a shape such as 1,3,224,224, NAME=1,3,?,? or NAME[1,3,224,224]"};
 const value_kind data_shape_value = {parse_data_shape,

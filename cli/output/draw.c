@@ -1,8 +1,9 @@
 #include "cli/output/draw.h"
 
-#include "cli/formats/picture_file.h"
+#include "cli/formats/pictures/file.h"
 #include "cli/input/model.h"
-#include "cli/input/picture_shape.h"
+#include "cli/input/settings.h"
+#include "cli/output/overlay.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -11,6 +12,10 @@
 #define HIGHEST_IN_UNIT_RANGE 2.0f
 #define HIGHEST_IN_BYTE_RANGE (255 * HIGHEST_IN_UNIT_RANGE)
 
+enum { COARSEST_MASK = 8, SMALLEST_SIDE = 16 }; /* a detector's finest grid is 1/8 of its input */
+
+#define MOST_DISTORTION 1.5
+
 /* The first item of an f32 tensor, seen as planes. */
 typedef struct planes {
     int64_t items, channels, height, width;
@@ -18,15 +23,11 @@ typedef struct planes {
     const float *data;
 } planes;
 
-static planes planes_of(const picture_shape *shape, const float *data) {
-    return (planes){shape->size[BATCH],
-                    shape->size[CHANNELS],
-                    shape->size[HEIGHT],
-                    shape->size[WIDTH],
-                    picture_stride(shape, CHANNELS),
-                    picture_stride(shape, HEIGHT),
-                    picture_stride(shape, WIDTH),
-                    data};
+static planes planes_of(const irr_picture_axes *shape, const float *data) {
+    return (planes){shape->size[IRR_BATCH],      shape->size[IRR_CHANNELS],
+                    shape->size[IRR_HEIGHT],     shape->size[IRR_WIDTH],
+                    shape->stride[IRR_CHANNELS], shape->stride[IRR_HEIGHT],
+                    shape->stride[IRR_WIDTH],    data};
 }
 
 static const float *pixel_at(const planes *self, int64_t pixel) {
@@ -63,6 +64,11 @@ static void class_colour(int64_t class_id, uint8_t rgb[3]) {
         rgb[bit % 3] |= ((uint64_t)class_id >> bit & 1) << (7 - bit / 3);
 }
 
+/* A class that is stored as a float; -1 if it cannot be one. */
+static int64_t class_from(float value) {
+    return value >= 0 && value < 1e9f ? (int64_t)value : -1;
+}
+
 static picture draw_mask(const planes *src) {
     picture image = blank_picture(src, 3);
     for (int64_t pixel = 0; pixel < image.width * image.height; pixel++) {
@@ -89,10 +95,15 @@ static bool note_for_all(look *seen, bool *finding, bool shown) {
     return *finding |= shown;
 }
 
-static bool is_mask(const meaning *output, const planes *view, look *seen) {
+static bool has_class_scores(const arguments *args, const meaning *output) {
+    return find_choice("softmax", output->port->layer_type) == 0 ||
+           settings_of(args)->task == IRR_TASK_SEMANTIC;
+}
+
+static bool is_mask(const arguments *args, const meaning *output, const planes *view, look *seen) {
     const char *type = output->port->layer_type;
     if (view->channels == 3)
-        return strcmp(type, "Softmax") == 0 || strcmp(type, "SoftMax") == 0;
+        return has_class_scores(args, output);
     if (view->channels != 1)
         return true;
     /* Legacy networks give an ArgMax as floats, with or without its axis. */
@@ -101,23 +112,6 @@ static bool is_mask(const meaning *output, const planes *view, look *seen) {
             ? output->values.rank == 3 || strcmp(type, "ArgMax") == 0 || strcmp(type, "TopK") == 0
             : output->type != IRR_U8;
     return may_hold_classes && !note_for_all(seen, &seen->not_classes, !holds_only_classes(output));
-}
-
-static int64_t to_pixel(float share, int64_t size) {
-    return share >= 1 ? size - 1 : share > 0 ? (int64_t)((double)share * (double)size) : 0;
-}
-
-static void draw_box(const picture *image, const detection *box) {
-    static const uint8_t colours[][3] = {{255, 64, 64}, {0, 230, 64},   {64, 128, 255},
-                                         {255, 220, 0}, {255, 64, 255}, {0, 230, 230}};
-    const uint8_t *colour = colours[(uint64_t)class_from(box->class_id) % COUNT_OF(colours)];
-    int64_t left = to_pixel(box->left, image->width), right = to_pixel(box->right, image->width);
-    int64_t top = to_pixel(box->top, image->height), bottom = to_pixel(box->bottom, image->height);
-    int64_t line = 1 + (image->width + image->height) / 600;
-    for (int64_t y = top; y <= bottom; y++)
-        for (int64_t x = left; x <= right; x++)
-            if (y - top < line || bottom - y < line || x - left < line || right - x < line)
-                memcpy(image->pixels + 3 * (y * image->width + x), colour, 3);
 }
 
 static picture copy_in_colour(const picture *original) {
@@ -146,30 +140,56 @@ static picture draw_background(const arguments *args, const irr_network *network
     picture image = inputs->original.pixels ? copy_in_colour(&inputs->original) : (picture){0};
     for (int i = 0; !image.pixels && i < inputs->count; i++) {
         irr_port_info port = model_input(args, network, i);
-        meaning input;
-        picture_shape shape;
-        if (find_meaning(args, &port, &inputs->tensors[i], &input) && input.count > 0 &&
-            find_picture_shape(&input.values, port.axes, &shape)) {
+        meaning input = {0};
+        irr_picture_axes shape;
+        if (find_numbers(&port, &inputs->tensors[i], &input) && input.count > 0 &&
+            irr_find_picture_axes(&input.values, port.axes, &shape)) {
             planes view = planes_of(&shape, input.values.data);
             widen_background(seen, (float)input.low, (float)input.high);
-            image = draw_values(&view, 3, args->rgb, 255 / (seen->high - seen->low), -seen->low);
+            image = draw_values(&view, 3, settings_of(args)->rgb, 255 / (seen->high - seen->low), -seen->low);
         }
-        free(input.values.data);
+        free(input.copy);
     }
     return image;
 }
 
 static picture draw_detections(const meaning *output, picture image, short_text *description) {
-    int64_t position = 0;
-    int count = 0;
-    for (const detection *box; image.pixels && (box = next_detection(output, &position));)
-        if (box->item == 0) {
-            draw_box(&image, box);
-            count++;
-        }
+    int count = image.pixels ? draw_overlay(output, &image) : 0;
     snprintf(description->text, sizeof description->text, "%d box%s over the input", count,
              count == 1 ? "" : "es");
     return image;
+}
+
+/* The size of the first input that has planes; false if none has. */
+static bool find_input_planes(const arguments *args, const irr_network *network, const feed *inputs,
+                              irr_picture_axes *shape) {
+    for (int i = 0; i < inputs->count; i++)
+        if (irr_find_plane_axes(&inputs->tensors[i], model_input(args, network, i).axes, shape) &&
+            shape->size[IRR_HEIGHT] > 1 && shape->size[IRR_WIDTH] > 1)
+            return true;
+    return false;
+}
+
+/* Lists of boxes or points, and a detector's grids, have the axes of a picture too. Pictures and masks show
+ * themselves by their layout, their three colours, or the proportions of the input. */
+static bool shows_a_scene(const arguments *args, const irr_network *network, const meaning *output,
+                          const feed *inputs, const planes *view) {
+    bool has_levels = view->channels == 1 || view->channels == 3;
+    if (settings_of(args)->task == IRR_TASK_SEMANTIC ||
+        (has_levels &&
+         (args->output_scale > 0 || (strchr(output->port->axes, 'H') && strchr(output->port->axes, 'W')))))
+        return true;
+    int64_t side = view->height < view->width ? view->height : view->width;
+    if (has_levels && output->values.rank == 4 && side >= (view->channels == 3 ? 2 : SMALLEST_SIDE))
+        return true;
+    irr_picture_axes input;
+    if (side < 2 || !find_input_planes(args, network, inputs, &input))
+        return false;
+    double rows = (double)view->height / (double)input.size[IRR_HEIGHT];
+    double columns = (double)view->width / (double)input.size[IRR_WIDTH];
+    bool is_fine =
+        has_class_scores(args, output) || rows * COARSEST_MASK > 1 || (has_levels && side >= SMALLEST_SIDE);
+    return is_fine && fmax(rows, columns) <= MOST_DISTORTION * fmin(rows, columns);
 }
 
 /* Such as a depth map, which would come out white. */
@@ -183,7 +203,7 @@ static bool is_far_too_bright(const meaning *output) {
 static bool draw_planes(const arguments *args, const meaning *output, const planes *view, look *seen,
                         const char *path, picture *image, short_text *description) {
     bool forced = args->output_scale > 0;
-    if (!(forced && (view->channels == 1 || view->channels == 3)) && is_mask(output, view, seen)) {
+    if (!(forced && (view->channels == 1 || view->channels == 3)) && is_mask(args, output, view, seen)) {
         *description = (short_text){"a mask, with a colour per class"};
         *image = draw_mask(view);
         return true;
@@ -197,31 +217,32 @@ static bool draw_planes(const arguments *args, const meaning *output, const plan
     float factor = forced ? (float)args->output_scale : unit_range ? 255 : 1;
     snprintf(description->text, sizeof description->text, "a picture, with values taken as 0..%g%s",
              255 / factor, forced ? "" : " (--output-scale overrides)");
-    *image = draw_values(view, (int)view->channels, args->rgb, factor, 0);
+    *image = draw_values(view, (int)view->channels, settings_of(args)->rgb, factor, 0);
     return true;
 }
 
 bool draw_output(const arguments *args, const irr_network *network, const meaning *output, const feed *inputs,
                  look *seen, const char *path, short_text *description) {
     picture image = {0};
-    picture_shape shape;
-    if (output->kind == DETECTIONS) {
+    irr_picture_axes shape;
+    if (output->held->content == IRR_CONTENT_DETECTIONS) {
         image = draw_detections(output, draw_background(args, network, inputs, seen), description);
-    } else if (output->kind == NUMBERS && output->count > 0 &&
-               find_plane_shape(&output->values, output->port->axes, &shape)) {
+    } else if (output->held->content == IRR_CONTENT_UNKNOWN && output->count > 0 &&
+               irr_find_plane_axes(&output->values, output->port->axes, &shape)) {
         planes view = planes_of(&shape, output->values.data);
-        if (!draw_planes(args, output, &view, seen, path, &image, description))
+        if (shows_a_scene(args, network, output, inputs, &view) &&
+            !draw_planes(args, output, &view, seen, path, &image, description))
             return false;
-        size_t length = strlen(description->text);
-        if (view.items > 1)
+        size_t length = image.pixels ? strlen(description->text) : 0;
+        if (image.pixels && view.items > 1)
             snprintf(description->text + length, sizeof description->text - length,
                      ", of the first of %" PRId64 " items", view.items);
     }
     if (!image.pixels)
-        return fail(
-            "%s: output '%s' of shape %s is not a picture, a mask, or boxes in a picture; write it as .npy",
-            path, output->port->name, shape_text(&output->values).text);
-    bool written = picture_write_png(path, &image);
+        return fail("%s: output '%s' of shape %s is not known to be a picture, a mask, or boxes in a "
+                    "picture; write it as .npy, or say what it is with --task or --output-scale",
+                    path, output->port->name, shape_text(&output->values).text);
+    bool written = picture_write(path, &image);
     free(image.pixels);
     return written;
 }

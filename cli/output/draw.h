@@ -1,4 +1,4 @@
-/* An output as a PNG: a picture, boxes over the input, or a coloured mask. */
+/* An output as a PNG or JPEG: a picture, boxes over the input, or a coloured mask. */
 #ifndef CLI_DRAW_H
 #define CLI_DRAW_H
 

@@ -4,39 +4,39 @@
 
 #include "cli/options/arguments.h"
 
-typedef enum output_kind { CLASSES, DETECTIONS, NUMBERS } output_kind;
-
-/* A row of a DetectionOutput. Corners are shares of the picture's width and height. */
-typedef struct detection {
-    float item, class_id, score, left, top, right, bottom;
-} detection;
-
 typedef struct meaning {
     const irr_port_info *port;
     irr_type type;     /* of the output itself */
     irr_tensor values; /* as f32 */
-    irr_tensor exact;  /* borrowed: the output if f32 would round it, else `values` */
+    irr_tensor exact;  /* the output if f32 would round it, else `values` */
+    float *copy;       /* the data of `values`, unless those are the output's own */
     int64_t count;
-    output_kind kind;
     long double low, high; /* of the finite values; NaN if there are none */
     int64_t not_finite;    /* how many */
-    float threshold;       /* for detections */
+
+    /* Not set by find_numbers(). */
+    const irr_findings *findings;
+    const irr_content_info *held;
+    const irr_framing *framing; /* NULL if no input is a picture */
 } meaning;
 
-/* `tensor` is plain. Free values.data afterwards, after a failure too. */
-bool find_meaning(const arguments *args, const irr_port_info *port, const irr_tensor *tensor,
-                  meaning *result);
+/* `tensor` is plain, and is borrowed. Free the copy afterwards, after a failure too. */
+bool find_numbers(const irr_port_info *port, const irr_tensor *tensor, meaning *result);
 
-/* Of an output of CLASSES. */
-int64_t item_count(const meaning *output);
-int64_t class_count(const meaning *output);
-
-/* The first detection from row *position on that reaches the threshold, moving past it; NULL at the end. */
-const detection *next_detection(const meaning *output, int64_t *position);
-
-/* A class that is stored as a float; -1 if it cannot be one. */
-static inline int64_t class_from(float value) {
-    return value >= 0 && value < 1e9f ? (int64_t)value : -1;
+static inline bool has_findings(const meaning *output) {
+    return output->held->content == IRR_CONTENT_CLASSES || output->held->content == IRR_CONTENT_DETECTIONS;
 }
+
+/* By index from 0; NULL past the output's last. */
+static inline const irr_finding_info *finding_at(const meaning *output, int index) {
+    return index < output->held->count ? irr_findings_get(output->findings, output->held->first + index)
+                                       : NULL;
+}
+
+/* As irr_findings_mask() gives it. The caller frees it. */
+uint8_t *mask_at(const meaning *output, int index);
+
+/* The pixels of the picture that the finding's mask covers. */
+int64_t mask_area(const meaning *output, int index);
 
 #endif

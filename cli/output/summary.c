@@ -4,64 +4,39 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { TOP_COUNT = 5, FEW_VALUES = 16, MOST_ITEMS_PRINTED = 32 };
+enum { FEW_VALUES = 16, MOST_ITEMS_PRINTED = 32 };
 
-typedef struct ranking {
-    int count;
-    int64_t classes[TOP_COUNT];
-    float scores[TOP_COUNT];
-} ranking;
-
-static ranking rank_classes(const meaning *output, int64_t item) {
-    int64_t count = class_count(output);
-    const float *scores = (const float *)output->values.data + item * count;
-    ranking top = {0};
-    for (int64_t id = 0; id < count; id++) {
-        if (isnan(scores[id]) || (top.count == TOP_COUNT && scores[id] <= top.scores[TOP_COUNT - 1]))
-            continue;
-        top.count += top.count < TOP_COUNT;
-        int place = top.count - 1;
-        for (; place > 0 && scores[id] > top.scores[place - 1]; place--) {
-            top.classes[place] = top.classes[place - 1];
-            top.scores[place] = top.scores[place - 1];
-        }
-        top.classes[place] = id;
-        top.scores[place] = scores[id];
-    }
-    return top;
-}
-
-static void end_line_with_label(const labels *names, int64_t class_id) {
-    const char *label = label_of(names, class_id);
+static void end_line_with_label(const char *label) {
     printf("%s%s\n", label ? "  " : "", printable(label ? label : "").text);
 }
 
-static void print_classes(const meaning *output, const labels *names) {
-    int64_t items = item_count(output);
-    for (int64_t item = 0; item < items && item < MOST_ITEMS_PRINTED; item++) {
-        if (items > 1)
-            printf("  item %" PRId64 "\n", item);
-        ranking top = rank_classes(output, item);
-        for (int place = 0; place < top.count; place++) {
-            printf("  class %-5" PRId64 " %9.4f", top.classes[place], top.scores[place]);
-            end_line_with_label(names, top.classes[place]);
-        }
+static void print_classes(const meaning *output) {
+    int64_t items = output->count / output->held->class_count;
+    const irr_finding_info *found;
+    for (int i = 0; (found = finding_at(output, i)) && found->item < MOST_ITEMS_PRINTED; i++) {
+        if (items > 1 && (i == 0 || finding_at(output, i - 1)->item != found->item))
+            printf("  item %" PRId64 "\n", found->item);
+        printf("  class %-5" PRId64 " %9.4f", found->class_id, found->score);
+        end_line_with_label(found->label);
     }
     if (items > MOST_ITEMS_PRINTED)
         printf("  and %" PRId64 " more items\n", items - MOST_ITEMS_PRINTED);
 }
 
-static void print_detections(const meaning *output, const labels *names) {
-    int64_t count = 0, position = 0;
-    while (next_detection(output, &position))
-        count++;
-    printf(", %" PRId64 " detection%s with a score of at least %g\n", count, count == 1 ? "" : "s",
-           output->threshold);
-    position = 0;
-    for (const detection *row; (row = next_detection(output, &position));) {
-        printf("  item %g  class %-3g score %.3f  box (%.3f, %.3f) to (%.3f, %.3f)", row->item, row->class_id,
-               row->score, row->left, row->top, row->right, row->bottom);
-        end_line_with_label(names, class_from(row->class_id));
+static void print_detections(const meaning *output) {
+    int count = output->held->count, digits = output->framing ? 1 : 3;
+    printf(", %d detection%s with a score of at least %g\n", count, count == 1 ? "" : "s",
+           output->held->threshold);
+    const irr_finding_info *found;
+    for (int i = 0; (found = finding_at(output, i)); i++) {
+        printf("  item %" PRId64 "  class %-3" PRId64 " score %.3f  box (%.*f, %.*f) to (%.*f, %.*f)",
+               found->item, found->class_id, found->score, digits, found->left, digits, found->top, digits,
+               found->right, digits, found->bottom);
+        if (found->mask_width)
+            printf("  mask of %" PRId64 " pixels", mask_area(output, i));
+        if (found->point_count)
+            printf("  %d %s", found->point_count, found->turned ? "corners" : "points");
+        end_line_with_label(found->label);
     }
 }
 
@@ -84,55 +59,95 @@ static void print_range(const meaning *output) {
     putchar('\n');
 }
 
-void print_summary(const meaning *output, const labels *names) {
+void print_summary(const meaning *output) {
     printf("%s: %s %s", printable(output->port->name).text, irr_type_name(output->type),
            shape_text(&output->values).text);
-    if (output->kind == DETECTIONS)
-        print_detections(output, names);
+    if (output->held->content == IRR_CONTENT_DETECTIONS)
+        print_detections(output);
     else
         print_range(output);
-    if (output->kind == CLASSES)
-        print_classes(output, names);
+    if (output->held->content == IRR_CONTENT_CLASSES)
+        print_classes(output);
 }
 
-static json_t *class_to_json(const labels *names, int64_t item, int64_t class_id, float score) {
-    return checked(json_pack("{sI sI so so}", "item", (json_int_t)item, "class", (json_int_t)class_id,
-                             "label", to_json_text(label_of(names, class_id)), "score",
-                             to_json_number(score)));
+static json_t *corners_to_json(const irr_finding_info *found, double width, double height) {
+    return json_pack("[oooo]", to_json_number(found->left / width), to_json_number(found->top / height),
+                     to_json_number(found->right / width), to_json_number(found->bottom / height));
 }
 
-static json_t *classes_to_json(const meaning *output, const labels *names) {
+static json_t *points_to_json(const irr_finding_info *found) {
     json_t *list = json_array();
-    for (int64_t item = 0; item < item_count(output); item++) {
-        ranking top = rank_classes(output, item);
-        for (int place = 0; place < top.count; place++)
-            json_array_append_new(list, class_to_json(names, item, top.classes[place], top.scores[place]));
-    }
+    for (const irr_point *point = found->points; point < found->points + found->point_count; point++)
+        json_array_append_new(list, json_pack("[ooo]", to_json_number(point->x), to_json_number(point->y),
+                                              to_json_number(point->score)));
     return list;
 }
 
-static json_t *detections_to_json(const meaning *output, const labels *names) {
-    json_t *list = json_array();
-    int64_t position = 0;
-    for (const detection *row; (row = next_detection(output, &position));) {
-        json_t *entry = class_to_json(names, class_from(row->item), class_from(row->class_id), row->score);
-        json_object_set_new(entry, "box",
-                            json_pack("[oooo]", to_json_number(row->left), to_json_number(row->top),
-                                      to_json_number(row->right), to_json_number(row->bottom)));
-        json_array_append_new(list, entry);
-    }
-    return list;
+/* COCO's uncompressed form: down each column of the picture, the lengths of the runs of 0 and 1 in turn. */
+static json_t *mask_to_json(const meaning *output, int index) {
+    const irr_finding_info *found = finding_at(output, index);
+    const irr_framing *at = output->framing;
+    json_int_t width = at ? at->picture_width : found->mask_left + found->mask_width;
+    json_int_t height = at ? at->picture_height : found->mask_top + found->mask_height, start = 0, end = 0,
+               area = 0;
+    uint8_t *mask = mask_at(output, index);
+    json_t *counts = json_array();
+    for (int64_t x = 0; x < found->mask_width; x++)
+        for (int64_t y = 0; y < found->mask_height; y++) {
+            json_int_t position = (found->mask_left + x) * height + found->mask_top + y;
+            if (!mask[y * found->mask_width + x])
+                continue;
+            if (area && position > end)
+                json_array_append_new(counts, json_integer(end - start));
+            if (!area++ || position > end)
+                json_array_append_new(counts, json_integer((start = position) - end));
+            end = position + 1;
+        }
+    if (area)
+        json_array_append_new(counts, json_integer(end - start));
+    if (end < width * height)
+        json_array_append_new(counts, json_integer(width * height - end));
+    free(mask);
+    return json_pack("{s[II] sI so}", "size", height, width, "area", area, "counts", counts);
 }
 
-void write_summary_fields(FILE *stream, const meaning *output, const labels *names) {
+static json_t *finding_to_json(const meaning *output, int index) {
+    const irr_finding_info *found = finding_at(output, index);
+    const irr_framing *at = output->framing;
+    json_t *entry = checked(json_pack("{sI sI so so}", "item", (json_int_t)found->item, "class",
+                                      (json_int_t)found->class_id, "label", to_json_text(found->label),
+                                      "score", to_json_number(found->score)));
+    if (output->held->content != IRR_CONTENT_DETECTIONS)
+        return entry;
+    json_object_set_new(
+        entry, "box",
+        corners_to_json(found, at ? (double)at->picture_width : 1, at ? (double)at->picture_height : 1));
+    if (at)
+        json_object_set_new(entry, "pixels", corners_to_json(found, 1, 1));
+    if (found->point_count)
+        json_object_set_new(entry, found->turned ? "corners" : "points", points_to_json(found));
+    if (found->mask_width)
+        json_object_set_new(entry, "mask", mask_to_json(output, index));
+    return entry;
+}
+
+void write_summary_fields(FILE *stream, const meaning *output) {
     fputs(", \"min\": ", stream);
     write_json_number(stream, output->type, output->low);
     fputs(", \"max\": ", stream);
     write_json_number(stream, output->type, output->high);
-    if (output->kind == NUMBERS)
+    if (!has_findings(output))
         return;
-    fputs(", ", stream);
-    write_json_part(stream, output->kind == CLASSES
-                                ? json_pack("{so}", "top", classes_to_json(output, names))
-                                : json_pack("{so}", "detections", detections_to_json(output, names)));
+    const irr_framing *at = output->framing;
+    bool has_boxes = output->held->content == IRR_CONTENT_DETECTIONS;
+    if (at && has_boxes)
+        fprintf(stream, ", \"picture\": {\"width\": %" PRId64 ", \"height\": %" PRId64 "}", at->picture_width,
+                at->picture_height);
+    fprintf(stream, ", \"%s\": [", has_boxes ? "detections" : "top");
+    for (int i = 0; i < output->held->count; i++) {
+        fputs(i ? ", {" : "{", stream);
+        write_json_part(stream, finding_to_json(output, i));
+        fputc('}', stream);
+    }
+    fputc(']', stream);
 }

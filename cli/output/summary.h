@@ -3,12 +3,11 @@
 #define CLI_SUMMARY_H
 
 #include "cli/formats/json.h"
-#include "cli/formats/labels.h"
 #include "cli/output/meaning.h"
 
-void print_summary(const meaning *output, const labels *names);
+void print_summary(const meaning *output);
 
 /* Goes on with a JSON object that has a field already. */
-void write_summary_fields(FILE *stream, const meaning *output, const labels *names);
+void write_summary_fields(FILE *stream, const meaning *output);
 
 #endif

@@ -1,8 +1,8 @@
 /* Picture preprocessing, as ordinary layers between an input and its users. */
+#include "layers/processing/levels.h"
 #include "runtime/graph/emitter.h"
 #include "runtime/graph/metadata.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { BATCH_AXIS, CHANNEL_AXIS, HEIGHT_AXIS, WIDTH_AXIS, RANK };
@@ -10,9 +10,6 @@ enum {
     ALL_STEPS =
         IRR_PICTURE_RESIZE | IRR_PICTURE_REVERSE_CHANNELS | IRR_PICTURE_NETWORK_IS_NHWC | IRR_PICTURE_16_BITS
 };
-
-/* An integer input keeps at least half of the levels of 8 bits. */
-#define FEWEST_LEVELS 127.0
 
 typedef struct recipe {
     unsigned steps;
@@ -53,20 +50,11 @@ static irr_value *per_channel(irr_emitter *emitter, const char *type, irr_value 
     return irr_emit(emitter, type, IRR_VALUES(value, operand), NULL);
 }
 
-static void integer_range(irr_type type, double *least, double *most) {
-    const bool is_signed = type == IRR_I8 || type == IRR_I16 || type == IRR_I32 || type == IRR_I64;
-    const int bits =
-        type == IRR_BOOL ? 1 : 8 * (int)irr_tensor_bytes(&(irr_tensor){.type = type}) - is_signed;
-    *most = ldexp(1, bits) - 1;
-    *least = is_signed ? -*most - 1 : 0;
-}
-
 /* The ends may lie half a step outside the type, as with a mean of 127.5. */
 static irr_value *round_to_integers(irr_emitter *emitter, irr_value *value, irr_type type) {
-    double least, most;
-    integer_range(type, &least, &most);
+    const irr_range range = irr_type_range(type);
     value = irr_emit(emitter, "Round", IRR_VALUES(value), "mode=half_to_even");
-    value = irr_emit(emitter, "Clamp", IRR_VALUES(value), "min=%.0f max=%.0f", least, most);
+    value = irr_emit(emitter, "Clamp", IRR_VALUES(value), "min=%.0f max=%.0f", range.least, range.past - 1);
     return convert(emitter, value, type);
 }
 
@@ -89,29 +77,6 @@ static irr_value *build(irr_emitter *emitter, irr_value *input, const recipe *ho
     return irr_emit_declare(value, irr_type_is_float(how->type) ? IRR_F32 : how->type, RANK, input->dims);
 }
 
-/* An integer input must hold every level, and tell most of them apart. */
-static irr_status check_levels(const recipe *how, int channel) {
-    const double mean = how->mean ? how->mean[channel] : 0, scale = how->scale ? how->scale[channel] : 1;
-    if (!isfinite(mean) || !isnormal((float)scale))
-        return irr_fail(IRR_ERROR_ARGUMENT, "mean and scale must be finite, and the scale not zero");
-    if (irr_type_is_float(how->type))
-        return IRR_OK;
-    const double black = (0 - mean) / scale;
-    const double white = ((how->steps & IRR_PICTURE_16_BITS ? UINT16_MAX : UINT8_MAX) - mean) / scale;
-    double least, most;
-    integer_range(how->type, &least, &most);
-    if (fmin(black, white) < least - 0.5 || fmax(black, white) > most + 0.5)
-        return irr_fail(IRR_ERROR_ARGUMENT,
-                        "%s cannot hold a picture's values of %g to %g; choose a mean and scale that bring "
-                        "them into %.0f to %.0f",
-                        irr_type_name(how->type), black, white, least, most);
-    if (how->type != IRR_BOOL && fabs(white - black) < FEWEST_LEVELS)
-        return irr_fail(IRR_ERROR_ARGUMENT,
-                        "the scale leaves a picture values of %g to %g, and %s would round its levels away",
-                        black, white, irr_type_name(how->type));
-    return IRR_OK;
-}
-
 static irr_status check(const irr_value *input, const recipe *how) {
     const int64_t *nchw = how->nchw, channels = nchw[CHANNEL_AXIS];
     if (how->steps & ~(unsigned)ALL_STEPS)
@@ -123,7 +88,8 @@ static irr_status check(const irr_value *input, const recipe *how) {
         (nchw[HEIGHT_AXIS] == IRR_DYNAMIC || nchw[WIDTH_AXIS] == IRR_DYNAMIC))
         return irr_fail(IRR_ERROR_ARGUMENT, "shape %s has no fixed size to resize to", IRR_SHAPE_TEXT(input));
     for (int c = 0; c < channels; c++)
-        IRR_TRY(check_levels(how, c));
+        IRR_TRY(irr_check_levels(how->type, how->steps & IRR_PICTURE_16_BITS ? IRR_U16 : IRR_U8,
+                                 how->mean ? how->mean[c] : 0, how->scale ? how->scale[c] : 1));
     return IRR_OK;
 }
 

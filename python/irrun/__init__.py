@@ -17,12 +17,15 @@ from ._errors import (
 from ._network import Network, Request
 from ._source import Limits, Pictures
 from ._state import State
+from ._vision import Finding, Framing, Vision
 
 __version__ = _core.version()
 __all__ = [
     "ArgumentError",
     "Error",
     "FileError",
+    "Finding",
+    "Framing",
     "LimitError",
     "Limits",
     "Network",
@@ -34,4 +37,5 @@ __all__ = [
     "Request",
     "State",
     "UnsupportedError",
+    "Vision",
 ]

@@ -197,7 +197,7 @@ class Network:
     """An IR network of any version, compiled for this CPU. Call it, from any number of threads.
 
     Args:
-        xml: the path of the .xml file, or its contents as bytes.
+        xml: the path of the .xml file or of its folder, or its contents as bytes.
         weights: likewise the .bin; by default the file beside the XML.
         threads: 0 means the least of physical cores, affinity and cgroup quota.
         batch: a new size for the axis that an input's layout calls N, else axis 0.
@@ -230,7 +230,7 @@ class Network:
         spare_weights: bool = False,
     ) -> None:
         source = Source(
-            xml=locate(xml),
+            xml=locate(_core.find_network(os.fsencode(xml)) if isinstance(xml, str | os.PathLike) else xml),
             weights=None if weights is None else locate(weights),
             threads=threads,
             batch=batch,

@@ -17,7 +17,7 @@ def here(tmp_path, monkeypatch):
 
 
 def test_every_entry_is_run_or_reported():
-    forms = {"1.png": "PNG", "2.jfif": "JPEG", "3": "PNG", "4.bmp": "BMP", "5.TIF": "TIFF", ".6.png": "PNG"}
+    forms = {"1.png": "PNG", "2.jfif": "JPEG", "3": "PNG", "4.gif": "GIF", "5.TIF": "TIFF", ".6.png": "PNG"}
     for name, form in forms.items():
         Image.new("RGB", (8, 8)).save(f"a/{name}", form)
     Path("a/notes.txt").write_text("text", "utf-16")
@@ -25,8 +25,8 @@ def test_every_entry_is_run_or_reported():
     os.mkfifo("a/pipe")
     words = [tiny.colour_classifier(Path()), "-i", "a"]
     report, message = as_json(*words, status=1), irrun(*words, status=1).stderr
-    assert [output["input"] for output in report["outputs"]] == ["a/1.png", "a/2.jfif", "a/3"]
-    assert report["failed"] == ["a/4.bmp", "a/5.TIF"]
+    assert [output["input"] for output in report["outputs"]] == ["a/1.png", "a/2.jfif", "a/3", "a/5.TIF"]
+    assert report["failed"] == ["a/4.gif"]
     assert report["left_out"] == ["a/.6.png", "a/more", "a/notes.txt", "a/pipe"]
     assert all(f"{path}: " in message for path in report["failed"] + report["left_out"])
 

@@ -114,7 +114,7 @@ def test_state_does_not_pass_from_file_to_file(here):
 
 def test_an_empty_folder(here):
     (here / "empty").mkdir()
-    assert "has no .npy, .png or .jpg file" in refusal(tiny.identity(here, (2, 3)), "-i", "empty")
+    assert "has no .npy file or picture" in refusal(tiny.identity(here, (2, 3)), "-i", "empty")
 
 
 def test_a_terminal_gets_a_progress_bar(photos):

@@ -34,7 +34,7 @@ def drawn(array, picture, *flags):
 
 
 def test_the_top_five(grey):
-    lines = irrun(*giving(np.float32([[3, 9, 1, 7, 8, 2, 7]]), grey)).stdout.splitlines()
+    lines = irrun(*giving(np.float32([[3, 9, 1, 7, 8, 2, 7]]), grey), "--top", 5).stdout.splitlines()
     assert [line.split()[1] for line in lines[1:]] == ["1", "4", "3", "6", "0"]
 
 
@@ -97,7 +97,8 @@ def test_labels_go_to_the_output_that_they_fit(grey):
     report = as_json(
         graph.save(grey.with_name("net.xml"), *heads), "-i", grey, "--labels", grey.with_name("labels")
     )
-    assert [output["top"][0]["label"] for output in report["outputs"]] == [None, "yes"]
+    assert "top" not in report["outputs"][0]
+    assert report["outputs"][1]["top"][0]["label"] == "yes"
 
 
 def test_options_with_nothing_to_act_on_are_named(grey):

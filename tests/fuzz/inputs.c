@@ -1,17 +1,15 @@
 /* libFuzzer target: the readers of input files, and what the program does with their contents. */
 #include "cli/formats/npy.h"
-#include "cli/formats/orientation.h"
-#include "cli/formats/picture_file.h"
+#include "cli/formats/pictures/file.h"
+#include "cli/formats/pictures/orientation.h"
 
 enum { MOST_PIXELS = 1 << 12 };
 
 static void read_picture(const uint8_t *data, size_t size) {
     FILE *stream = checked(fmemopen((void *)data, size, "rb"));
     picture image;
-    if (picture_decode("input", stream, MOST_PIXELS, &image)) {
-        picture_make_grey(&image);
+    if (picture_decode("input", stream, MOST_PIXELS, &image))
         picture_make_shallow(&image);
-    }
     free(image.pixels);
     fclose(stream);
 }

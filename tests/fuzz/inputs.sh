@@ -9,7 +9,8 @@ corpus=build-fuzz/inputs
 mkdir -p $corpus
 
 clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I. -Iinclude \
-    tests/fuzz/inputs.c cli/formats/npy.c cli/formats/orientation.c cli/formats/picture*.c cli/base/*.c \
+    tests/fuzz/inputs.c cli/formats/npy.c cli/formats/pictures/*.c cli/base/*.c \
+    -isystem /usr/include/stb -DTIFF_SONAME='"libtiff.so"' -DWEBPDEMUX_SONAME='"libwebpdemux.so"' \
     -Lbuild -Wl,-rpath,"$PWD/build" -lirrun -lpng -ljpeg -lexif -o build-fuzz/fuzz_inputs
 
 printf '\223NUMPY\1\0\74\0%-59s\nabcd' "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }" >$corpus/plain
@@ -20,7 +21,8 @@ import sys
 from PIL import Image
 exif = Image.Exif()
 exif[0x112] = 6
-for mode, suffix in (("RGB", "jpg"), ("CMYK", "jpg"), ("P", "png"), ("I;16", "png")):
+for mode, suffix in (("RGB", "jpg"), ("CMYK", "jpg"), ("P", "png"), ("I;16", "png"),
+                     ("P", "bmp"), ("RGB", "webp"), ("I;16", "tif"), ("CMYK", "tif")):
     Image.new(mode, (5, 3), 77).save(f"{sys.argv[1]}/{mode[0]}.{suffix}", exif=exif)
 EOF
 

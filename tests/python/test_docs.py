@@ -130,9 +130,8 @@ def test_c(tmp_path):
 def test_the_classify_example(tmp_path):
     program = compile_c(ROOT / "examples/classify.c", tmp_path / "classify", "-lpng")
     Image.new("RGB", (30, 20), "red").save(tmp_path / "red.png")
-    assert (
-        output_of(program, tiny.colour_classifier(tmp_path), tmp_path / "red.png") == "class 2, score 1.000\n"
-    )
+    lines = output_of(program, tiny.colour_classifier(tmp_path), tmp_path / "red.png").splitlines()
+    assert lines[0] == "class 2, score 1.000"
 
 
 def test_the_serve_example(tmp_path):

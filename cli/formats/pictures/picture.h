@@ -17,9 +17,6 @@ static inline size_t picture_pixel_size(const picture *image) {
     return image->channels * (image->deep ? sizeof(uint16_t) : sizeof(uint8_t));
 }
 
-/* In place, with the weights of ITU-R BT.601, as OpenCV and Pillow do. */
-void picture_make_grey(picture *image);
-
 /* Whether picture_make_shallow() would lose nothing. */
 bool picture_fits_8_bits(const picture *image);
 

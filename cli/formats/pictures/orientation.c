@@ -1,10 +1,12 @@
-#include "cli/formats/orientation.h"
+#include "cli/formats/pictures/orientation.h"
 
 #include <libexif/exif-data.h>
 
 enum { UPRIGHT = 1 };
 
 static size_t find_orientation(const uint8_t *exif, size_t size) {
+    if (size >= EXIF_MARK_SIZE && memcmp(exif, EXIF_MARK, EXIF_MARK_SIZE) == 0)
+        exif += EXIF_MARK_SIZE, size -= EXIF_MARK_SIZE;
     uint8_t *marked = allocate(EXIF_MARK_SIZE + size, 1); /* libexif looks for the mark */
     memcpy(marked, EXIF_MARK, EXIF_MARK_SIZE);
     memcpy(marked + EXIF_MARK_SIZE, exif, size);
@@ -17,12 +19,11 @@ static size_t find_orientation(const uint8_t *exif, size_t size) {
     return orientation;
 }
 
-void turn_upright(picture *image, const uint8_t *exif, size_t size) {
+void turn_by_orientation(picture *image, size_t orientation) {
     /* By orientation: what takes the stored picture to the upright one, in this order. */
     static const struct {
         bool mirror_x, mirror_y, transpose;
     } steps[] = {[2] = {1, 0, 0}, {1, 1, 0}, {0, 1, 0}, {0, 0, 1}, {0, 1, 1}, {1, 1, 1}, {1, 0, 1}};
-    size_t orientation = find_orientation(exif, size);
     if (orientation <= UPRIGHT || orientation >= COUNT_OF(steps))
         return;
     int64_t width = image->width, height = image->height;
@@ -39,4 +40,8 @@ void turn_upright(picture *image, const uint8_t *exif, size_t size) {
     free(image->pixels);
     *image = (picture){transpose ? height : width, transpose ? width : height, image->channels, upright,
                        image->deep};
+}
+
+void turn_upright(picture *image, const uint8_t *exif, size_t size) {
+    turn_by_orientation(image, find_orientation(exif, size));
 }
