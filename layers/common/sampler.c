@@ -1,11 +1,11 @@
 #include "layers/common/sampler.h"
 
-irr_sampler irr_sampler_of(const irr_call *call, int64_t src_image, int64_t dst_image) {
-    const irr_value *input = call->node->in[0], *output = call->node->out[0];
+irr_sampler irr_sampler_of_port(const irr_call *call, int port, int64_t src_image, int64_t dst_image) {
+    const irr_value *input = call->node->in[port], *output = call->node->out[0];
     const irr_strides src = irr_value_strides(input), dst = irr_value_strides(output);
     const bool plain = input->layout == IRR_PLAIN;
     return (irr_sampler){
-        .src = (const float *)call->in[0] + src_image * src.image,
+        .src = (const float *)call->in[port] + src_image * src.image,
         .dst = (float *)call->out[0] + dst_image * dst.image,
         .height = input->dims[2],
         .width = input->dims[3],
@@ -45,14 +45,18 @@ void irr_sampler_write(const irr_sampler *sampler, const irr_taps *taps, irr_com
     }
 }
 
-void irr_offer_sampler(const irr_node *node, irr_offers *offers) {
+void irr_offer_sampler_of(const irr_node *node, irr_offers *offers, unsigned maps) {
     static const irr_impl sample = {.name = "sample", .run = irr_run_reference, .pitched = true};
     const double elements = (double)irr_count(node->out[0]),
                  pixels = elements / (double)node->out[0]->dims[1];
     irr_offer_add(offers, (irr_offer){.impl = &sample,
                                       .input_layout = IRR_CHANNELS_LAST,
                                       .output_layout = IRR_CHANNELS_LAST,
-                                      .laid_out_inputs = 1,
+                                      .laid_out_inputs = maps,
                                       .cost = 40 * pixels + elements});
     irr_offer_add(offers, (irr_offer){.impl = &sample, .cost = 30 * pixels + 6 * elements});
+}
+
+void irr_offer_sampler(const irr_node *node, irr_offers *offers) {
+    irr_offer_sampler_of(node, offers, 1);
 }

@@ -6,7 +6,7 @@
 #include "layers/kernels/sampling.h"
 #include "runtime/graph/op.h"
 
-/* From input 0 to output 0 of a call, both 4D. The fields can be narrowed to some of the channels. */
+/* From an input to output 0 of a call, both 4D. The fields can be narrowed to some of the channels. */
 typedef struct irr_sampler {
     const float *src;
     float *dst;
@@ -15,7 +15,11 @@ typedef struct irr_sampler {
     const irr_sampling_kernels *kernels; /* NULL in the plain layout */
 } irr_sampler;
 
-irr_sampler irr_sampler_of(const irr_call *call, int64_t src_image, int64_t dst_image);
+irr_sampler irr_sampler_of_port(const irr_call *call, int port, int64_t src_image, int64_t dst_image);
+
+static inline irr_sampler irr_sampler_of(const irr_call *call, int64_t src_image, int64_t dst_image) {
+    return irr_sampler_of_port(call, 0, src_image, dst_image);
+}
 
 /* A pixel outside the map is 0, and adds no tap. */
 static inline void irr_sampler_add_tap(const irr_sampler *sampler, irr_taps *taps, int64_t y, int64_t x,
@@ -46,5 +50,8 @@ static inline float irr_confine(float position, float last) {
 
 /* An op's `offer`: its reference function, in either layout. */
 void irr_offer_sampler(const irr_node *node, irr_offers *offers);
+
+/* The same where the feature maps are the inputs of these bits, rather than input 0. */
+void irr_offer_sampler_of(const irr_node *node, irr_offers *offers, unsigned maps);
 
 #endif

@@ -1,5 +1,5 @@
 /* NonMaxSuppression. As in OpenVINO, every opset gives just the selected rows, with no filling of -1. */
-#include "layers/detection/kept_boxes.h"
+#include "layers/detection/non_max_suppression.h"
 #include <math.h>
 
 enum { BOXES, SCORES, MOST_PER_CLASS, IOU_THRESHOLD, SCORE_THRESHOLD, SOFT_SIGMA };
@@ -10,7 +10,7 @@ typedef struct nms_params {
     int centred; /* boxes are a centre and a size, not two corners in any order */
 } nms_params;
 
-static irr_status set_outputs(irr_node *node) {
+irr_status irr_nms_set_outputs(irr_node *node) {
     irr_type type;
     IRR_TRY(irr_attr_index_type(node, "output_type", IRR_I64, &type));
     for (int port = 0; port < irr_min(node->output_count, COUNT); port++) {
@@ -88,7 +88,7 @@ static irr_status infer_nms(irr_node *node) {
         IRR_TRY(irr_constant_int(node->in[MOST_PER_CLASS], &most));
     p->selection.longest = irr_clamp(most, 0, p->selection.boxes);
     IRR_TRY(irr_selection_reserve(node));
-    return set_outputs(node);
+    return irr_nms_set_outputs(node);
 }
 
 static irr_status write_rows(const irr_call *call, int port, const irr_selected *selected, int64_t count) {
@@ -104,7 +104,7 @@ static irr_status write_rows(const irr_call *call, int port, const irr_selected 
     return IRR_OK;
 }
 
-static irr_status non_max_suppression(const irr_call *call) {
+irr_status irr_nms_run(const irr_call *call) {
     int64_t count;
     const irr_selected *selected = irr_selection_run(call, &count);
     for (int port = 0; port < irr_min(call->node->output_count, COUNT); port++)
@@ -123,7 +123,7 @@ const irr_op irr_non_max_suppression_ops[] = {
      .params_size = sizeof(nms_params),
      .flags = IRR_OP_SIZED_AT_RUN_TIME,
      .infer = infer_nms,
-     .reference = non_max_suppression,
+     .reference = irr_nms_run,
      .offer = irr_offer_suppression},
     {0},
 };

@@ -56,6 +56,16 @@ void irr_linear_plan(irr_linear *linear, irr_node *node, const irr_product *prod
     linear->chunk = irr_round_up(irr_ceil_div(product->depth, chunks), 16);
 }
 
+irr_linear irr_linear_item(const irr_linear *linear, const void *panels, int64_t item, int64_t rows) {
+    irr_linear one = *linear;
+    one.panels = (const char *)panels +
+                 irr_matrix_offset(&linear->product.batch, &linear->packed, item) * (linear->half ? 2 : 4);
+    one.product.batch.rank = 0;
+    one.product.rows = rows;
+    one.blocks = irr_ceil_div(rows, MOST_BLOCK_ROWS);
+    return one;
+}
+
 /* ---- Packing ---- */
 
 typedef struct packing {

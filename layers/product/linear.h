@@ -32,6 +32,9 @@ irr_status irr_linear_pack_constant(irr_linear *linear, irr_node *node, irr_valu
 int64_t irr_linear_panel_bytes(const irr_linear *linear);
 void irr_linear_pack(const irr_linear *linear, const irr_call *call, const float *b, float *panels);
 
+/* One item of the batch alone, on at most the rows that were planned. Its `panels` are its part of these. */
+irr_linear irr_linear_item(const irr_linear *linear, const void *panels, int64_t item, int64_t rows);
+
 typedef struct irr_linear_operands {
     const float *a;
     const void *panels;

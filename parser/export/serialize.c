@@ -7,8 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* What stands for IRR_LATEST_OPSET. */
-enum { NEWEST_OPSET = 16, BLOB_ALIGNMENT = 8, AXIS_ROOM = 48 };
+enum { BLOB_ALIGNMENT = 8, AXIS_ROOM = 48 };
 
 typedef struct writer {
     irr_markup xml;
@@ -78,12 +77,14 @@ static void write_declaration(writer *out, const irr_value *value) {
 }
 
 static void write_blob(writer *out, const irr_value *value) {
-    for (; out->weights_size % BLOB_ALIGNMENT && irr_bytes(value); out->weights_size++)
+    /* OpenVINO gives an empty constant one byte, and cannot read it from an empty file. */
+    const int64_t bytes = irr_max(irr_bytes(value), 1);
+    for (; out->weights_size % BLOB_ALIGNMENT; out->weights_size++)
         fputc(0, out->weights);
     irr_markup_number(&out->xml, "offset", out->weights_size);
-    irr_markup_number(&out->xml, "size", irr_bytes(value));
-    fwrite(value->data, 1, (size_t)irr_bytes(value), out->weights);
-    out->weights_size += irr_bytes(value);
+    irr_markup_number(&out->xml, "size", bytes);
+    fwrite(irr_bytes(value) ? value->data : "", 1, (size_t)bytes, out->weights);
+    out->weights_size += bytes;
 }
 
 static void write_data(writer *out, const irr_node *node) {
@@ -175,12 +176,23 @@ static void write_layer_metadata(writer *out, const irr_node *node) {
     irr_markup_end(&out->xml, "rt_info");
 }
 
+/* For IRR_LATEST_OPSET: opset 17 has only the types that are new in it. */
+static int newest_opset(const char *type) {
+    static const char *const new_types[] = {
+        "BGRtoNV12",  "ErfInv",    "GroupedMatMul",   "Histc",
+        "QSAPrepare", "RGBtoNV12", "SparseAttention", "SparseAttentionIndexer"};
+    for (int i = 0; i < IRR_LENGTH(new_types); i++)
+        if (!strcmp(type, new_types[i]))
+            return 17;
+    return 16;
+}
+
 static void write_layer(writer *out, const irr_node *node) {
     bool structural = node->op == &irr_op_input || node->op == &irr_op_output || node->op == &irr_op_constant;
     char version[24];
     snprintf(version, sizeof version, "opset%d",
              structural                        ? 1
-             : node->opset == IRR_LATEST_OPSET ? NEWEST_OPSET
+             : node->opset == IRR_LATEST_OPSET ? newest_opset(node->type)
                                                : node->opset);
     irr_markup_begin(&out->xml, "layer");
     irr_markup_number(&out->xml, "id", node->index);

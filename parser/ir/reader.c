@@ -7,10 +7,29 @@
 
 #include <string.h>
 
+static irr_status refuse_text(void) {
+    return irr_fail(
+        IRR_ERROR_UNSUPPORTED,
+        "irrun computes on numbers, and has no strings or tokenizer layers; turn text into token ids and "
+        "back outside the network, as the 'tokenizers' package does from the model's tokenizer.json");
+}
+
+/* Older tokenizers pack their strings into bytes, and only the types of their layers tell. */
+static bool handles_text(const irr_file_layer *layer) {
+    bool text = strstr(layer->type, "StringTensor") || strstr(layer->type, "okenizer");
+    for (int i = 0; i < layer->output_count && !text; i++) {
+        const char *precision = irr_xml_text(layer->outputs[i].xml, "precision");
+        text = precision && irr_same_word(precision, "string");
+    }
+    return text;
+}
+
 /* Type and shape from the element_type and shape of a <data> element, as far as it has them. */
 static irr_status read_declaration(const irr_reader *reader, const irr_xml *data, irr_tensor *tensor,
                                    irr_bounds *bounds) {
     const char *type = irr_xml_text(data, "element_type"), *shape = irr_xml_text(data, "shape");
+    if (type && irr_same_word(type, "string"))
+        return refuse_text();
     if (type && !irr_type_parse(type, &tensor->type))
         return irr_fail(IRR_ERROR_UNSUPPORTED, "the element type '%s' is not supported", type);
     return shape ? irr_parse_dims(shape, ',', reader->network->options, tensor, bounds) : IRR_OK;
@@ -84,6 +103,8 @@ irr_status irr_read_node(irr_reader *reader, irr_graph *graph, irr_file_layer *l
     const char *name = irr_region_text(graph->region, layer->name);
     IRR_ALLOCATED(name);
     const irr_op *op = find_op(reader->network, type);
+    if (!op && handles_text(layer))
+        return refuse_text();
     int output_count = layer->output_count ? layer->output_count : 1; /* files may omit that of an Assign */
     IRR_TRY(irr_graph_add(graph, NULL, op, name, input_count, inputs, output_count, node));
     if (!op)

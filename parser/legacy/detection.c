@@ -73,6 +73,40 @@ static irr_value *lower_proposal(irr_lowering *lowering) {
     return irr_legacy_copy(lowering, boxes, lowering->rule->attributes);
 }
 
+/* An early Proposal with fixed anchors, which takes scores and offsets in either order, cuts the image's
+ * description to integers, and drops what scores 0. Spare rows get the image -1. */
+static irr_value *lower_simpler_nms(irr_lowering *lowering) {
+    irr_emitter *emitter = lowering->emitter;
+    const bool swapped = lowering->from->dims[1] > irr_legacy_input(lowering, 1)->dims[1];
+    irr_value *numbers =
+        irr_emit_slice(emitter, irr_emit_reshape(emitter, lowering->in[2], IRR_INTS(-1)), 0, 0, 3);
+    irr_value *inputs[] = {lowering->in[swapped], lowering->in[!swapped],
+                           irr_emit(emitter, "Floor", IRR_VALUES(numbers), NULL)};
+    irr_value *boxes =
+        irr_emit_outputs(emitter, 2, "Proposal-4", 3, inputs,
+                         "base_size=16 ratio=0.5,1,2 clip_before_nms=1 clip_after_nms=0 normalize=0 "
+                         "box_size_scale=1 box_coordinate_scale=1 framework=");
+    irr_legacy_copy(lowering, boxes, lowering->rule->attributes);
+    irr_value *scores = irr_emit_reshape(emitter, irr_sibling(boxes, 1), IRR_INTS(-1, 1));
+    irr_value *kept = irr_emit_retype(
+        irr_emit_binary(emitter, "Greater", scores, irr_emit_scalar(emitter, IRR_F32, 0)), IRR_BOOL);
+    irr_value *spare = irr_emit_floats(emitter, 5, (float[]){-1, 0, 0, 0, 0});
+    return irr_emit_retype(
+        irr_emit(emitter, "Select", IRR_VALUES(kept, boxes, spare), "auto_broadcast=numpy"), IRR_F32);
+}
+
+/* The classes have the type of their port. A fourth output is the image of each detection, which is 0. */
+static irr_value *lower_detectron_output(irr_lowering *lowering) {
+    irr_emitter *emitter = lowering->emitter;
+    irr_value *boxes = irr_emit_outputs(emitter, 3, lowering->rule->modern, 4, lowering->in, NULL);
+    irr_value *classes = irr_emit_retype(irr_sibling(boxes, 1), IRR_I32);
+    for (int i = 1; i < lowering->output_count; i++)
+        lowering->out[i] =
+            i < 3 ? irr_sibling(boxes, i)
+                  : irr_emit_binary(emitter, "Multiply", classes, irr_emit_scalar(emitter, IRR_I32, 0));
+    return irr_legacy_copy(lowering, boxes, lowering->rule->attributes);
+}
+
 static irr_value *lower_roi_pooling(irr_lowering *lowering) {
     if (irr_legacy_input(lowering, 1)->rank != 2)
         lowering->in[1] = irr_emit_reshape(lowering->emitter, lowering->in[1], IRR_INTS(-1, 5));
@@ -170,6 +204,23 @@ const irr_legacy_rule irr_legacy_detection_rules[] = {
      "clip_before_nms=1 "
      "clip_after_nms=0 normalize=0 box_size_scale=1 box_coordinate_scale=1 framework=",
      2},
+    {.type = "SimplerNMS",
+     lower_simpler_nms,
+     3,
+     3,
+     IRR_LEGACY_FLOAT,
+     NULL,
+     "pre_nms_topn! post_nms_topn! nms_thresh|iou_threshold! feat_stride! min_size|min_bbox_size! scale!"},
+    {.type = "ExperimentalDetectronDetectionOutput",
+     lower_detectron_output,
+     4,
+     4,
+     IRR_LEGACY_FLOAT,
+     "ExperimentalDetectronDetectionOutput-6",
+     "score_threshold! nms_threshold! max_delta_log_wh! num_classes! post_nms_count! "
+     "max_detections_per_image! "
+     "class_agnostic_box_regression=0 deltas_weights!",
+     4},
     {.type = "ROIPooling",
      lower_roi_pooling,
      2,

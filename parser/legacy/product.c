@@ -45,22 +45,24 @@ typedef struct cell {
     int gates, states;
     int64_t hidden;
     const char *attributes;
+    int64_t directions; /* of a sequence; 0 for a cell */
 } cell;
 
 static cell read_cell(irr_lowering *lowering) {
     int64_t hidden = irr_legacy_int(
         lowering, "hidden_size", lowering->to->dims[irr_max(lowering->to->rank - 1, 0)], 1, IRR_LEGACY_MAX);
     if (!strncmp(lowering->rule->modern, "LSTM", 4))
-        return (cell){4, 2, hidden, "activations=sigmoid,tanh,tanh"};
+        return (cell){4, 2, hidden, "activations=sigmoid,tanh,tanh", 0};
     if (!strncmp(lowering->rule->modern, "GRU", 3))
-        return (cell){3, 1, hidden, "activations=sigmoid,tanh linear_before_reset=0"};
-    return (cell){1, 1, hidden, "activations=tanh"};
+        return (cell){3, 1, hidden, "activations=sigmoid,tanh linear_before_reset=0", 0};
+    return (cell){1, 1, hidden, "activations=tanh", 0};
 }
 
-/* Sets W, R and B, with a first axis of 1 for a sequence. Each row of the blob has W's part, then R's. */
-static void read_cell_weights(irr_lowering *lowering, const cell *kind, bool sequence, irr_value **weights) {
+/* Sets W, R and B, with the directions of a sequence first. Each row of the blob has W's part, then R's. */
+static void read_cell_weights(irr_lowering *lowering, const cell *kind, irr_value **weights) {
+    const bool sequence = kind->directions > 0;
     int64_t width = lowering->from->dims[lowering->from->rank - 1];
-    int64_t dims[] = {1, kind->gates * kind->hidden, width + kind->hidden};
+    int64_t dims[] = {kind->directions, kind->gates * kind->hidden, width + kind->hidden};
     irr_value *joined = irr_legacy_weights(lowering, "weights", IRR_MANY, 2 + sequence, dims + !sequence);
     weights[0] = irr_emit_slice(lowering->emitter, joined, 1 + sequence, 0, width);
     weights[1] = irr_emit_slice(lowering->emitter, joined, 1 + sequence, width, dims[2]);
@@ -86,21 +88,26 @@ static irr_value *lower_cell(irr_lowering *lowering) {
     IRR_LEGACY_REQUIRE(lowering, lowering->from->rank == 2, "its input must have 2 axes");
     irr_value *inputs[6];
     memcpy(inputs, lowering->in, (size_t)lowering->input_count * sizeof(irr_value *));
-    read_cell_weights(lowering, &kind, false, inputs + lowering->input_count);
+    read_cell_weights(lowering, &kind, inputs + lowering->input_count);
     irr_value *value = recur(lowering, &kind, kind.states, lowering->input_count + 3, inputs);
     if (lowering->output_count == 2)
         lowering->out[1] = irr_sibling(value, 1);
     return value;
 }
 
-static irr_value *with_axis(irr_lowering *lowering, const char *type, irr_value *value) {
-    irr_value *axis = irr_emit_axes(lowering->emitter, 1, 2);
-    return irr_emit(lowering->emitter, type, IRR_VALUES(value, axis), NULL);
+static irr_value *transposed(irr_lowering *lowering, irr_value *value, int rank, const int64_t *order) {
+    return irr_emit(lowering->emitter, "Transpose",
+                    IRR_VALUES(value, irr_emit_ints(lowering->emitter, rank, order)), NULL);
 }
 
-static irr_value *swap_batch_and_time(irr_lowering *lowering, irr_value *value) {
-    irr_value *order = irr_emit_ints(lowering->emitter, IRR_INTS(1, 0, 2));
-    return irr_emit(lowering->emitter, "Transpose", IRR_VALUES(value, order), NULL);
+/* Today's tensors have the directions as axis 1. Legacy ones have them first if there are two, and otherwise
+ * not at all. `one_way` is Squeeze or Unsqueeze. */
+static irr_value *move_directions(irr_lowering *lowering, const cell *kind, const char *one_way,
+                                  irr_value *value, int rank) {
+    if (kind->directions == 2)
+        return transposed(lowering, value, rank, (int64_t[]){1, 0, 2, 3});
+    return irr_emit(lowering->emitter, one_way, IRR_VALUES(value, irr_emit_axes(lowering->emitter, 1, 2)),
+                    NULL);
 }
 
 /* Sets the states and the lengths, which the layer may both lack, after `inputs[0]`. */
@@ -111,10 +118,10 @@ static void read_sequence_start(irr_lowering *lowering, const cell *kind, irr_va
     irr_value *batch = irr_emit_dims(emitter, inputs[0], 0, 1);
     for (int i = 1; i <= kind->states; i++) {
         if (i < given - has_lengths) {
-            inputs[i] = with_axis(lowering, "Unsqueeze", lowering->in[i]);
+            inputs[i] = move_directions(lowering, kind, "Unsqueeze", lowering->in[i], 3);
             continue;
         }
-        irr_value *rest = irr_emit_ints(emitter, IRR_INTS(1, kind->hidden));
+        irr_value *rest = irr_emit_ints(emitter, IRR_INTS(kind->directions, kind->hidden));
         inputs[i] = zeros(lowering, IRR_F32, irr_emit(emitter, "Concat", IRR_VALUES(batch, rest), "axis=0"));
     }
     irr_value *steps = has_lengths ? NULL : irr_emit_dims(emitter, inputs[0], 1, 2);
@@ -125,20 +132,28 @@ static void read_sequence_start(irr_lowering *lowering, const cell *kind, irr_va
 
 static irr_value *lower_sequence(irr_lowering *lowering) {
     int direction = irr_legacy_choice(lowering, "direction", "forward|backward|reverse|bidirectional");
-    if (direction == 3)
-        return irr_legacy_unsupported(lowering, "bidirectional");
     cell kind = read_cell(lowering);
+    kind.directions = direction == 3 ? 2 : 1;
+    IRR_LEGACY_REQUIRE(lowering,
+                       kind.directions == 1 || (lowering->to->rank == 4 && lowering->to->dims[0] == 2),
+                       "its output must have 4 axes, of which the first is the two directions");
     bool time_first = irr_legacy_int(lowering, "axis", 1, 0, 1) == 0;
     IRR_LEGACY_REQUIRE(lowering, lowering->from->rank == 3, "its input must have 3 axes");
-    irr_value *inputs[7] = {time_first ? swap_batch_and_time(lowering, lowering->in[0]) : lowering->in[0]};
+    irr_value *inputs[7] = {time_first ? transposed(lowering, lowering->in[0], IRR_INTS(1, 0, 2))
+                                       : lowering->in[0]};
     read_sequence_start(lowering, &kind, inputs);
-    read_cell_weights(lowering, &kind, true, inputs + kind.states + 2);
+    read_cell_weights(lowering, &kind, inputs + kind.states + 2);
     irr_value *steps = recur(lowering, &kind, 1 + kind.states, kind.states + 5, inputs);
-    irr_emit_attribute(lowering->emitter, steps, "direction", direction ? "reverse" : "forward");
+    irr_emit_attribute(lowering->emitter, steps, "direction",
+                       direction == 3 ? "bidirectional"
+                       : direction    ? "reverse"
+                                      : "forward");
     for (int i = 1; i < lowering->output_count; i++)
-        lowering->out[i] = with_axis(lowering, "Squeeze", irr_sibling(steps, i));
-    steps = with_axis(lowering, "Squeeze", steps);
-    return time_first ? swap_batch_and_time(lowering, steps) : steps;
+        lowering->out[i] = move_directions(lowering, &kind, "Squeeze", irr_sibling(steps, i), 3);
+    if (time_first && kind.directions == 2)
+        return transposed(lowering, steps, IRR_INTS(1, 2, 0, 3));
+    steps = move_directions(lowering, &kind, "Squeeze", steps, 4);
+    return time_first ? transposed(lowering, steps, IRR_INTS(1, 0, 2)) : steps;
 }
 
 /* Two layers with one id: the one with an output gives what the one with an input got in the previous run. */

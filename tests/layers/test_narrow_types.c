@@ -29,6 +29,13 @@ static const test_case cases[] = {
     {ROUNDED("[3]{0.01,-9,0.9}", "nf4"), .expect = "[3]{0,-1,1}"},
     {ROUNDED("[1,3,101,99]{2.9}", "f4e2m1"), .expect = "[1,3,101,99]{3}"},
 
+    {"FakeConvert([7]{0,0.3,-1.1,13.3,100,1000,nan}, const []{2}) destination_type=f8e4m3",
+     .expect = "[7]{0,0.3125,-1.125,13,96,224,nan}", .tolerance = TEST_EXACT},
+    {"FakeConvert([2]{10.5,-inf}, const []{1}, const []{1}) destination_type=f8e5m2",
+     .expect = "[2]{11,-57343}", .tolerance = TEST_EXACT},
+    {"FakeConvert([2,19,3,5], const [1,19,1,1]~0.001:600, const [1,19,1,1])", .tolerance = TEST_EXACT},
+    {"FakeConvert([2], const []{1}) destination_type=f16", .error = "destination_type"},
+
     {PROMOTED("i32[2]{1,-2}", "[]{0.5}"), .expect = "[2]{1,-2}; []{0.5}", .plan = "ConvertPromoteTypes=0"},
     {PROMOTED("u8[1]{200}", "i8[1]{-1}"), .expect = "i16[1]{200}; i16[1]{-1}"},
     {PROMOTED("i8[1]", "u32[1]"), .expect = "i64[1]; i64[1]"},

@@ -204,7 +204,12 @@ static const legacy_case products[] = {
     {"RNNSequence hidden_size='1' activations='relu' axis='0' direction='Backward'", "[3,1,1]{1,2,3}",
      "[3,1,1]{321,32,3}; [1,1]{321}", "weights [2]{1,10}"},
     {"RNNSequence hidden_size='1' direction='Bidirectional'", "[1,1,1]", "[1,1,2]",
-     .error = "RNNSequence (bidirectional)"},
+     .error = "the two directions"},
+    {"RNNSequence hidden_size='1' activations='relu' direction='Bidirectional'",
+     "[2,2,1]{1,2,3,4}; [2,2,1]{0,1,0,2}",
+     "[2,2,2,1]{1,12,13,134, 402,4,20806,208}; [2,2,1]{12,134,402,20806}", "weights [4]{1,10,2,100}"},
+    {"RNNSequence hidden_size='1' activations='relu' axis='0' direction='Bidirectional'", "[3,1,1]{1,2,3}",
+     "[2,3,1,1]{1,12,123, 432,43,4}", "weights [4]{1,10,1,10}; biases [2]{0,1}"},
 };
 
 int main(void) {

@@ -131,6 +131,24 @@ static const legacy_case detection[] = {
     {"Proposal base_size='4' feat_stride='4' min_size='1' ratio='1' scale='1' pre_nms_topn='9' "
      "post_nms_topn='1' nms_thresh='0.7'",
      "[1,2,1,1]{0,1}; [1,4,1,1]{0}; [1,6]{9,9,1,99,99,99}", "[1,5]{0,0,0,4,4}"},
+    /* The smallest anchors are 23x12, 16x16 and 11x22, and the image counts as 18 pixels wide. */
+    {"SimplerNMS feat_stride='16' min_bbox_size='1' scale='1,2,3' pre_nms_topn='9' post_nms_topn='3' "
+     "iou_threshold='0.9'",
+     "[1,18,1,1]{1,1,1,1,1,1,1,1,1, 0.5,0,0, 0.9,0,0, 0,0,0}; [1,36,1,1]{0}; [1,3]{99,18.9,1}",
+     "[3,5]{0,0,0,16,16, 0,0,2,17,14, -1,0,0,0,0}"},
+    {"SimplerNMS feat_stride='16' min_bbox_size='14' scale='1,2,3' pre_nms_topn='9' post_nms_topn='2' "
+     "iou_threshold='0.9'",
+     "[1,36,1,1]{0}; [1,18,1,1]{0,0,0,0,0,0,0,0,0, 0.9,0,0, 0.5,0,0, 0.7,0,0}; [1,3]{99,99,1.9}",
+     "[2,5]{0,0,0,16,16, -1,0,0,0,0}"},
+    {"ExperimentalDetectronDetectionOutput score_threshold='0.1' nms_threshold='0.5' max_delta_log_wh='4' "
+     "num_classes='2' "
+     "post_nms_count='9' max_detections_per_image='2' deltas_weights='10,10,5,5'",
+     "[1,4]{0,0,9,9}; [1,8]{0,0,0,0, 1,2,0,0}; [1,2]{0.3,0.7}; [1,3]{99,99,1}",
+     "[2,4]{1,2,10,11, 0,0,0,0}; [2]{1,0}; [2]{0.7,0}; [2]{0}"},
+    {"ExperimentalDetectronROIFeatureExtractor output_size='1' pyramid_scales='4' sampling_ratio='2' "
+     "image_id='0' "
+     "distribute_rois_between_levels='1' preserve_rois_order='1'",
+     "[1,4]{0,0,4,4}; [1,1,2,2]~iota", "[1,1,1,1]{1.5}"},
     {"ROIPooling pooled_h='1' pooled_w='2' spatial_scale='1'", "[1,1,2,4]~iota; [2,5]{0,0,0,3,1,-1,0,0,3,1}",
      "[2,1,1,2]{5,7,0,0}"},
     {"PSROIPooling output_dim='1' group_size='1' spatial_scale='1'", "[1,1,2,2]~iota; [1,5]{0,0,0,1,1}",

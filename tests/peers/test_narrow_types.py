@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import openvino as ov
-from harness import case, f32, given, layer, seeded, sweep
+from harness import case, const, f32, given, layer, seeded, sweep
 
 FLOATS = ["nf4", "f4e2m1", "f8e4m3", "f8e5m2", "f8e8m0"]
 # Every f16, and values between them.
@@ -37,6 +37,16 @@ def flushed(outputs):
 
 
 test_rounding = sweep(case(rounded, REALS, element_type=name, tolerance=0, view=flushed) for name in FLOATS)
+
+test_fake_convert = sweep(
+    case("FakeConvert", *operands, destination_type=name)
+    for name in ("f8e4m3", "f8e5m2")
+    for operands in (
+        [REALS, const(1.0)],
+        [f32(2, 5, 3, 4), const(f32(1, 5, 1, 1, low=1, high=300)), const(f32(1, 5, 1, 1))],
+        [f32(7, 19), f32(7, 1, low=1, high=300)],
+    )
+)
 
 test_promotion = sweep(
     case(

@@ -1,5 +1,6 @@
 """OpenVINO loads what `irrun upgrade` writes, and gets the same results."""
 
+import importlib
 import importlib.util
 import json
 import os
@@ -7,6 +8,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import binding
+import harness
 import numpy as np
 import openvino as ov
 import pytest
@@ -74,6 +77,26 @@ def test_every_legacy_layer(program, tmp_path):
     differences = [difference(core, xml) for xml in sorted(tmp_path.glob("*.xml"))]
     assert len(differences) > 50
     assert [text for text in differences if text] == []
+
+
+def test_every_modern_layer(tmp_path):
+    """The first and the last case of each type: OpenVINO reads the same ports, and the results stay."""
+    for path in Path(__file__).parent.glob("test_*.py"):
+        importlib.import_module(path.stem)
+    by_type = {}
+    for one in harness.ALL_CASES:
+        by_type.setdefault((one.operator, one.attributes.get("element_type")), []).append(one)
+    assert len(by_type) > 200
+    core, old, new = ov.Core(), tmp_path / "old.xml", tmp_path / "new.xml"
+    for one in (cases[index] for cases in by_type.values() for index in {0, len(cases) - 1}):
+        model, inputs = one.build()
+        ov.save_model(model, old, compress_to_fp16=False)
+        irrun("upgrade", old, new)
+        print(one)  # shown if OpenVINO refuses the file
+        ports = [[(p.element_type, p.partial_shape) for p in core.read_model(x).outputs] for x in (old, new)]
+        assert ports[0] == ports[1], str(one)
+        for before, after in zip(binding.run(old, inputs), binding.run(new, inputs), strict=True):
+            harness.assert_close(after, before, 0, str(one))
 
 
 def metadata(model):
