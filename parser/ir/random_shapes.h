@@ -5,7 +5,7 @@
 #include "runtime/graph/network.h"
 
 /* Replaces the inputs that decide a layer's output shape, where they depend on constants without data, with
- * constants that give the shape that the file declares. */
+ * constants that give the shape that the file declares. Where that leaves the shape open, planning fails. */
 irr_status irr_recover_shapes(const irr_network *network, irr_graph *graph);
 
 #endif

@@ -39,6 +39,8 @@ static const char *const graphs[] = {
     "r = Range(const []{1}, const []{4}, const []{1}) output_type=f32; Add([3], r)",
     "r = Range(const i64[]{2}, const i64[]{4}, const i64[]{1}) output_type=i64; ReduceMean([1,7,5,5], r) "
     "keep_dims=true",
+    "r = RandomUniform(const i64[2]{2,3}, const []{0}, const []{1}) output_type=f32 global_seed=1 op_seed=1; "
+    "Add([1], r)",
     "y, h = GRUSequence([2,3,4], [2,1,5], const i64[2]{3}, const [1,15,4], const [1,15,5], const [1,15]) "
     "hidden_size=5 direction=forward",
 };
