@@ -65,6 +65,8 @@ FIGURES = {
         Figure("Speed against the fastest peer in f32, named networks", "latency", "named", BEST_PEER),
         Figure("Throughput at batch 8 against OpenVINO", "batch"),
         Figure("Throughput with two requests against OpenVINO", "concurrent"),
+        Figure("Speed on a JPEG folder against OpenCV and OpenVINO's defaults", "folder"),
+        Figure("Speed on a JPEG folder against OpenCV and OpenVINO held to f32", "folder", against=OPENVINO),
         Figure("Speed of start-up against OpenVINO", "startup"),
         Figure("Peak memory against OpenVINO", "memory"),
         Figure("Time with four threads per core against one", "oversubscription"),

@@ -52,6 +52,7 @@ TABLES = {
     "int8-startup": Table("INT8: process start to first result", OPENVINO_DEFAULT),
     "int8-memory": Table("INT8: peak resident memory", OPENVINO_DEFAULT, as_cost=True),
     "int8-distance": Table("INT8: distance from the float network's outputs", LITERAL, as_cost=True),
+    "folder": Table("A folder of 1,000 JPEG files, beside a loop over OpenCV and OpenVINO", OPENVINO_DEFAULT),
     "size": Table("Stripped library"),
     "scaling": Table("Ten times the work", as_cost=True),
     "product": Table("Matrix products and convolutions", OPENBLAS),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from results import Row
 
-from . import every_operator, footprint, int8, operators, speed
+from . import every_operator, folders, footprint, int8, operators, speed
 from .context import Context
 
 SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
@@ -15,6 +15,7 @@ SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
     "oversubscription": speed.oversubscription,
     "startup": footprint.startup,
     "int8": int8.int8,
+    "folder": folders.folders,
     "size": footprint.size,
     "scaling": footprint.scaling,
     "operators": operators.operators,
