@@ -13,7 +13,7 @@ option(IRRUN_PYTHON "Build the Python package in python/ of the build folder" OF
 option(IRRUN_TESTS "Build the tests (needs cmocka)" OFF)
 option(IRRUN_WERROR "Treat warnings as errors" $ENV{IRRUN_WERROR})
 option(IRRUN_ASSERTS "For tests: evaluate assertions, as a Debug build does" OFF)
-option(IRRUN_EMULATE_AVX512 "For tests: run the AVX-512 kernels over SIMDe on an AVX2 CPU" OFF)
+option(IRRUN_EMULATE_AVX512 "For tests: run the VNNI, AVX-512 and AMX kernels on any AVX2 CPU" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)

@@ -95,11 +95,19 @@ int64_t irr_cgroup_memory(const char *membership, const char *mount) {
     return least_over_cgroups(membership, mount, "memory", memory_of);
 }
 
+/* Remembered for a second, because reading the cgroups takes longer than planning a small network. */
 int64_t irr_usable_memory(void) {
-    struct sysinfo about;
-    const int64_t installed =
-        sysinfo(&about) == 0 ? (int64_t)(about.totalram + about.totalswap) * about.mem_unit : INT64_MAX;
-    return irr_min(installed, irr_cgroup_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
+    static _Atomic int64_t known;
+    static _Atomic double valid_until;
+    const double now = irr_seconds();
+    if (now >= valid_until) {
+        struct sysinfo about;
+        const int64_t installed =
+            sysinfo(&about) == 0 ? (int64_t)(about.totalram + about.totalswap) * about.mem_unit : INT64_MAX;
+        known = irr_min(installed, irr_cgroup_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
+        valid_until = now + 1;
+    }
+    return known;
 }
 
 int irr_default_threads(void) {

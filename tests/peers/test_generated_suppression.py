@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 from boxes import boxes, constantly, generator, scores, whole_boxes
 from generated import generated
-from harness import case, given
+from harness import case, const, given
 
 # An overlap that equals the threshold suppresses a box in OpenVINO, but not in its specification, ONNX,
 # TensorFlow or PaddlePaddle. No overlap of drawn boxes equals one of these.
@@ -34,7 +34,8 @@ def suppression(draw, operator, corners, threshold, *sigma, **keywords):
     lowest = 0 if sigma else draw.pick(0, -1)
     return case(
         operator,
-        draw.operand(given(corners)),
+        # OpenVINO refuses boxes whose last axis is dynamic.
+        const(given(corners)) if draw.chance(0.1) else given(corners),
         given(scores(draw, images, draw.randint(1, 3), count, low=lowest)),
         draw.setting(draw.pick(0, 1, 3, 100, 100, 2**31 - 1), "i8"),
         draw.setting(threshold, "f4"),

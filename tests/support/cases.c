@@ -3,11 +3,20 @@
 
 static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512", "amx"};
 
+/* Emulation is slow, and is there for its own kernels. What it leaves out, the native tests cover. */
+#ifdef TEST_EMULATED
+#define LEAST_ISA IRR_ISA_NEON
+static const int thread_counts[] = {1, 3};
+#else
+#define LEAST_ISA IRR_ISA_PORTABLE
+static const int thread_counts[] = {1, 2, 5};
+#endif
+
 typedef struct trial {
     const test_case *row;
     test_graph graph;
     test_tensors reference;
-    irr_pool *pools[3];
+    irr_pool *pools[TEST_LENGTH(thread_counts)];
 } trial;
 
 /* One way to plan. With an offer, tensors are bound in its layouts, so that its kernel meets the guards. */
@@ -211,12 +220,11 @@ static bool cpu_has(irr_isa isa) {
 }
 
 static void check_tuned(trial *t) {
-    static const int threads[] = {1, 2, 5};
-    for (int i = 0; i < TEST_LENGTH(threads); i++)
-        assert_ok(irr_pool_create(threads[i], &t->pools[i]));
+    for (int i = 0; i < TEST_LENGTH(thread_counts); i++)
+        assert_ok(irr_pool_create(thread_counts[i], &t->pools[i]));
     const char *claims = t->row->plan;
     irr_enable_amx();
-    for (int isa = IRR_ISA_AMX; isa >= IRR_ISA_PORTABLE; isa--) {
+    for (int isa = IRR_ISA_AMX; isa >= LEAST_ISA; isa--) {
         if (!cpu_has(isa))
             continue;
         irr_report *report;
@@ -230,7 +238,7 @@ static void check_tuned(trial *t) {
         }
         irr_report_free(report);
     }
-    for (int i = 0; i < TEST_LENGTH(threads); i++)
+    for (int i = 0; i < TEST_LENGTH(thread_counts); i++)
         irr_pool_free(t->pools[i]);
 }
 

@@ -69,8 +69,9 @@ static void compare_floats(const double *actual, const double *expected, int64_t
     double mean = 0;
     for (int64_t i = 0; i < count; i++)
         mean += isfinite(expected[i]) ? fabs(expected[i]) / (double)count : 0;
+    const double least = fmax(mean, 0.01);
     for (int64_t i = 0; i < count; i++) {
-        const double allowed = tolerance * fmax(fabs(expected[i]), fmax(mean, 0.01));
+        const double allowed = tolerance * (fabs(expected[i]) > least ? fabs(expected[i]) : least);
         if (actual[i] == expected[i] || (isnan(actual[i]) && isnan(expected[i])))
             continue;
         if (!isfinite(expected[i]) || !(fabs(actual[i] - expected[i]) <= allowed))
@@ -95,7 +96,8 @@ void test_assert_close(const irr_tensor *actual, const irr_tensor *expected, dou
         const char *found = strdupa(describe(actual));
         TEST_FAIL("%s: is %s, not %s", what, found, describe(expected));
     }
-    if (!expected->data)
+    if (!expected->data || (actual->layout == expected->layout &&
+                            memcmp(actual->data, expected->data, irr_tensor_bytes(actual)) == 0))
         return;
     const irr_type wide = actual->type <= IRR_F64 ? IRR_F64 : actual->type == IRR_U64 ? IRR_U64 : IRR_I64;
     irr_tensor a = test_tensor_convert(actual, wide, IRR_PLAIN);
@@ -114,13 +116,13 @@ void test_assert_zero_tail(const irr_tensor *tensor, const char *what) {
     const int64_t block = 4 << (tensor->layout - IRR_BLOCKED_4), channels = tensor->dims[1];
     const int64_t blocks = (channels + block - 1) / block;
     const int64_t pixels = irr_tensor_count(tensor) / tensor->dims[0] / channels;
-    const int64_t bytes = irr_tensor_bytes(tensor);
-    const int64_t size = bytes / (tensor->dims[0] * blocks * pixels * block);
-    for (int64_t i = 0; i < bytes; i++) {
-        const int64_t channel = i / size / block / pixels % blocks * block + i / size % block;
-        if (channel >= channels && ((const unsigned char *)tensor->data)[i])
-            TEST_FAIL("%s: the tail is not zero at element %lld", what, (long long)(i / size));
-    }
+    const int64_t size = irr_tensor_bytes(tensor) / (tensor->dims[0] * blocks * pixels * block);
+    const int64_t used = channels - (blocks - 1) * block;
+    for (int64_t image = 1; image <= tensor->dims[0]; image++)
+        for (int64_t pixel = (image * blocks - 1) * pixels; pixel < image * blocks * pixels; pixel++)
+            for (int64_t i = (pixel * block + used) * size; i < (pixel + 1) * block * size; i++)
+                if (((const unsigned char *)tensor->data)[i])
+                    TEST_FAIL("%s: the tail is not zero at element %lld", what, (long long)(i / size));
 }
 
 static double dot(const irr_tensor *a, const irr_tensor *b) {
