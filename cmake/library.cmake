@@ -15,12 +15,15 @@ file(GLOB packet_sources CONFIGURE_DEPENDS layers/kernels/elementwise/*.c)
 set_source_files_properties(${packet_sources} PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # The kernels are compiled once per instruction set; no other file gets these flags. Those in a folder dot/
-# are compiled again for each set's integer dot products, and those in a folder amx/ only for AMX.
+# are compiled again for each set's integer dot products, those in a folder amx/ only for AMX, and those in a
+# folder bf16/ only for AVX512-BF16.
 set(dot_sources ${kernel_sources})
 set(amx_sources ${kernel_sources})
+set(bf16_sources ${kernel_sources})
+list(FILTER bf16_sources INCLUDE REGEX "/bf16/[^/]*$")
 list(FILTER dot_sources INCLUDE REGEX "/dot/[^/]*$")
 list(FILTER amx_sources INCLUDE REGEX "/amx/[^/]*$")
-list(FILTER kernel_sources EXCLUDE REGEX "/amx/[^/]*$")
+list(FILTER kernel_sources EXCLUDE REGEX "/(amx|bf16)/[^/]*$")
 
 macro(irrun_add_kernels name vectors sources)
   if(${sources})
@@ -46,11 +49,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl ${IRRUN_AVX512_FLAGS})
     set(avx_vnni_flags ${avx2_flags} -mavxvnni)
     set(avx512_vnni_flags ${avx512_flags} -mavx512vnni)
+    set(bf16_flags -mavx512bf16)
   endif()
   irrun_add_kernels(avx2 AVX2 kernel_sources ${avx2_flags})
   irrun_add_kernels(avx_vnni AVX2 dot_sources -DIRR_WITH_DOT ${avx_vnni_flags})
   irrun_add_kernels(avx512 AVX512 kernel_sources ${avx512_flags})
   irrun_add_kernels(avx512_vnni AVX512 dot_sources -DIRR_WITH_DOT ${avx512_vnni_flags})
+  irrun_add_kernels(bf16 AVX512 bf16_sources ${avx512_flags} ${bf16_flags})
   irrun_add_kernels(amx AVX512 amx_sources -DIRR_WITH_DOT ${avx512_vnni_flags} ${amx_flags})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   irrun_add_kernels(neon NEON kernel_sources)

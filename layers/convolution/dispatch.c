@@ -20,11 +20,12 @@ typedef struct candidate {
     const irr_engine *engine;
     int variant;
     unsigned layouts;
+    irr_product_format format;
     irr_impl whole, banded;
 } candidate;
 
 /* An offer's variant is its row in this table. */
-enum { DEPTHWISE, POINTWISE, DIRECT, FIRST_ALTERNATIVE };
+enum { DEPTHWISE, POINTWISE, DIRECT, I16_DIRECT, BF16_DIRECT, SPLIT_DIRECT };
 static const candidate *candidate_at(int row);
 
 typedef struct prepared_phase {
@@ -38,13 +39,17 @@ static irr_estimate estimate_with(const irr_node *node, const irr_conv *phase, i
 
 /* A phase with few taps or none goes to the direct engine if that is better than the candidate's. */
 static int row_for_phase(const irr_node *node, const irr_conv *phase, int row) {
-    if (row < FIRST_ALTERNATIVE || irr_filter_phase_count(node->params) == 1)
+    if (row <= DIRECT || irr_filter_phase_count(node->params) == 1)
         return row;
+    int direct = DIRECT;
+    double least = INFINITY;
+    for (int each = DIRECT; each <= SPLIT_DIRECT; each++) {
+        const double cycles = estimate_with(node, phase, each, IRR_CHANNELS_LAST).cycles;
+        direct = cycles < least ? each : direct;
+        least = fmin(least, cycles);
+    }
     const double cycles = estimate_with(node, phase, row, IRR_CHANNELS_LAST).cycles;
-    return isfinite(cycles) && (phase->kernel[1] * phase->kernel[2] >= 4 ||
-                                cycles < estimate_with(node, phase, DIRECT, IRR_CHANNELS_LAST).cycles)
-               ? row
-               : DIRECT;
+    return isfinite(cycles) && (phase->kernel[1] * phase->kernel[2] >= 4 || cycles < least) ? row : direct;
 }
 
 static irr_status prepare(irr_node *node) {
@@ -121,11 +126,18 @@ static irr_status run_banded(const irr_call *call) {
 /* In order of preference. */
 static const candidate candidates[] = {
     [DEPTHWISE] = {&irr_depthwise_engine, 0, BLOCKED_WITH_GROUPS, NAMED("depthwise")},
-    [POINTWISE] = {&irr_direct_engine, 0, FROM_PLAIN | BLOCKED, NAMED("pointwise")},
-    [DIRECT] = {&irr_direct_engine, 0, FROM_PLAIN | BLOCKED, NAMED("direct")},
+    [POINTWISE] = {&irr_direct_engine, IRR_FLOATS, FROM_PLAIN | BLOCKED, NAMED("pointwise")},
+    [DIRECT] = {&irr_direct_engine, IRR_FLOATS, FROM_PLAIN | BLOCKED, NAMED("direct")},
+    [I16_DIRECT] = {&irr_direct_engine, IRR_I16_PAIRS, 0, IRR_I16_PAIRS, NAMED("i16-direct")},
+    [BF16_DIRECT] = {&irr_direct_engine, IRR_BF16_PAIRS, 0, IRR_BF16_PAIRS, NAMED("bf16-direct")},
+    [SPLIT_DIRECT] = {&irr_direct_engine, IRR_SPLIT_PAIRS, 0, IRR_SPLIT_PAIRS, NAMED("split-direct")},
     {&irr_winograd_engine, IRR_WINOGRAD_LARGE, 0, NAMED("winograd-6x6")},
     {&irr_winograd_engine, IRR_WINOGRAD_LEAN, 0, NAMED("winograd-lean")},
     {&irr_winograd_engine, IRR_WINOGRAD_SMALL, 0, NAMED("winograd-4x4")},
+    {&irr_winograd_engine, IRR_WINOGRAD_LARGE | IRR_WINOGRAD_I16, 0, IRR_I16_PAIRS,
+     NAMED("i16-winograd-6x6")},
+    {&irr_winograd_engine, IRR_WINOGRAD_SMALL | IRR_WINOGRAD_I16, 0, IRR_I16_PAIRS,
+     NAMED("i16-winograd-4x4")},
     {&irr_im2col_engine, 0, 0, NAMED("openblas")},
 };
 
@@ -160,6 +172,7 @@ static bool add(const irr_node *node, irr_offers *offers, int row, irr_layout in
                                                             : &candidates[row].whole,
                              .input_layout = in,
                              .output_layout = out,
+                             .arithmetic = irr_product_arithmetic(candidates[row].format),
                              .cost = estimate.cycles * (out == IRR_CHANNELS_LAST ? 1 : BLOCKED_HANDICAP),
                              .granule = estimate.granule,
                              .variant = row};
@@ -217,6 +230,6 @@ void irr_filter_offer(const irr_node *node, irr_offers *offers) {
     const bool pointwise = filter->taps == 1 && !filter->transposed && !filter->src_labels_port;
     offer_candidate(node, offers, pointwise ? POINTWISE : DIRECT);
     irr_offer_planar(node, offers);
-    for (int row = FIRST_ALTERNATIVE; row < IRR_LENGTH(candidates); row++)
+    for (int row = DIRECT + 1; row < IRR_LENGTH(candidates); row++)
         offer_candidate(node, offers, row);
 }

@@ -132,6 +132,44 @@ irr_status irr_linear_pack_constant(irr_linear *linear, irr_node *node, irr_valu
     return irr_constant_pack(node, source, &how, &linear->panels);
 }
 
+typedef struct pairing {
+    const irr_product *product;
+    const irr_gemm_kernels *kernels;
+} pairing;
+
+static void produce_panel(const void *argument, const void *source, irr_type type, int64_t panel,
+                          const irr_panel_sink *sink) {
+    const pairing *job = argument;
+    const irr_product *product = job->product;
+    const int64_t column = panel * job->kernels->panel;
+    irr_panel_sink_put_all(
+        sink, 0,
+        (irr_gemm_source){.source = (const char *)source + column * product->b.column * irr_type_size(type),
+                          .source_is_f16 = type == IRR_F16,
+                          .depth = product->depth,
+                          .columns = irr_gemm_panel_start(job->kernels, product->columns, panel + 1) - column,
+                          .depth_stride = product->b.row,
+                          .column_stride = product->b.column});
+}
+
+irr_status irr_linear_plan_pairs(irr_linear *linear, irr_node *node, const irr_product *product,
+                                 const irr_paired_weights *paired, irr_value *weights) {
+    irr_product coded = *product;
+    coded.depth = paired->form.pairs;
+    coded.a = (irr_matrices){.row = paired->form.stride, .column = 1};
+    irr_linear_plan(linear, node, &coded);
+    linear->paired = *paired;
+    irr_pair_packer packer = {paired,         irr_count(weights),
+                              product->depth, product->b.row,
+                              produce_panel,  .argument = &(pairing){product, linear->kernels}};
+    const int64_t sizes[] = {product->depth, product->columns, product->b.row, product->b.column};
+    irr_packing how = irr_paired_packing(&packer);
+    how.format[0] = (irr_piece){sizes, sizeof sizes};
+    IRR_TRY(irr_constant_pack(node, irr_stored_floats(weights), &how, (const void **)&linear->paired.packed));
+    linear->panels = linear->paired.packed + irr_paired_panel(paired, 0, 0);
+    return IRR_OK;
+}
+
 static void pack_range(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const packing *job = argument;
@@ -174,7 +212,7 @@ typedef struct task {
     const float *a;
     const char *b; /* the item's panels */
     irr_epilogue_rows results;
-    int64_t panels[2];
+    int64_t panels[2], row;
 } task;
 
 /* Some depth of one panel. */
@@ -183,6 +221,11 @@ typedef struct piece {
     const char *data;
 } piece;
 
+static int64_t column_bytes(const irr_linear *linear) {
+    return linear->product.depth * (linear->half ? 2 : 4) *
+           (linear->paired.kernels ? linear->paired.form.b_terms : 1);
+}
+
 static piece piece_at(const irr_linear *linear, const task *work, int64_t panel, int64_t k) {
     const irr_product *product = &linear->product;
     const int64_t column = irr_gemm_panel_start(linear->kernels, product->columns, panel);
@@ -190,7 +233,22 @@ static piece piece_at(const irr_linear *linear, const task *work, int64_t panel,
     const int64_t width = irr_gemm_padded(linear->kernels, columns),
                   depth = irr_min(linear->chunk, product->depth - k);
     return (piece){column, columns, depth, depth * width,
-                   work->b + (column * product->depth + k * width) * (linear->half ? 2 : 4)};
+                   work->b + column * column_bytes(linear) + k * width * (linear->half ? 2 : 4)};
+}
+
+static void multiply(const job *job, const task *work, const irr_gemm *product) {
+    const irr_paired_weights *paired = &job->linear->paired;
+    if (paired->kernels)
+        paired->kernels->multiply(
+            product,
+            &(irr_pair_rows){.form = &paired->form,
+                             .end = product->rows,
+                             .codes = (irr_pair *)product->a,
+                             .pairs = product->depth,
+                             .column_scales = paired->packed + irr_paired_scales(paired, 0, product->channel),
+                             .row_scales = job->operands->row_scales + work->row});
+    else
+        job->linear->kernels->multiply(product);
 }
 
 static void multiply_piece(const job *job, const task *work, int64_t panel, int64_t k, float *scratch) {
@@ -205,45 +263,45 @@ static void multiply_piece(const job *job, const task *work, int64_t panel, int6
             ->widen_f16((const uint16_t *)now.data, scratch, now.elements);
     const int64_t across = now.column - work->results.channel;
     const float *residual = k ? work->results.dst : work->results.residual;
-    linear->kernels->multiply(
-        &(irr_gemm){.rows = work->results.rows,
-                    .columns = now.columns,
-                    .taps = 1,
-                    .depth = now.depth,
-                    .a = work->a + k,
-                    .a_stride = linear->product.a.row,
-                    .b = linear->half ? (const void *)scratch : now.data,
-                    .c = work->results.dst + across,
-                    .c_stride = work->results.dst_stride,
-                    .upcoming = next.data,
-                    .upcoming_bytes = next.elements * (linear->half ? 2 : 4),
-                    .epilogue = !k     ? &job->first
-                                : ends ? &job->last
-                                       : &job->middle,
-                    .channel = now.column,
-                    .residual = residual ? residual + across : NULL,
-                    .residual_stride = k ? work->results.dst_stride : work->results.residual_stride});
+    multiply(job, work,
+             &(irr_gemm){.rows = work->results.rows,
+                         .columns = now.columns,
+                         .taps = 1,
+                         .depth = now.depth,
+                         .a = work->a + k,
+                         .a_stride = linear->product.a.row,
+                         .b = linear->half ? (const void *)scratch : now.data,
+                         .c = work->results.dst + across,
+                         .c_stride = work->results.dst_stride,
+                         .upcoming = next.data,
+                         .upcoming_bytes = next.elements * (column_bytes(linear) / linear->product.depth),
+                         .epilogue = !k     ? &job->first
+                                     : ends ? &job->last
+                                            : &job->middle,
+                         .channel = now.column,
+                         .residual = residual ? residual + across : NULL,
+                         .residual_stride = k ? work->results.dst_stride : work->results.residual_stride});
 }
 
 /* Few rows read each weight as it arrives, so nothing has to stay cached. */
 static void multiply_whole(const job *job, const task *work) {
     const irr_linear *linear = job->linear;
     const irr_epilogue_rows *results = &work->results;
-    linear->kernels->multiply(
-        &(irr_gemm){.rows = results->rows,
-                    .columns = results->length,
-                    .taps = 1,
-                    .depth = linear->product.depth,
-                    .a = work->a,
-                    .a_stride = linear->product.a.row,
-                    .b = work->b + results->channel * linear->product.depth * (linear->half ? 2 : 4),
-                    .b_is_f16 = linear->half,
-                    .c = results->dst,
-                    .c_stride = results->dst_stride,
-                    .epilogue = &job->first,
-                    .channel = results->channel,
-                    .residual = results->residual,
-                    .residual_stride = results->residual_stride});
+    multiply(job, work,
+             &(irr_gemm){.rows = results->rows,
+                         .columns = results->length,
+                         .taps = 1,
+                         .depth = linear->product.depth,
+                         .a = work->a,
+                         .a_stride = linear->product.a.row,
+                         .b = work->b + results->channel * column_bytes(linear),
+                         .b_is_f16 = linear->half,
+                         .c = results->dst,
+                         .c_stride = results->dst_stride,
+                         .epilogue = &job->first,
+                         .channel = results->channel,
+                         .residual = results->residual,
+                         .residual_stride = results->residual_stride});
 }
 
 static task task_at(const job *job, int64_t index) {
@@ -262,7 +320,8 @@ static task task_at(const job *job, int64_t index) {
                   (const char *)job->operands->panels +
                       irr_matrix_offset(&product->batch, &linear->packed, item) * (linear->half ? 2 : 4),
                   irr_linear_results(product, job->operands, item, row, rows, column, columns),
-                  {first, past}};
+                  {first, past},
+                  row};
 }
 
 static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch) {

@@ -1,9 +1,11 @@
 /* The ways to run a MatMul of floats, each with the fused epilogue. */
 #include "layers/common/blas.h"
 #include "layers/common/fusion.h"
+#include "layers/common/stored_weight.h"
 #include "layers/common/view.h"
 #include "layers/product/linear.h"
 #include "layers/product/matmul.h"
+#include <math.h>
 
 /* Where all items share b and their rows follow each other, the batch is one tall matrix. */
 static irr_product stacked(irr_product product) {
@@ -117,6 +119,91 @@ static void offer_panels(const irr_node *node, irr_offers *offers) {
     irr_offer_add(offers, offer);
 }
 
+/* ---- Pairs of 16 bits; an offer's variant is their format ---- */
+
+static irr_paired_weights pairs_for(const irr_node *node, const irr_product *product, int format) {
+    return irr_paired_describe(node, format, irr_stored_floats(node->in[1])->type == IRR_F16, 1,
+                               product->depth, product->columns);
+}
+
+/* The work memory has a's codes, and ends with their scales. */
+static float *row_scales(const irr_call *call) {
+    const irr_linear *linear = call->node->state;
+    return (float *)((char *)call->work + call->node->work_bytes) - linear->product.rows;
+}
+
+static irr_status prepare_pairs(irr_node *node) {
+    irr_linear *linear = node->state = IRR_NEW(node->graph->region, irr_linear, 1);
+    IRR_ALLOCATED(linear);
+    const irr_product product = for_panels(node);
+    const irr_paired_weights paired = pairs_for(node, &product, node->choice->variant);
+    node->work_bytes = irr_size_mul(irr_paired_code_floats(&paired, product.rows), sizeof(float));
+    node->scratch_bytes = irr_paired_coding_floats(&paired) * (int64_t)sizeof(float);
+    return irr_linear_plan_pairs(linear, node, &product, &paired, node->in[1]);
+}
+
+static void encode_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const irr_call *call = argument;
+    const irr_paired_weights *paired = &((const irr_linear *)call->node->state)->paired;
+    paired->kernels->coder->rows(
+        &(irr_gemm){.taps = 1,
+                    .depth = paired->form.depth,
+                    .a = call->in[0],
+                    .a_stride = for_panels(call->node).a.row},
+        &(irr_pair_rows){.form = &paired->form,
+                         .begin = begin,
+                         .end = end,
+                         .codes = (irr_pair *)call->work + begin * paired->form.stride,
+                         .balance = paired->packed,
+                         .row_scales = row_scales(call) + begin,
+                         .room = scratch});
+}
+
+static irr_status run_pairs(const irr_call *call) {
+    const irr_linear *linear = call->node->state;
+    irr_parallel(call, linear->product.rows, (double)linear->product.depth / 2, encode_rows, (void *)call);
+    irr_linear_operands operands = operands_of(call, &linear->product);
+    operands.a = call->work;
+    operands.row_scales = row_scales(call);
+    operands.panels = linear->panels;
+    irr_linear_run(linear, call, &operands);
+    return IRR_OK;
+}
+
+/* A few rows wait for the weights, so they gain nothing from pairs if those are 16 bits already. */
+static void offer_pairs(const irr_node *node, irr_offers *offers, irr_product_format format) {
+    enum { FEW_ROWS = 4 };
+#define PAIRED(text)                                                                                         \
+    { .name = (text), .prepare = prepare_pairs, .run = run_pairs, .packed_inputs = 1U << 1 }
+    static const irr_impl impls[] = {[IRR_I16_PAIRS] = PAIRED("i16-packed"),
+                                     [IRR_BF16_PAIRS] = PAIRED("bf16-packed"),
+                                     [IRR_SPLIT_PAIRS] = PAIRED("split-packed")};
+#undef PAIRED
+    const irr_product product = for_panels(node);
+    if (!node->in[1]->constant || !has_dense_rows(node->params) || irr_batch_count(&product.batch) != 1 ||
+        !product.columns)
+        return;
+    const irr_paired_weights paired = pairs_for(node, &product, format);
+    const irr_value *stored = irr_stored_floats(node->in[1]);
+    if (!paired.kernels || (product.rows < FEW_ROWS && stored->type == IRR_F16))
+        return;
+    const irr_work passes = {.vector_steps = (double)(paired.form.pairs + 2 * product.rows) *
+                                             (double)paired.padded / paired.gemm->lanes,
+                             .bytes = (double)irr_bytes(node->in[0]) / 2 * paired.form.a_terms,
+                             .weight_bytes =
+                                 fmax(irr_paired_matrix_bytes(&paired) - (double)irr_bytes(stored), 0),
+                             .calls = 2};
+    irr_offer offer =
+        irr_fusion_offer(node, (irr_offer){.impl = &impls[format],
+                                           .arithmetic = irr_product_arithmetic(format),
+                                           .cost = irr_paired_cycles(node, &paired, product.rows, 1) +
+                                                   irr_cycles(node, passes),
+                                           .variant = format});
+    if (irr_fusion_of(node)->steps.gain)
+        offer.in_place_inputs = 0;
+    irr_offer_add(offers, offer);
+}
+
 /* ---- OpenBLAS ---- */
 
 static irr_blas_form form_of(const irr_matrices *matrix, int64_t rows, int64_t columns) {
@@ -204,6 +291,8 @@ void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
     if (node->out[0]->type != IRR_F32)
         return;
     offer_panels(node, offers);
+    for (irr_product_format format = IRR_I16_PAIRS; format <= IRR_SPLIT_PAIRS; format++)
+        offer_pairs(node, offers, format);
     offer_blas(node, offers);
     /* For products too thin to fill a panel or to repay packing. */
     const irr_product product = stacked(*(const irr_product *)node->params);

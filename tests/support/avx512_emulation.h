@@ -44,6 +44,40 @@ static inline void emulate_mask_storeu_ps(float *dst, uint16_t mask, simde__m512
 #define _mm512_mask_storeu_ps emulate_mask_storeu_ps
 #endif
 
+#ifndef _mm512_mask_storeu_epi16
+static inline void emulate_mask_storeu_epi16(uint16_t *dst, uint32_t mask, simde__m512i x) {
+    const simde__m512i_private from = simde__m512i_to_private(x);
+    for (int i = 0; i < 32; i++)
+        if (mask >> i & 1)
+            dst[i] = from.u16[i];
+}
+#define _mm512_mask_storeu_epi16 emulate_mask_storeu_epi16
+#endif
+
+/* To nearest even, with denormals as zeros. */
+static inline __m512bh emulate_cvtne2ps_pbh(simde__m512 high, simde__m512 low) {
+    const simde__m512_private from[2] = {simde__m512_to_private(low), simde__m512_to_private(high)};
+    simde__m512i_private x;
+    for (int i = 0; i < 32; i++) {
+        const uint32_t bits = from[i / 16].u32[i % 16], size = bits & INT32_MAX;
+        x.u16[i] = (size > 0x7f800000 ? bits | 0x400000
+                    : size < 0x800000 ? bits - size
+                                      : bits + 0x7fff + (bits >> 16 & 1)) >>
+                   16;
+    }
+    return (__m512bh)simde__m512i_from_private(x);
+}
+#undef _mm512_cvtne2ps_pbh
+#define _mm512_cvtne2ps_pbh emulate_cvtne2ps_pbh
+
+static inline simde__m512 emulate_dpbf16_ps(simde__m512 sum, __m512bh a, __m512bh b) {
+    typedef uint32_t pairs __attribute__((vector_size(64)));
+    sum = emulate_fmadd_ps((simde__m512)((pairs)a & 0xffff0000), (simde__m512)((pairs)b & 0xffff0000), sum);
+    return emulate_fmadd_ps((simde__m512)((pairs)a << 16), (simde__m512)((pairs)b << 16), sum);
+}
+#undef _mm512_dpbf16_ps
+#define _mm512_dpbf16_ps emulate_dpbf16_ps
+
 #ifndef _mm512_cvtph_ps
 static inline simde__m512 emulate_cvtph_ps(__m256i halves) {
     simde__m512_private x;

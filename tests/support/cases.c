@@ -229,8 +229,10 @@ static void check_tuned(trial *t) {
             continue;
         irr_report *report;
         check_variant(t, &(variant){.isa = isa}, &report);
-        test_assert_plan(report, claims);
-        claims = NULL;
+        if (isa != IRR_ISA_AMX) {
+            test_assert_plan(report, claims);
+            claims = NULL;
+        }
         for (int i = 0; !t->row->force && i < irr_report_node_count(report); i++) {
             const irr_node_info *node = irr_report_node(report, i);
             if (can_force(node) && has_own_name(report, node))

@@ -54,7 +54,7 @@ typedef struct test_case {
     const char *error;  /* building, planning or running must fail, with this in the message */
     irr_status status;  /* and with this status, if given */
 
-    /* Claims on the plan for the CPU's best instruction set, separated by spaces:
+    /* Claims on the plan for the CPU's best instruction set but AMX, separated by spaces:
      *     nodes=4  Reorder=0             how many nodes there are, in all or of a type
      *     y.kernel=direct                how the name of layer y's kernel starts
      *     y.layout=blocked               how the name of its output layout starts

@@ -33,6 +33,9 @@ typedef struct irr_direct {
     const int64_t *weight_offsets; /* NULL if the depth is contiguous */
     const float *zeros;
     const char *weights;
+    irr_paired_weights paired;
+    int64_t run;         /* of contiguous floats in a window */
+    int64_t room_offset; /* bytes into the scratch, where rows are encoded */
     double cycles;
 } irr_direct;
 
@@ -46,9 +49,19 @@ typedef struct piece {
     int64_t count;       /* of listed pixels */
     int64_t *places;
     void *list; /* their pointers or their windows */
+    float *room;
+    int64_t group, column;
 } piece;
 
 /* ---- Running ---- */
+
+static void multiply(const piece *self, irr_gemm *product) {
+    const irr_direct *direct = self->direct;
+    if (direct->paired.kernels)
+        irr_paired_multiply(&direct->paired, self->group, self->column, product, direct->run, self->room);
+    else
+        direct->kernels->multiply(product);
+}
 
 static void flush(piece *self) {
     const irr_direct *direct = self->direct;
@@ -72,7 +85,7 @@ static void flush(piece *self) {
         product.a = self->list;
         product.a_stride = direct->depth;
     }
-    direct->kernels->multiply(&product);
+    multiply(self, &product);
     self->count = 0;
 }
 
@@ -129,7 +142,7 @@ static void sweep(const piece *self, const float *pixel, int64_t place, int64_t 
     if (product.residual)
         product.residual += place * product.residual_stride;
     product.residual_stride *= direct->conv.place.step[2];
-    direct->kernels->multiply(&product);
+    multiply(self, &product);
 }
 
 static bool is_inside(const irr_direct *direct, int axis, int64_t at) {
@@ -175,8 +188,6 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
         .product = {.columns = irr_gemm_panel_start(direct->kernels, conv->out_channels, panels[1]) - column,
                     .taps = 1,
                     .depth = direct->depth,
-                    .b = weights +
-                         (group * direct->group_floats + column * direct->depth) * direct->weight_size,
                     .b_is_f16 = direct->weight_size == 2,
                     .c = (float *)call->out[0] + irr_channel_offset(&direct->out, channel),
                     .c_stride = direct->out.pixel,
@@ -190,7 +201,13 @@ static void run_piece(const irr_call *call, const irr_direct *direct, void *scra
         .src_labels = irr_labels_of(call, conv->labels.src_port),
         .dst_labels = irr_labels_of(call, conv->labels.dst_port),
         .places = scratch,
-        .list = (int64_t *)scratch + direct->listed};
+        .list = (int64_t *)scratch + direct->listed,
+        .room = (float *)((char *)scratch + direct->room_offset),
+        .group = group,
+        .column = column};
+    if (!direct->paired.kernels)
+        self.product.b =
+            weights + (group * direct->group_floats + column * direct->depth) * direct->weight_size;
     if (direct->flat) {
         sweep(&self, self.input + pixels[0] * direct->in.pixel, pixels[0], pixels[1] - pixels[0]);
         return;
@@ -241,27 +258,47 @@ static void run_panels(void *argument, int64_t begin, int64_t end, void *scratch
                   (int64_t[]){irr_max(begin - group * count, 0), irr_min(end - group * count, count)});
 }
 
+/* Every share encodes all the pixels, so there is only one for each thread. */
+static void run_shares(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const task *self = argument;
+    const int64_t parts = self->direct->conv.groups * self->direct->panels;
+    run_panels(argument, begin * parts / self->items, end * parts / self->items, scratch);
+}
+
 /* ---- Packing ---- */
+
+static irr_gemm_source panel_source(const irr_direct *direct, const void *source, irr_type type,
+                                    int64_t group, int64_t panel) {
+    const irr_conv *conv = &direct->conv;
+    const int64_t column = panel * direct->kernels->panel;
+    const int64_t first = group * conv->weights.group + column * conv->weights.out +
+                          (direct->weight_offsets ? 0 : conv->weights.origin);
+    return (irr_gemm_source){
+        .source = (const char *)source + first * irr_type_size(type),
+        .source_is_f16 = type == IRR_F16,
+        .keep_f16 = direct->weight_size == 2,
+        .depth = direct->depth,
+        .columns = irr_gemm_panel_start(direct->kernels, conv->out_channels, panel + 1) - column,
+        .depth_stride = conv->weights.in,
+        .column_stride = conv->weights.out,
+        .offsets = direct->weight_offsets,
+        .gain = direct->gain ? direct->gain + group * conv->out_channels + column : NULL};
+}
+
+static void produce_panel(const void *argument, const void *source, irr_type type, int64_t panel,
+                          const irr_panel_sink *sink) {
+    const irr_direct *direct = argument;
+    for (int64_t group = 0; group < direct->conv.groups; group++)
+        irr_panel_sink_put_all(sink, group, panel_source(direct, source, type, group, panel));
+}
 
 static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
                  int64_t end) {
     const irr_direct *direct = argument;
-    const irr_conv *conv = &direct->conv;
     for (int64_t part = begin; part < end; part++) {
         const int64_t group = part / direct->panels, panel = part % direct->panels,
                       column = panel * direct->kernels->panel;
-        const int64_t first = group * conv->weights.group + column * conv->weights.out +
-                              (direct->weight_offsets ? 0 : conv->weights.origin);
-        const irr_gemm_source from = {
-            .source = (const char *)source + first * irr_type_size(type),
-            .source_is_f16 = type == IRR_F16,
-            .keep_f16 = direct->weight_size == 2,
-            .depth = direct->depth,
-            .columns = irr_gemm_panel_start(direct->kernels, conv->out_channels, panel + 1) - column,
-            .depth_stride = conv->weights.in,
-            .column_stride = conv->weights.out,
-            .offsets = direct->weight_offsets,
-            .gain = direct->gain ? direct->gain + group * conv->out_channels + column : NULL};
+        const irr_gemm_source from = panel_source(direct, source, type, group, panel);
         direct->kernels->pack(&from,
                               (char *)packed + (group * direct->group_floats + column * direct->depth) *
                                                    direct->weight_size);
@@ -280,12 +317,16 @@ static void run(const irr_call *call, const void *state) {
     const irr_conv *conv = &direct->conv;
     const int64_t pixels = conv->batch * irr_conv_pixels(conv), parts = conv->groups * direct->panels;
     task self = {call, direct, pixels, irr_ceil_div(pixels, PIXELS_PER_ITEM)};
-    if (!direct->weights)
+    if (!direct->weights && !direct->paired.kernels)
         irr_parallel(call, parts, (double)(direct->depth * direct->kernels->panel), pack_in_run, &self);
-    if (pixels < direct->taps * conv->out_channels && parts >= irr_min(self.items, 8))
-        irr_parallel(call, parts, direct->cycles / (double)parts, run_panels, &self);
-    else
+    if (pixels >= direct->taps * conv->out_channels || parts < irr_min(self.items, 8)) {
         irr_parallel(call, self.items, direct->cycles / (double)self.items, run_pixels, &self);
+    } else if (direct->paired.kernels) {
+        self.items = irr_min(parts, irr_node_threads(call->node));
+        irr_parallel(call, self.items, direct->cycles / (double)self.items, run_shares, &self);
+    } else {
+        irr_parallel(call, parts, direct->cycles / (double)parts, run_panels, &self);
+    }
 }
 
 /* ---- Planning ---- */
@@ -305,14 +346,17 @@ static bool addressable(const irr_conv *conv, const irr_strides *in) {
            irr_size_mul(irr_conv_taps(conv), conv->in_channels) <= INT32_MAX / LISTED_PIXELS;
 }
 
-static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strides in) {
+static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strides in,
+                           irr_paired_weights pairs) {
+    const bool paired = pairs.kernels;
     irr_direct direct = {.conv = *conv,
                          .kernels = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node)),
                          .in = in,
+                         .paired = pairs,
                          .taps = irr_conv_taps(conv)};
     const int lanes = direct.kernels->lanes;
     const bool contiguous = in.block >= conv->groups * conv->in_channels;
-    const bool narrow = contiguous && direct.taps && conv->in_channels % lanes == 0 &&
+    const bool narrow = !paired && contiguous && direct.taps && conv->in_channels % lanes == 0 &&
                         conv->out_channels <= irr_min(IRR_NARROW_COLUMNS, lanes / 2);
     if (narrow)
         direct.kernels = IRR_KERNELS_FOR(irr_narrow_kernels, irr_node_features(node));
@@ -320,6 +364,8 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
     direct.panels = irr_gemm_panels(direct.kernels, conv->out_channels);
     direct.group_floats = irr_size_mul(irr_gemm_padded(direct.kernels, conv->out_channels), direct.depth);
     find_inside(conv, direct.inside);
+    direct.run =
+        conv->in_channels * (conv->dilation[2] == 1 && in.pixel == conv->in_channels ? conv->kernel[2] : 1);
     const int64_t pixels = conv->batch * irr_conv_pixels(conv),
                   width = direct.inside[2][1] - direct.inside[2][0];
     direct.tables = contiguous && direct.taps && conv->in_channels >= LEAST_TABLED_CHANNELS;
@@ -346,24 +392,37 @@ static irr_direct describe(const irr_node *node, const irr_conv *conv, irr_strid
                                           : 1.2 + (double)irr_min(conv->in_channels, 64) / 64;
     const double sums = (double)(pixels * conv->out_channels);
     const double products =
-        narrow ? irr_cycles(node, (irr_work){.multiply_adds = 1.15 * sums * (double)direct.depth / lanes,
-                                             .vector_steps = 2 * sums})
-               : irr_tile_cycles(node, direct.kernels, pixels, conv->out_channels, direct.depth);
+        narrow   ? irr_cycles(node, (irr_work){.multiply_adds = 1.15 * sums * (double)direct.depth / lanes,
+                                               .vector_steps = 2 * sums})
+        : paired ? irr_paired_cycles(node, &direct.paired, pixels,
+                                     direct.sweeps ? direct.depth / direct.run : direct.taps)
+                 : irr_tile_cycles(node, direct.kernels, pixels, conv->out_channels, direct.depth);
     const double fetching =
-        irr_cycles(node, (irr_work){.weight_bytes = (double)direct.group_floats * sizeof(float)});
+        irr_cycles(node, (irr_work){.weight_bytes = paired ? irr_paired_matrix_bytes(&pairs)
+                                                           : 4 * (double)direct.group_floats});
     direct.cycles = (double)conv->groups * fmax(products * scatter + irr_cycles(node, listing), fetching) +
                     irr_conv_traffic(node, conv);
     return direct;
 }
 
+static irr_paired_weights pairs_for(const irr_node *node, const irr_conv *conv, irr_product_format format) {
+    if (format == IRR_FLOATS || !node->in[1]->constant)
+        return (irr_paired_weights){0};
+    const bool halves = irr_stored_floats(node->in[1])->type == IRR_F16 && !irr_fusion_of(node)->steps.gain;
+    return irr_paired_describe(node, format, halves, conv->groups,
+                               irr_size_mul(irr_conv_taps(conv), conv->in_channels), conv->out_channels);
+}
+
 /* A border that is not zeros may come from any row. */
 static irr_estimate estimate(const irr_node *node, const irr_conv *conv, irr_layout input_layout,
                              int variant) {
-    (void)variant;
+    const irr_paired_weights paired = pairs_for(node, conv, variant);
+    if (variant != IRR_FLOATS && !paired.kernels)
+        return (irr_estimate){INFINITY, 0};
     const irr_strides in = irr_layout_strides(input_layout, node->in[0]->rank, node->in[0]->dims, 0);
     if (input_layout != IRR_CHANNELS_LAST && !addressable(conv, &in))
         return (irr_estimate){INFINITY, 0};
-    return (irr_estimate){describe(node, conv, in).cycles,
+    return (irr_estimate){describe(node, conv, in, paired).cycles,
                           node->in[1]->constant && conv->border == IRR_BORDER_ZERO};
 }
 
@@ -412,15 +471,24 @@ static bool is_flat(const irr_node *node, const irr_direct *direct) {
 static bool keeps_f16(const irr_node *node, const irr_direct *direct) {
     const bool gathers = direct->sweeps && (direct->taps > 1 || !direct->tables);
     return irr_stored_floats(node->in[1])->type == IRR_F16 && !direct->gain && !gathers &&
-           direct->kernels->widens_f16 && direct->conv.batch * irr_conv_pixels(&direct->conv) <= F16_PIXELS &&
+           !direct->paired.kernels && direct->kernels->widens_f16 &&
+           direct->conv.batch * irr_conv_pixels(&direct->conv) <= F16_PIXELS &&
            direct->group_floats * (int64_t)sizeof(float) > SWEPT_WEIGHT_BYTES;
 }
 
+static irr_status prepare_pairs(irr_node *node, irr_direct *direct) {
+    const irr_conv *conv = &direct->conv;
+    const int64_t room = irr_paired_room_floats(&direct->paired, conv->batch * irr_conv_pixels(conv));
+    node->scratch_bytes = irr_max(node->scratch_bytes, direct->room_offset + room * (int64_t)sizeof(float));
+    return irr_conv_pack_pairs(node, conv, (irr_piece){0},
+                               (irr_pair_packer){.produce = produce_panel, .argument = direct},
+                               &direct->paired);
+}
+
 static irr_status prepare(irr_node *node, const irr_conv *conv, int variant, const void **state) {
-    (void)variant;
     irr_direct *direct = IRR_NEW(node->graph->region, irr_direct, 1);
     IRR_ALLOCATED(*state = direct);
-    *direct = describe(node, conv, irr_value_strides(node->in[0]));
+    *direct = describe(node, conv, irr_value_strides(node->in[0]), pairs_for(node, conv, variant));
     direct->epilogue = irr_fusion_without_gain(node);
     direct->gain = irr_fusion_of(node)->steps.gain;
     direct->out = irr_value_strides(node->out[0]);
@@ -434,6 +502,10 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, int variant, con
         (int64_t)sizeof(int64_t) +
         (direct->tables ? direct->taps * (int64_t)sizeof(float *) : direct->depth * (int64_t)sizeof(float));
     node->scratch_bytes = irr_max(node->scratch_bytes, direct->listed * per_pixel);
+    if (direct->paired.kernels) {
+        direct->room_offset = irr_round_up(direct->listed * per_pixel, IRR_ALIGNMENT);
+        return prepare_pairs(node, direct);
+    }
 
     const int64_t format[] = {direct->weight_size, direct->kernels->lanes};
     const irr_packing packing = {.format = {{format, sizeof format}},

@@ -29,7 +29,9 @@ typedef struct irr_engine {
 
 /* On the register tile, which reads the input where it lies. The input may have any layout, except blocked
  * with several groups. The output is channels-last, or with one group blocked by the vector width. Weights
- * that are not constant are packed in each run. The only engine that knows labels. */
+ * that are not constant are packed in each run. The only engine that knows labels.
+ *
+ * The variant is an irr_product_format. Pairs need constant weights, and channels-last. */
 extern const irr_engine irr_direct_engine;
 
 /* One channel per group, constant weights and a zero border. Input and output are both channels-last, or
@@ -43,9 +45,10 @@ extern const irr_engine irr_depthwise_engine;
  * input channels. A dilated convolution is done as interleaved dense ones.
  *
  * The variants: 4 or 6 points a side; and 6 with weights that are transformed as they are used, which is
- * slower unless memory is what limits, and takes a quarter of it. */
+ * slower unless memory is what limits, and takes a quarter of it. The other two can have IRR_WINOGRAD_I16
+ * added, to multiply pairs of 16-bit integers. */
 extern const irr_engine irr_winograd_engine;
-enum { IRR_WINOGRAD_SMALL = 1, IRR_WINOGRAD_LEAN, IRR_WINOGRAD_LARGE };
+enum { IRR_WINOGRAD_SMALL = 1, IRR_WINOGRAD_LEAN, IRR_WINOGRAD_LARGE, IRR_WINOGRAD_I16 = 1 << 4 };
 
 /* Copies windows out for OpenBLAS. Constant weights, and channels-last. */
 extern const irr_engine irr_im2col_engine;

@@ -1,4 +1,5 @@
 #include "layers/convolution/engines/phase.h"
+#include "layers/common/stored_weight.h"
 #include <math.h>
 #include <string.h>
 
@@ -158,6 +159,18 @@ irr_status irr_conv_pack(irr_node *node, irr_value *source, const irr_conv *phas
     packing.format[3] =
         (irr_piece){fusion->steps.gain, fusion->steps.gain ? fusion->channels * (int64_t)sizeof(float) : 0};
     return irr_constant_pack(node, source, &packing, packed);
+}
+
+irr_status irr_conv_pack_pairs(irr_node *node, const irr_conv *conv, irr_piece format, irr_pair_packer packer,
+                               irr_paired_weights *weights) {
+    packer.weights = weights;
+    packer.count = irr_count(node->in[1]);
+    packer.channels = conv->in_channels;
+    packer.inner = conv->weights.in;
+    irr_packing packing = irr_paired_packing(&packer);
+    packing.format[0] = format;
+    return irr_conv_pack(node, irr_stored_floats(node->in[1]), conv, 1, packing,
+                         (const void **)&weights->packed);
 }
 
 irr_status irr_filter_weights_prepare(irr_node *node, const irr_conv *phases, irr_filter_weights *weights) {

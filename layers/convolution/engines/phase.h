@@ -5,6 +5,7 @@
 #define IRR_LAYERS_PHASE_H
 
 #include "layers/common/fusion.h"
+#include "layers/common/paired_packing.h"
 #include "layers/convolution/engines/filter.h"
 
 /* Depth, height and width. Convolutions of lower rank have leading axes of size 1. */
@@ -88,6 +89,10 @@ bool irr_stays_cached(const irr_value *value);
  * two pieces of the format. */
 irr_status irr_conv_pack(irr_node *node, irr_value *source, const irr_conv *phases, int64_t count,
                          irr_packing packing, const void **packed);
+
+/* The same in pairs, for one phase. `packer` needs only its function and argument. */
+irr_status irr_conv_pack_pairs(irr_node *node, const irr_conv *conv, irr_piece format, irr_pair_packer packer,
+                               irr_paired_weights *weights);
 
 /* An irr_impl's rows_needed. */
 void irr_filter_rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_t *first, int64_t *past);

@@ -35,10 +35,11 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
     const double weights = (double)self->depth * (double)self->columns;
     const irr_work per_block = {.vector_steps = self->lean ? 3.8 * weights / lanes : 0,
                                 .calls = self->lean ? 2 : 0.8};
-    const double arithmetic =
-        positions * (irr_tile_cycles(node, self->gemm, self->tiles, self->columns, self->depth) +
-                     irr_cycles(node, per_block) * blocks);
-    const double bytes = weights * sizeof(float) * (self->lean ? self->r * self->r : positions),
+    const double product = self->paired.kernels
+                               ? irr_paired_cycles(node, &self->paired, self->tiles, 1)
+                               : irr_tile_cycles(node, self->gemm, self->tiles, self->columns, self->depth);
+    const double arithmetic = positions * (product + irr_cycles(node, per_block) * blocks);
+    const double bytes = (double)irr_winograd_weight_bytes(self),
                  fetching = irr_cycles(node, (irr_work){.weight_bytes = bytes});
     /* The last term stands for what weights cost in start-up time, memory, and the cache of other layers,
      * which counts for more the larger they are. */
@@ -49,7 +50,7 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
 
 /* Transforms along the axes in `mask`, with parts of r taps. Its cycles are infinite if that cannot be. */
 static irr_winograd try_tiling(const irr_node *node, const irr_conv *conv, int variant, int r, int mask) {
-    const int n = variant == IRR_WINOGRAD_SMALL ? 4 : 6;
+    const int n = (variant & ~IRR_WINOGRAD_I16) == IRR_WINOGRAD_SMALL ? 4 : 6;
     irr_winograd self = {.conv = *conv,
                          .gemm = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node)),
                          .kernels = IRR_KERNELS_FOR(irr_winograd_kernels, irr_node_features(node)),
@@ -71,6 +72,12 @@ static irr_winograd try_tiling(const irr_node *node, const irr_conv *conv, int v
     self.parts = self.axes[0].parts * self.axes[1].parts;
     self.depth = conv->in_channels * self.parts;
     self.columns = irr_gemm_padded(self.gemm, conv->out_channels);
+    if (variant & IRR_WINOGRAD_I16) {
+        self.paired =
+            irr_paired_describe(node, IRR_I16_PAIRS, false, self.positions, self.depth, conv->out_channels);
+        if (!self.paired.kernels)
+            return self;
+    }
     self.block = self.lean ? irr_winograd_lean_block(&self) : irr_winograd_light_block(&self);
     count_cycles(node, &self);
     return self;
@@ -84,7 +91,9 @@ static irr_winograd describe(const irr_node *node, const irr_conv *conv, int var
         !irr_node_option(node, IRR_OPTION_WINOGRAD))
         return best;
     const int mask = (conv->kernel[1] > 1) | (conv->kernel[2] > 1) << 1;
-    for (int r = 2; r < IRR_WINOGRAD_MAX_POINTS && (mask == 3 || variant == IRR_WINOGRAD_LARGE); r++) {
+    for (int r = 2;
+         r < IRR_WINOGRAD_MAX_POINTS && (mask == 3 || (variant & ~IRR_WINOGRAD_I16) == IRR_WINOGRAD_LARGE);
+         r++) {
         const irr_winograd self = try_tiling(node, conv, variant, r, mask);
         if (self.cycles < best.cycles)
             best = self;

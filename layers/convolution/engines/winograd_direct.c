@@ -14,7 +14,8 @@ static int64_t outputs_of(const irr_winograd *self) {
 }
 
 static int64_t kernel_floats(const irr_winograd *self) {
-    return SLICE * taps_of(self) * (self->gemm->panel + self->gemm->lanes);
+    return (SLICE * taps_of(self) + (self->paired.kernels ? self->positions : 0)) *
+           (self->gemm->panel + self->gemm->lanes);
 }
 
 int64_t irr_winograd_direct_bytes(const irr_winograd *self) {
@@ -62,9 +63,22 @@ static const float *kernels_of(const irr_winograd *self, int64_t column, int64_t
     const int64_t first = column * self->depth + k * width;
     if (self->lean)
         return self->weights + first * taps_of(self);
-    self->guard->restore(
-        self->n, self->r, self->positions > self->n,
-        &(irr_winograd_restoring){self->weights + first, self->depth * self->columns, count, width, room});
+    const bool square = self->positions > self->n;
+    if (!self->paired.kernels) {
+        self->guard->restore(self->n, self->r, square,
+                             &(irr_winograd_restoring){self->weights + first, self->depth * self->columns,
+                                                       count, width, room});
+        return room;
+    }
+    float *decoded = room + SLICE * taps_of(self) * width;
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t position = 0; position < self->positions; position++)
+            irr_paired_decode(&self->paired, position, column / self->gemm->panel, k + i,
+                              decoded + position * width);
+        self->guard->restore(
+            self->n, self->r, square,
+            &(irr_winograd_restoring){decoded, width, 1, width, room + i * taps_of(self) * width});
+    }
     return room;
 }
 

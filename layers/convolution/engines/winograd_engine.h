@@ -34,9 +34,15 @@ typedef struct irr_winograd {
     double input_cycles, output_cycles, cycles; /* per tile, per tile, and in all */
     irr_epilogue epilogue;
     const float *gain, *zeros;
-    const float *weights; /* [position][panel][depth][width], or if lean [panel][depth][r * r][width] */
+    const float *weights;      /* [position][panel][depth][width], or if lean [panel][depth][r * r][width] */
+    irr_paired_weights paired; /* in place of those: a matrix for each position */
     irr_strides in, out, residual;
 } irr_winograd;
+
+static inline int64_t irr_winograd_weight_bytes(const irr_winograd *self) {
+    return (self->lean ? (int64_t)self->r * self->r : self->positions) * self->depth * self->columns *
+           (self->paired.kernels ? 2 : 4);
+}
 
 typedef struct irr_winograd_tile {
     int64_t image, at[2]; /* its first output */

@@ -6,8 +6,7 @@
 enum { SHARED_TILES = 40 };
 
 static bool is_shared(const irr_winograd *self) {
-    return self->tiles <= SHARED_TILES &&
-           self->positions * self->depth * self->columns * (int64_t)sizeof(float) > self->cache;
+    return self->tiles <= SHARED_TILES && irr_winograd_weight_bytes(self) > self->cache;
 }
 
 /* Floats per tile and position, with room for the last part's last vector. Inputs and products share the
@@ -25,7 +24,7 @@ int64_t irr_winograd_light_block(const irr_winograd *self) {
         return self->tiles;
     const int64_t cache = self->cache / (int64_t)sizeof(float), rows = self->gemm->rows;
     const int64_t fitting = cache / 2 / ((self->positions + 1) * row_floats(self)) / rows * rows;
-    const int64_t weights = self->positions * self->depth * self->columns;
+    const int64_t weights = irr_winograd_weight_bytes(self) / (int64_t)sizeof(float);
     const int64_t ideal = irr_clamp(fitting,
                                     (weights > 8 * cache   ? 8
                                      : weights > 2 * cache ? 4
@@ -36,9 +35,10 @@ int64_t irr_winograd_light_block(const irr_winograd *self) {
                    ideal + ideal / 2);
 }
 
-/* A thread's scratch starts with the room for computing a tile directly. */
+/* A thread's scratch starts with the room for computing a tile directly, or for encoding pairs. */
 static int64_t direct_floats(const irr_winograd *self) {
-    return irr_round_up(irr_winograd_direct_bytes(self), IRR_ALIGNMENT) / (int64_t)sizeof(float);
+    return irr_max(irr_round_up(irr_winograd_direct_bytes(self), IRR_ALIGNMENT) / (int64_t)sizeof(float),
+                   self->paired.kernels ? irr_paired_room_floats(&self->paired, self->block) : 0);
 }
 
 void irr_winograd_light_reserve(irr_node *node, const irr_winograd *self) {
@@ -121,10 +121,9 @@ static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch
 }
 
 static void multiply_positions(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
     const block *work = argument;
     const irr_winograd *self = work->winograd;
-    const int64_t floats = self->depth * self->columns;
+    const irr_paired_weights *paired = &self->paired;
     irr_gemm product = {.rows = work->count,
                         .columns = self->columns,
                         .taps = 1,
@@ -136,9 +135,13 @@ static void multiply_positions(void *argument, int64_t begin, int64_t end, void 
         for (; !is_shared(self) && t * self->positions < (position + 1) * work->count; t++)
             prefetch_tiles(work->call, self, work->first + t, work->first + work->count + t);
         product.a = work->inputs + position * work->stride;
-        product.b = self->weights + position * floats;
         product.c = work->products + position * work->stride;
-        self->gemm->multiply(&product);
+        if (paired->kernels) {
+            irr_paired_multiply(paired, position, 0, &product, 0, scratch);
+        } else {
+            product.b = self->weights + position * self->depth * self->columns;
+            self->gemm->multiply(&product);
+        }
     }
 }
 
@@ -162,7 +165,7 @@ static void run_block(const irr_call *call, const irr_winograd *self, int64_t fi
     bool uneven[IRR_WINOGRAD_MAX_BLOCK];
     block work = make_block(call, self, first, past, scratch + direct_floats(self), 1, uneven);
     read_tiles(&work, 0, work.count, NULL);
-    multiply_positions(&work, 0, self->positions, NULL);
+    multiply_positions(&work, 0, self->positions, scratch);
     write_tiles(&work, 0, work.count, scratch);
 }
 

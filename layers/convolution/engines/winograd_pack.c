@@ -1,6 +1,7 @@
 /* Packs the weights of a Winograd convolution. */
 #include "layers/common/stored_weight.h"
 #include "layers/convolution/engines/winograd_engine.h"
+#include <string.h>
 
 enum { POINTS = IRR_WINOGRAD_MAX_POINTS, PACKED_CHANNELS = 8, MAX_PANEL = 64 };
 
@@ -26,55 +27,91 @@ static bool list_taps(const irr_winograd *self, int64_t part, int64_t channel, i
     return contiguous;
 }
 
-static void transform(const irr_winograd *self, const float *kernels, int64_t count, int64_t width,
-                      float *first) {
-    const int64_t position = self->depth * self->columns, row = self->n * position;
-    if (self->positions == self->n) {
-        self->kernels->line_weights(self->r,
-                                    &(irr_winograd_weights){kernels, count, width, first, position, 0});
-        return;
-    }
-    for (int pair = 0; pair < self->n / 2; pair++) {
-        const int64_t upper = irr_winograd_paired_row(self->n, pair, 0),
-                      lower = irr_winograd_paired_row(self->n, pair, 1);
-        const irr_winograd_weights weights = {
-            kernels, count, width, first + upper * row, position, (lower - upper) * row};
-        self->kernels->weights(self->n, self->r, pair, &weights);
-    }
+/* The kernels of some channels of one panel, as [count][tap][width]. */
+typedef struct slice {
+    int64_t k, count, column, width;
+    const float *kernels;
+} slice;
+
+enum { MOST_TAPS = PACKED_CHANNELS * (POINTS - 1) * (POINTS - 1) };
+
+static slice read_slice(const irr_winograd *self, const void *source, irr_type type, int64_t panel, int64_t k,
+                        float *kernels) {
+    const irr_conv *conv = &self->conv;
+    const int64_t column = panel * self->gemm->panel,
+                  columns = irr_gemm_panel_start(self->gemm, conv->out_channels, panel + 1) - column,
+                  count = irr_min(PACKED_CHANNELS, conv->in_channels - k % conv->in_channels);
+    int64_t offsets[MOST_TAPS];
+    offsets[0] = 0;
+    const bool contiguous = list_taps(self, k / conv->in_channels, k % conv->in_channels, count, offsets);
+    const int64_t first = column * conv->weights.out + (contiguous ? offsets[0] : 0);
+    self->gemm->pack(&(irr_gemm_source){.source = (const char *)source + first * irr_type_size(type),
+                                        .source_is_f16 = type == IRR_F16,
+                                        .depth = count * self->axes[0].r * self->axes[1].r,
+                                        .columns = columns,
+                                        .depth_stride = 1,
+                                        .column_stride = conv->weights.out,
+                                        .offsets = contiguous ? NULL : offsets,
+                                        .gain = self->gain ? self->gain + column : NULL},
+                     kernels);
+    return (slice){k, count, column, irr_gemm_padded(self->gemm, columns), kernels};
+}
+
+/* Positions are transformed in batches: two rows of them, or the only one. */
+static int batches_of(const irr_winograd *self) {
+    return self->positions == self->n ? 1 : self->n / 2;
+}
+
+static void transform(const irr_winograd *self, int batch, const slice *from, float *first,
+                      int64_t position_stride, int64_t row_stride) {
+    const irr_winograd_weights weights = {from->kernels, from->count,     from->width,
+                                          first,         position_stride, row_stride};
+    if (self->positions == self->n)
+        self->kernels->line_weights(self->r, &weights);
+    else
+        self->kernels->weights(self->n, self->r, batch, &weights);
 }
 
 /* A part of the packing is one panel, for all the positions. */
 static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
                  int64_t end) {
     const irr_winograd *self = argument;
-    const irr_conv *conv = &self->conv;
-    int64_t offsets[PACKED_CHANNELS * (POINTS - 1) * (POINTS - 1)] = {0};
-    _Alignas(IRR_ALIGNMENT) float kernels[IRR_LENGTH(offsets) * MAX_PANEL];
-    for (int64_t panel = begin; panel < end; panel++) {
-        const int64_t column = panel * self->gemm->panel,
-                      columns = irr_gemm_panel_start(self->gemm, conv->out_channels, panel + 1) - column;
-        const int64_t width = irr_gemm_padded(self->gemm, columns);
-        for (int64_t k = 0, count; k < self->depth; k += count) {
-            count = irr_min(PACKED_CHANNELS, conv->in_channels - k % conv->in_channels);
-            const bool contiguous =
-                list_taps(self, k / conv->in_channels, k % conv->in_channels, count, offsets);
-            const int64_t first = column * conv->weights.out + (contiguous ? offsets[0] : 0);
-            const irr_gemm_source from = {.source = (const char *)source + first * irr_type_size(type),
-                                          .source_is_f16 = type == IRR_F16,
-                                          .depth = count * self->axes[0].r * self->axes[1].r,
-                                          .columns = columns,
-                                          .depth_stride = 1,
-                                          .column_stride = conv->weights.out,
-                                          .offsets = contiguous ? NULL : offsets,
-                                          .gain = self->gain ? self->gain + column : NULL};
-            if (self->lean) {
-                self->gemm->pack(&from,
-                                 (float *)packed + (column * self->depth + k * width) * self->r * self->r);
-                continue;
+    const int64_t position = self->depth * self->columns, row = self->n * position;
+    _Alignas(IRR_ALIGNMENT) float kernels[MOST_TAPS * MAX_PANEL];
+    for (int64_t panel = begin; panel < end; panel++)
+        for (int64_t k = 0; k < self->depth;) {
+            const slice next = read_slice(self, source, type, panel, k, kernels);
+            const int64_t first = next.column * self->depth + k * next.width,
+                          taps = (int64_t)self->r * self->r;
+            if (self->lean)
+                memcpy((float *)packed + first * taps, kernels,
+                       (size_t)(next.count * taps * next.width) * sizeof(float));
+            for (int batch = 0; !self->lean && batch < batches_of(self); batch++) {
+                const int64_t upper = irr_winograd_paired_row(self->n, batch, 0),
+                              lower = irr_winograd_paired_row(self->n, batch, 1);
+                transform(self, batch, &next, (float *)packed + first + upper * row, position,
+                          (lower - upper) * row);
             }
-            self->gemm->pack(&from, kernels);
-            transform(self, kernels, count, width, (float *)packed + column * self->depth + k * width);
+            k += next.count;
         }
+}
+
+static void produce_panel(const void *argument, const void *source, irr_type type, int64_t panel,
+                          const irr_panel_sink *sink) {
+    const irr_winograd *self = argument;
+    _Alignas(IRR_ALIGNMENT) float kernels[MOST_TAPS * MAX_PANEL],
+        rows[2 * POINTS * PACKED_CHANNELS * MAX_PANEL];
+    for (int64_t k = 0; k < self->depth;) {
+        const slice next = read_slice(self, source, type, panel, k, kernels);
+        const int64_t stride = next.count * next.width;
+        for (int batch = 0; batch < batches_of(self); batch++) {
+            transform(self, batch, &next, rows, stride, self->n * stride);
+            for (int i = 0; i < self->positions / batches_of(self); i++)
+                irr_panel_sink_put(
+                    sink, irr_winograd_paired_row(self->n, batch, i / self->n) * self->n + i % self->n, k,
+                    next.count, rows + i * stride);
+        }
+        k += next.count;
     }
 }
 
@@ -82,9 +119,12 @@ irr_status irr_winograd_pack(irr_node *node, irr_winograd *self) {
     const irr_conv *conv = &self->conv;
     const int64_t variant[] = {self->lean ? 0 : self->n, self->axes[0].r, self->axes[1].r, conv->stride[1],
                                conv->stride[2]};
-    const int64_t each = self->lean ? (int64_t)self->r * self->r : self->positions;
+    if (self->paired.kernels)
+        return irr_conv_pack_pairs(node, conv, (irr_piece){variant, sizeof variant},
+                                   (irr_pair_packer){.produce = produce_panel, .argument = self},
+                                   &self->paired);
     const irr_packing packing = {.format = {{variant, sizeof variant}},
-                                 .bytes = each * self->depth * self->columns * (int64_t)sizeof(float),
+                                 .bytes = irr_winograd_weight_bytes(self),
                                  .parts = irr_gemm_panels(self->gemm, conv->out_channels),
                                  .fill = fill,
                                  .argument = self};

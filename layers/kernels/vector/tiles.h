@@ -8,6 +8,7 @@
  *   TILE_STREAM(t, src, stride)     the same, for data that is not wanted in the level-1 cache
  *   TILE_STORE(t, dst, stride)
  *   TILE_ADD_QUADS(sums, a, b)      int32_t sums[m][n] += uint8_t a[m][k][4] . int8_t b[k][n][4]
+ *   TILE_ADD_PAIRS(sums, a, b)      float sums[m][n] += bf16 a[m][k][2] . bf16 b[k][n][2]
  *
  * They are in assembly because gcc 12's intrinsics do not declare the memory that they read. */
 #ifndef IRR_KERNELS_TILES_H
@@ -40,6 +41,7 @@ IRR_INLINE void tiles_release(void) {
 #define TILE_STREAM(t, src, stride) TILE_MOVE("tileloaddt1 (%0,%1,1), %%tmm" #t, src, stride)
 #define TILE_STORE(t, dst, stride) TILE_MOVE("tilestored %%tmm" #t ", (%0,%1,1)", dst, stride)
 #define TILE_ADD_QUADS(sums, a, b) __asm__ volatile("tdpbusd %tmm" #b ", %tmm" #a ", %tmm" #sums)
+#define TILE_ADD_PAIRS(sums, a, b) __asm__ volatile("tdpbf16ps %tmm" #b ", %tmm" #a ", %tmm" #sums)
 #endif
 
 /* All eight tiles at their largest. */

@@ -1,6 +1,9 @@
-#include "layers/kernels/product/gemm.h"
+/* The register tile and its walk down a panel, which the products of floats and of 16-bit pairs share. */
+#ifndef IRR_KERNELS_GEMM_TILE_H
+#define IRR_KERNELS_GEMM_TILE_H
+
 #include "layers/kernels/epilogue_tile.h"
-#include <assert.h>
+#include "layers/kernels/product/gemm.h"
 
 /* A tile is 6 rows by as many vectors as fill the registers. With 16 registers, 4 x 3 fits too. */
 enum {
@@ -10,7 +13,6 @@ enum {
     MAX_VECTORS = PANEL_VECTORS + WIDENS_LAST,
     TILE_ROWS = 6,
     MAX_ROWS = 8,
-    LONE_VECTORS = 8,
     LINE_FLOATS = 16,
     STEPS_PER_PREFETCH = VEC_LANES == 8 ? 2 : 1,
     UNROLL = VEC_LANES * VEC_REGISTERS == 128  ? 4
@@ -21,7 +23,11 @@ enum {
 /* What stays in the level-2 cache while the other operand streams past: a block of A, or all of B. */
 enum { BLOCK_BYTES = 192 << 10, RESIDENT_B_BYTES = 128 << 10 };
 
-typedef enum reading { DENSE, GATHERED, HALF } reading;
+typedef enum reading { DENSE, GATHERED, HALF, I16_PAIRS, BF16_PAIRS } reading;
+
+#ifndef TILE_ADD /* a file of pairs brings its own */
+#define TILE_ADD vec_accumulate
+#endif
 
 /* A run of tiles of equal height down one panel. The pointers are the next tile's. */
 typedef struct strip {
@@ -30,6 +36,7 @@ typedef struct strip {
     int64_t row, tiles, column, width;
     bool scattered; /* the panel ends in a partial vector that masks cannot do, or the rows have places */
     const float *bias, *a, *const *table, *residual;
+    const float *row_scales, *column_scales; /* for i16 */
     float *c;
     int64_t a_stride, taps, depth, c_stride, c_vector, residual_stride, residual_vector;
     const char *b, *ahead;
@@ -50,7 +57,7 @@ IRR_INLINE void step(int rows, int vectors, reading mode, vec *sums, const float
         const vec x = vec_splat(a[m][k]);
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[m * vectors + v] = vec_accumulate(sums[m * vectors + v], x, weights[v]);
+            sums[m * vectors + v] = TILE_ADD(sums[m * vectors + v], x, weights[v]);
     }
 }
 
@@ -59,7 +66,7 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
     int64_t tap = 0;
     do {
         const float *a[MAX_ROWS];
-        if (self->table) {
+        if (mode < I16_PAIRS && self->table) {
             const float *const *entry = self->table + tap;
             IRR_UNROLL
             for (int m = 0; m < rows; m++, entry += self->taps)
@@ -84,7 +91,7 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
         }
         for (; UNROLL > 1 && k < self->depth; k++)
             step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k] : k, &b);
-    } while (++tap < self->taps);
+    } while (mode < I16_PAIRS && ++tap < self->taps);
     self->ahead = ahead;
 }
 
@@ -149,14 +156,30 @@ IRR_INLINE void finish(int rows, int vectors, vec *sums, strip *self) {
     self->c = c;
 }
 
+IRR_INLINE void decode_sums(int rows, int vectors, vec *sums, strip *self) {
+    IRR_UNROLL
+    for (int m = 0; m < rows; m++) {
+        const vec scale = vec_splat(self->row_scales[m]);
+        IRR_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[m * vectors + v] = vec_fma(vec_from_int((ivec)sums[m * vectors + v]) * scale,
+                                            vec_load(self->column_scales + (int64_t)v * VEC_LANES),
+                                            vec_load(self->bias + (int64_t)v * VEC_LANES));
+    }
+    self->row_scales += rows;
+}
+
 IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
     do {
         vec sums[MAX_ROWS * MAX_VECTORS];
         IRR_UNROLL
         for (int i = 0; i < rows * vectors; i++)
-            sums[i] = vec_load(self->bias + (int64_t)(i % vectors) * VEC_LANES);
+            sums[i] =
+                mode == I16_PAIRS ? vec_zero() : vec_load(self->bias + (int64_t)(i % vectors) * VEC_LANES);
         accumulate(rows, vectors, mode, sums, self);
         __asm__ volatile("" : "+r"(self)); /* keeps what the epilogue needs out of the loop's registers */
+        if (mode == I16_PAIRS)
+            decode_sums(rows, vectors, sums, self);
         if (self->scattered) {
             vec spilled[MAX_ROWS * MAX_VECTORS];
             IRR_UNROLL
@@ -166,7 +189,7 @@ IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
         } else {
             finish(rows, vectors, sums, self);
         }
-        if (self->table)
+        if (mode < I16_PAIRS && self->table)
             self->table += rows * self->taps;
         else
             self->a += rows * self->a_stride;
@@ -175,12 +198,13 @@ IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
 }
 
 typedef void tiles_fn(strip *self);
+typedef tiles_fn *tile_table[MAX_VECTORS][MAX_ROWS];
 
 #define TILE(rows, vectors, mode)                                                                            \
     static void tile_##rows##x##vectors##_##mode(strip *self) {                                              \
         run_tiles(rows, vectors, mode, self);                                                                \
     }
-#define ENTRY(rows, vectors, mode) [mode][(vectors)-1][(rows)-1] = tile_##rows##x##vectors##_##mode,
+#define ENTRY(rows, vectors, mode) [(vectors)-1][(rows)-1] = tile_##rows##x##vectors##_##mode,
 #define UP_TO_4(each, vectors, mode)                                                                         \
     each(1, vectors, mode) each(2, vectors, mode) each(3, vectors, mode) each(4, vectors, mode)
 #define UP_TO_6(each, vectors, mode)                                                                         \
@@ -193,12 +217,8 @@ typedef void tiles_fn(strip *self);
 #define SHAPES(each, mode)                                                                                   \
     UP_TO_8(each, 1, mode) UP_TO_6(each, 2, mode) UP_TO_6(each, 3, mode) UP_TO_6(each, 4, mode)
 #endif
-#define ALL_TILES(each) SHAPES(each, DENSE) SHAPES(each, GATHERED) SHAPES(each, HALF)
 
-ALL_TILES(TILE)
-static tiles_fn *const tile_functions[HALF + 1][MAX_VECTORS][MAX_ROWS] = {ALL_TILES(ENTRY)};
-
-static int64_t least(int64_t a, int64_t b) {
+static inline int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
@@ -220,7 +240,7 @@ IRR_INLINE void start_product(strip *self, const irr_gemm *product, const irr_sp
     self->ahead_step = self->c_ahead = self->residual_ahead = 0;
 }
 
-static void start_panel(strip *self, int64_t row) {
+static inline void start_panel(strip *self, int64_t row) {
     static const float no_bias[MAX_VECTORS * VEC_LANES];
     const irr_gemm *product = self->product;
     const int64_t vector = self->column / VEC_LANES;
@@ -237,7 +257,8 @@ static void start_panel(strip *self, int64_t row) {
 }
 
 /* The next `rows` rows of one panel, in tiles whose heights differ by at most one. */
-IRR_INLINE void run_panel(strip *self, reading mode, unsigned rows, bool prefetches_b) {
+IRR_INLINE void run_panel(strip *self, const tile_table tiles, reading mode, unsigned rows,
+                          bool prefetches_b) {
     const unsigned vectors = (unsigned)(self->width + VEC_LANES - 1) / VEC_LANES;
     const unsigned count = vectors == 1              ? (rows + 7) / 8
                            : vectors > PANEL_VECTORS ? (rows + 3) / 4
@@ -249,44 +270,12 @@ IRR_INLINE void run_panel(strip *self, reading mode, unsigned rows, bool prefetc
         self->ahead_step = least(64, (STEPS_PER_PREFETCH * step_bytes + count - 1) / count);
     }
     if ((self->tiles = taller))
-        tile_functions[mode][vectors - 1][height](self);
+        tiles[vectors - 1][height](self);
     self->tiles = count - taller;
-    tile_functions[mode][vectors - 1][height - 1](self);
+    tiles[vectors - 1][height - 1](self);
 }
 
-/* A single row takes several panels at a time, so that its sums do not wait for each other. */
-IRR_INLINE void run_lone_row(reading mode, strip *self) {
-    const int64_t size = mode == HALF ? 2 : 4, panel_bytes = self->depth * PANEL * size;
-    const char *b = (const char *)self->product->b + self->column / PANEL * panel_bytes;
-    self->width = PANEL;
-    start_panel(self, 0);
-    vec sums[LONE_VECTORS];
-    IRR_UNROLL
-    for (int64_t v = 0; v < LONE_VECTORS; v++)
-        sums[v] = self->epilogue->bias ? vec_load(self->bias + v * VEC_LANES) : vec_zero();
-    for (int64_t k = 0; k < self->depth; k++, b += PANEL * size) {
-        IRR_UNROLL
-        for (int64_t v = 0; v < LONE_VECTORS; v += PANEL_VECTORS) {
-            const char *next = b + v / PANEL_VECTORS * panel_bytes;
-            step(1, PANEL_VECTORS, mode, sums + v, &self->a, k, &next);
-        }
-    }
-    vec spilled[LONE_VECTORS];
-    IRR_UNROLL
-    for (int v = 0; v < LONE_VECTORS; v++)
-        spilled[v] = sums[v];
-    self->width = (int64_t)LONE_VECTORS * VEC_LANES;
-    finish_scattered(1, LONE_VECTORS, spilled, self);
-}
-
-/* Whole panels, of which the last is not one that is widened. */
-static bool fits_lone_row(const irr_gemm *product, int64_t left) {
-    const int64_t rest = left - (int64_t)LONE_VECTORS * VEC_LANES;
-    return product->rows == 1 && !product->table && !product->offsets &&
-           (rest == 0 || rest > (int64_t)WIDENS_LAST * VEC_LANES);
-}
-
-static void finish_block(const strip *self, int64_t begin, int64_t end) {
+static inline void finish_block(const strip *self, int64_t begin, int64_t end) {
     const irr_gemm *product = self->product;
     irr_epilogue_rows rows = {.dst_stride = product->c_stride,
                               .residual_stride = product->residual_stride,
@@ -301,19 +290,8 @@ static void finish_block(const strip *self, int64_t begin, int64_t end) {
     }
 }
 
-/* With a small B, short blocks keep A and C in the level-1 cache. Otherwise each panel is fetched once for a
- * block of A that fills half of level 2, while the next panel is prefetched. */
-static int64_t block_rows(const irr_gemm *product, int64_t b_bytes) {
-    const int64_t row_bytes = product->taps * product->depth * (int64_t)sizeof(float), unit = 24;
-    if (b_bytes <= RESIDENT_B_BYTES || product->rows <= unit)
-        return unit * (row_bytes + product->columns * (int64_t)sizeof(float) <= 256 ? 2 : 1);
-    const int64_t fitting = BLOCK_BYTES / (product->table ? (row_bytes + 1) / 2 : row_bytes);
-    const int64_t blocks = (product->rows + fitting / 4) / (fitting > 2 * unit ? fitting : 2 * unit) + 1;
-    return ((product->rows + blocks - 1) / blocks + TILE_ROWS - 1) / TILE_ROWS * TILE_ROWS;
-}
-
 /* While B stays cached, it is the next `rows` rows of A and C, from `next`, that are prefetched. */
-static void look_ahead(strip *self, int64_t rows, int64_t next) {
+static inline void look_ahead(strip *self, int64_t rows, int64_t next) {
     const irr_gemm *product = self->product;
     self->c_ahead = product->c_is_cached ? 0 : rows * product->c_stride;
     self->residual_ahead = rows * product->residual_stride;
@@ -322,59 +300,18 @@ static void look_ahead(strip *self, int64_t rows, int64_t next) {
     const int64_t panels = (product->columns + PANEL - 1) / PANEL;
     self->ahead = (const char *)(product->a + next * product->a_stride);
     self->ahead_step = least(64, product->a_stride * TILE_ROWS * STEPS_PER_PREFETCH * (int64_t)sizeof(float) /
-                                         (product->depth * panels + 1) +
+                                         (self->depth * panels + 1) +
                                      1);
 }
 
-static void multiply(const irr_gemm *product) {
-    assert(product->rows > 0 && product->columns > 0 && product->taps > 0 && product->depth >= 0);
-    assert(product->table || product->taps == 1);
-    assert(!(product->b_is_f16 && product->offsets) && !(product->epilogue && product->epilogue->gain));
-    const irr_split_epilogue epilogue = irr_split(product->epilogue);
-    const reading mode = product->b_is_f16 ? HALF : product->offsets ? GATHERED : DENSE;
-    const int64_t column_bytes = product->taps * product->depth * (mode == HALF ? 2 : 4);
-    const int64_t b_bytes = column_bytes * product->columns, block = block_rows(product, b_bytes);
-    strip self;
-    start_product(&self, product, &epilogue);
+IRR_INLINE void follow_hint(strip *self) {
+    const irr_gemm *product = self->product;
     if (product->upcoming) {
-        const float steps = (float)(product->rows * product->columns * product->taps * product->depth) /
+        const float steps = (float)(product->rows * product->columns * self->taps * self->depth) /
                             (TILE_ROWS * PANEL * STEPS_PER_PREFETCH);
-        self.ahead = product->upcoming;
-        self.ahead_step = least(64, (int64_t)((float)product->upcoming_bytes / (steps + 1)) + 1);
-    }
-    for (int64_t begin = 0, end; begin < product->rows; begin = end) {
-        end = product->rows - begin < block + block / 4 ? product->rows : begin + block;
-        const bool streams_b =
-            !product->upcoming && (b_bytes > RESIDENT_B_BYTES || product->rows <= 2 * block || !product->a);
-        if (!product->upcoming)
-            look_ahead(&self, streams_b ? 0 : end - begin, end);
-        for (self.column = 0; self.column < product->columns; self.column += self.width) {
-            const int64_t left = product->columns - self.column;
-            if (fits_lone_row(product, left)) {
-                if (mode == HALF)
-                    run_lone_row(HALF, &self);
-                else
-                    run_lone_row(DENSE, &self);
-                continue;
-            }
-            self.width = left <= (int64_t)MAX_VECTORS * VEC_LANES ? left : PANEL;
-            self.b = (const char *)product->b + self.column * column_bytes;
-            start_panel(&self, begin);
-            run_panel(&self, mode, (unsigned)(end - begin), streams_b);
-        }
-        if (epilogue.has_rest)
-            finish_block(&self, begin, end);
+        self->ahead = product->upcoming;
+        self->ahead_step = least(64, (int64_t)((float)product->upcoming_bytes / (steps + 1)) + 1);
     }
 }
 
-void IRR_KERNELS(irr_gemm_pack)(const irr_gemm_source *source, void *packed);
-
-const irr_gemm_kernels IRR_KERNELS(irr_gemm_kernels) = {.lanes = VEC_LANES,
-                                                        .panel = PANEL,
-                                                        .rows = TILE_ROWS,
-                                                        .lone_row = LONE_VECTORS * VEC_LANES,
-                                                        .depth = PANEL > 16 ? 768 : 384,
-                                                        .widens_last = WIDENS_LAST,
-                                                        .widens_f16 = VEC_HAS_F16,
-                                                        .multiply = multiply,
-                                                        .pack = IRR_KERNELS(irr_gemm_pack)};
+#endif
