@@ -39,6 +39,7 @@ class Runtimes:
         program.parent.mkdir(exist_ok=True)
         sources = [WORKERS / "worker.c", WORKERS / f"{name}.c"]
         flags = ["-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-pthread", f"-isystem{headers}"]
+        flags += ["-DBASELINE"] if suffix else []
         linking = [str(library), f"-Wl,-rpath,{library.parent}"]
         subprocess.run(
             [os.environ.get("CC", "cc"), *flags, *map(str, sources), *linking, "-o", str(program)], check=True

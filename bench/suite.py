@@ -32,6 +32,7 @@ class Network:
     xml: Path
     inputs: list[Array]
     agreement: Agreement = field(default_factory=Agreement)
+    kind: str = "values"  # of its outputs; or "labels", or "detections"
 
     @cached_property
     def settings(self) -> dict[str, object]:
@@ -83,7 +84,12 @@ def published_files() -> Iterator[tuple[str, Path, dict[str, Any] | None]]:
 def conformance_network(name: str, groups: list[str], xml: Path, case: dict[str, Any]) -> Network:
     agreement = Agreement(case["tolerance"], partial(conformance()["error"], kind=case["compare"]))
     return Network(
-        name, groups, xml, [conformance()["make_input"](spec) for spec in case["inputs"]], agreement
+        name,
+        groups,
+        xml,
+        [conformance()["make_input"](spec) for spec in case["inputs"]],
+        agreement,
+        case["compare"],
     )
 
 

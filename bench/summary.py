@@ -11,6 +11,7 @@ from results import (
     BASELINE,
     DEFAULT_PRECISION,
     IRRUN,
+    IRRUN_F32,
     IRRUN_FLOAT,
     OPENVINO,
     OPENVINO_DEFAULT,
@@ -73,6 +74,11 @@ FIGURES = {
         Figure("Time and memory at 10x the pixels", "scaling", "pixels"),
         Figure("Time and memory at 10x the layers", "scaling", "layers"),
     ],
+    "The fast precision, on the exports and the published networks": [
+        Figure("Speed against OpenVINO's defaults", "fast"),
+        Figure("Speed against irrun in f32", "fast", against=IRRUN_F32),
+        Figure("Error against that of OpenVINO's defaults", "fast-error"),
+    ],
     "INT8 networks, with OpenVINO at its default settings": [
         Figure("Speed against OpenVINO, exports and published networks", "int8", "calibrated"),
         Figure("Speed against OpenVINO, dynamically quantised MiniLM", "int8", "dynamic"),
@@ -109,6 +115,7 @@ AGAINST_BASELINES = [
 HEADLINE = [
     Figure("Speed on float networks, OpenVINO held to f32", "latency"),
     Figure("Speed on float networks, OpenVINO's default settings", "latency", against=OPENVINO_DEFAULT),
+    Figure("Speed on float networks with `--precision fast`, OpenVINO's default settings", "fast"),
     Figure("Speed on INT8 networks, OpenVINO's default settings", "int8", "calibrated"),
     Figure("Throughput at batch 8, held to f32", "batch"),
     Figure("Speed from process start to first result, held to f32", "startup"),

@@ -5,14 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from results import BASELINE, IRRUN, IRRUN_FLOAT, LITERAL, OPENBLAS, OPENVINO, OPENVINO_DEFAULT, Results, Row
+from results import (
+    BASELINE,
+    IRRUN,
+    IRRUN_F32,
+    IRRUN_FLOAT,
+    LITERAL,
+    OPENBLAS,
+    OPENVINO,
+    OPENVINO_DEFAULT,
+    Results,
+    Row,
+)
 
 
 def is_peer(row: Row, column: str) -> bool:
     """Another runtime at the same task. On a float network, OpenVINO's default may be a cheaper task."""
     if column == OPENVINO_DEFAULT:
         return row.table != "latency"
-    return column not in (IRRUN, IRRUN_FLOAT) and not column.startswith(BASELINE)
+    return column not in (IRRUN, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(BASELINE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,8 @@ class Table:
         if not others or IRRUN not in row.columns:
             return None
         ours, theirs = row.columns[IRRUN], min(others, key=lambda column: column.value)
+        if not ours.value or not theirs.value:  # an error can be zero
+            return None
         return (
             ours.value / theirs.value if self.as_cost else theirs.value / ours.value,
             ours.noise + theirs.noise,
@@ -43,6 +56,8 @@ class Table:
 
 TABLES = {
     "latency": Table("Latency at batch 1", OPENVINO),
+    "fast": Table("Fast precision: latency at batch 1", OPENVINO_DEFAULT),
+    "fast-error": Table("Fast precision: error against irrun in f32", OPENVINO_DEFAULT, as_cost=True),
     "batch": Table("Throughput at batch 8: time per batch"),
     "concurrent": Table("Throughput with two requests: time per result"),
     "oversubscription": Table("Four threads per core", as_cost=True),

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 
 from results import Row
 
-from . import every_operator, folders, footprint, int8, operators, speed
+from . import every_operator, fast, folders, footprint, int8, operators, speed
 from .context import Context
 
 SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
     "latency": speed.latency,
+    "fast": fast.fast,
     "throughput": speed.throughput,
     "oversubscription": speed.oversubscription,
     "startup": footprint.startup,

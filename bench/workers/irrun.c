@@ -1,6 +1,7 @@
-/* Settings: threads; reshape, to take the inputs' shapes; winograd 0; channels_last, to hand over the first
- * input and receive the first output in that layout; kernel, to force it on the layer named "subject".
- * This is also compiled against older builds, so it calls only what every release has. */
+/* Settings: threads; reshape, to take the inputs' shapes; winograd 0; fast; channels_last, to hand over the
+ * first input and receive the first output in that layout; kernel, to force it on the layer named "subject".
+ * This is also compiled against older builds, with BASELINE defined, and then calls only what every release
+ * has. */
 #include "worker.h"
 #include <err.h>
 #include <irrun/irrun.h>
@@ -49,6 +50,10 @@ void runtime_load(const job *task) {
     check(irr_options_create(&options));
     check(irr_options_set(options, IRR_OPTION_THREADS, integer_setting(task, "threads", 0)));
     check(irr_options_set(options, IRR_OPTION_WINOGRAD, integer_setting(task, "winograd", 1)));
+#ifndef BASELINE
+    if (setting(task, "fast"))
+        check(irr_options_set(options, IRR_OPTION_PRECISION, IRR_PRECISION_FAST));
+#endif
     if (setting(task, "kernel"))
         check(irr_options_force_kernel(options, "subject", setting(task, "kernel")));
     irr_network *network;
