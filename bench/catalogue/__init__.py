@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import composite, sequence, tensor, vision
+from . import composite, rare, sequence, tensor, vision
 from .case import Case
 
 FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
@@ -15,7 +15,9 @@ FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "spatial": vision.spatial,
     "convolutions": vision.convolutions,
     "detection": vision.detection,
+    "detectron": rare.detectron,
     "sequences": sequence.sequences,
     "signal": sequence.signal,
+    "rare": rare.rare,
     "composite": composite.composite,
 }
