@@ -72,7 +72,7 @@ def rare() -> Iterator[Case]:
 
     seeds = {"global_seed": 7, "op_seed": 11}
     for alignment in ("tensorflow", "pytorch"):
-        limits = given(0.0), given(1.0)
+        limits = given([0.0]), given([1.0])
         name = f"RandomUniform: {alignment}"
         yield unchecked(case(name, [192, 1000], *limits, output_type="f32", alignment=alignment, **seeds))
     drawn = {"convert_type": "i64", "with_replacement": True, **seeds}

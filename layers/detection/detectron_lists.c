@@ -48,15 +48,17 @@ static irr_status infer_grid(irr_node *node) {
 /* A grid that is smaller than the feature map is followed by zeros. */
 static irr_status run_grid(const irr_call *call) {
     const grid_params *p = call->node->params;
-    const int64_t numbers = irr_count(call->node->in[PRIORS]);
+    const int64_t count = call->node->in[PRIORS]->dims[0], filled = 4 * p->rows * p->columns * count;
     const float *priors = call->in[PRIORS];
     float *dst = call->out[0];
-    memset(dst, 0, (size_t)irr_bytes(call->node->out[0]));
+    memset(dst + filled, 0, (size_t)(irr_count(call->node->out[0]) - filled) * sizeof *dst);
     for (int64_t row = 0; row < p->rows; row++)
         for (int64_t column = 0; column < p->columns; column++) {
-            const float centre[] = {p->step_x * ((float)column + 0.5F), p->step_y * ((float)row + 0.5F)};
-            for (int64_t i = 0; i < numbers; i++)
-                *dst++ = priors[i] + centre[i % 2];
+            const float x = p->step_x * ((float)column + 0.5F), y = p->step_y * ((float)row + 0.5F);
+            for (int64_t i = 0; i < count; i++, dst += 4) {
+                const irr_box prior = irr_box_load(priors + 4 * i);
+                irr_box_store(dst, (irr_box){prior.x0 + x, prior.y0 + y, prior.x1 + x, prior.y1 + y});
+            }
         }
     return IRR_OK;
 }

@@ -1,6 +1,6 @@
 /* Multinomial: draws classes by their weights. */
 #include "layers/common/operands.h"
-#include "layers/random/generators.h"
+#include "layers/random/seeds.h"
 
 #include <math.h>
 
@@ -73,13 +73,16 @@ static irr_status run_multinomial(const irr_call *call) {
     const int64_t classes = call->node->in[0]->dims[1], leaves = leaf_count(classes), samples = y->dims[1];
     double *tree = call->work;
     irr_seeds seeds = params->seeds;
-    irr_twister twister;
+    uint32_t state[IRR_TWISTER_WORDS], words[IRR_TWISTER_WORDS];
     IRR_TRY(irr_seeds_settle(&seeds));
-    irr_twister_seed_pair(&twister, seeds);
+    irr_twister_seed_pair(state, seeds);
     for (int64_t row = 0; row < y->dims[0]; row++) {
         IRR_TRY(plant((const float *)call->in[0] + row * classes, classes, params->logarithms, tree));
         for (int64_t i = 0; i < samples; i++) {
-            int64_t k = descend(tree, leaves, (irr_twister_next(&twister) + 0.5) * 0x1p-32);
+            const int64_t next = (row * samples + i) % IRR_TWISTER_WORDS;
+            if (!next)
+                IRR_KERNELS_FOR(irr_random_kernels, irr_node_features(call->node))->twist(state, words);
+            int64_t k = descend(tree, leaves, (words[next] + 0.5) * 0x1p-32);
             irr_store_integer(y->type, call->out[0], row * samples + i, k - leaves);
             if (params->with_replacement)
                 continue;

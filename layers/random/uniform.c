@@ -1,6 +1,6 @@
 /* RandomUniform. */
 #include "layers/common/operands.h"
-#include "layers/random/generators.h"
+#include "layers/random/seeds.h"
 #include "runtime/run/counters.h"
 
 #include <string.h>
@@ -37,6 +37,7 @@ static irr_status infer_uniform(irr_node *node) {
 }
 
 typedef struct drawing {
+    const irr_random_kernels *kernels;
     irr_seeds seeds;
     uint64_t first_block;
     irr_type type;
@@ -64,15 +65,12 @@ static irr_status read_range(const irr_call *call, drawing *d) {
     return IRR_OK;
 }
 
-/* Turns IRR_PHILOX_WORDS words into the numbers of one batch, as far as the output goes. */
-static void store_batch(const drawing *d, int64_t batch, const uint32_t *words, bool high_word_first) {
-    const int64_t size = IRR_PHILOX_WORDS / d->words, first = batch * size;
-    const int64_t count = irr_min(size, d->count - first);
+/* Turns a batch of words into numbers, as far as the output goes. */
+static void store_batch(const drawing *d, int64_t batch, const uint32_t *words, int length,
+                        bool high_word_first) {
+    const int64_t size = length / d->words, first = batch * size, count = irr_min(size, d->count - first);
     if (d->type == IRR_F32) {
-        const uint32_t mask = (1U << d->mantissa_bits) - 1;
-        const float unit = 1 / (float)(mask + 1), low = d->low, range = d->range;
-        for (int64_t i = 0; i < count; i++)
-            ((float *)d->dst)[first + i] = (float)(int32_t)(words[i] & mask) * unit * range + low;
+        d->kernels->spread(words, d->mantissa_bits, d->low, d->range, (float *)d->dst + first, count);
         return;
     }
     for (int64_t i = 0; i < count; i++) {
@@ -88,19 +86,18 @@ static void draw_batches(void *argument, int64_t begin, int64_t end, void *scrat
     const drawing *d = argument;
     uint32_t words[IRR_PHILOX_WORDS];
     for (int64_t batch = begin; batch < end; batch++) {
-        irr_philox(d->seeds, d->first_block + (uint64_t)batch * IRR_PHILOX_BLOCKS, words);
-        store_batch(d, batch, words, false);
+        d->kernels->philox(d->seeds.global, d->seeds.layer,
+                           d->first_block + (uint64_t)batch * IRR_PHILOX_BLOCKS, words);
+        store_batch(d, batch, words, IRR_PHILOX_WORDS, false);
     }
 }
 
-static void draw_in_turn(const drawing *d, int64_t batches) {
-    irr_twister twister;
-    uint32_t words[IRR_PHILOX_WORDS];
-    irr_twister_seed(&twister, (uint32_t)d->seeds.global);
-    for (int64_t batch = 0; batch < batches; batch++) {
-        for (int i = 0; i < IRR_PHILOX_WORDS; i++)
-            words[i] = irr_twister_next(&twister);
-        store_batch(d, batch, words, true);
+static void draw_in_turn(const drawing *d) {
+    uint32_t state[IRR_TWISTER_WORDS], words[IRR_TWISTER_WORDS];
+    irr_twister_seed(state, (uint32_t)d->seeds.global);
+    for (int64_t batch = 0; batch * IRR_TWISTER_WORDS < d->count * d->words; batch++) {
+        d->kernels->twist(state, words);
+        store_batch(d, batch, words, IRR_TWISTER_WORDS, true);
     }
 }
 
@@ -108,22 +105,23 @@ static void draw_in_turn(const drawing *d, int64_t batches) {
 static irr_status run_uniform(const irr_call *call) {
     const uniform_params *params = call->node->params;
     const irr_value *y = call->node->out[0];
-    drawing d = {.seeds = params->seeds,
+    drawing d = {.kernels = IRR_KERNELS_FOR(irr_random_kernels, irr_node_features(call->node)),
+                 .seeds = params->seeds,
                  .type = y->type,
                  .dst = call->out[0],
                  .count = irr_count(y),
                  .mantissa_bits = params->alignment == PYTORCH ? 24 : 23};
     IRR_TRY(read_range(call, &d));
     IRR_TRY(irr_seeds_settle(&d.seeds));
-    const int64_t batches = irr_ceil_div(d.count * d.words, IRR_PHILOX_WORDS);
     if (irr_is_seeded(params->seeds) && params->alignment == PYTORCH) {
-        draw_in_turn(&d, batches);
+        draw_in_turn(&d);
         return IRR_OK;
     }
     if (irr_is_seeded(params->seeds))
         IRR_TRY(
             irr_counter_advance(call->run, params->key, (uint64_t)d.count * BLOCKS_RESERVED, &d.first_block));
-    irr_parallel(call, batches, 8 * IRR_PHILOX_WORDS, draw_batches, &d);
+    irr_parallel(call, irr_ceil_div(d.count * d.words, IRR_PHILOX_WORDS), 2 * IRR_PHILOX_WORDS, draw_batches,
+                 &d);
     return IRR_OK;
 }
 

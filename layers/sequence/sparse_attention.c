@@ -1,5 +1,6 @@
 /* SparseAttention: each query attends to the blocks of keys that are listed for it and, if causal, to the
  * block that is still open at its position. */
+#include "layers/kernels/listed_attention.h"
 #include "layers/product/product.h"
 #include "layers/sequence/key_blocks.h"
 
@@ -40,7 +41,8 @@ static irr_status infer_sparse(irr_node *node) {
     IRR_TRY(irr_attr_int_array(node, "query_block_size", 1, 1, INT32_MAX, &p->query_block));
     IRR_TRY(irr_attr_bool(node, "causal", &p->causal));
     IRR_TRY(check_operands(node, p));
-    node->scratch_bytes = keys * (int64_t)(sizeof(int64_t) + sizeof(float) + sizeof(bool));
+    node->scratch_bytes =
+        irr_size_mul(keys + 4, sizeof(int64_t) + IRR_LISTED_QUERIES * sizeof(float) + sizeof(bool));
     return irr_value_set(node->out[0], IRR_F32, 4, (int64_t[]){q[0], q[1], q[2], node->in[VALUE]->dims[3]});
 }
 
@@ -70,56 +72,115 @@ static void list_tokens(const irr_call *call, int64_t row, token_list *list) {
 }
 
 /* A query with nothing to attend to gives zeros. */
-static void attend(const irr_call *call, int64_t sequence, int64_t head, int64_t step, void *scratch) {
+static void attend_plainly(const irr_listed_attention *job, int query) {
+    float top = job->sinks[query], *scores = job->scores;
+    for (int64_t i = 0; i < job->count; i++) {
+        irr_product_row(job->queries[query], 1, job->keys + job->tokens[i] * job->depth,
+                        &(irr_matrices){.row = 1}, job->depth, 1, &scores[i]);
+        scores[i] *= job->scale;
+        top = scores[i] > top ? scores[i] : top;
+    }
+    double sum = expf(job->sinks[query] - top);
+    for (int64_t i = 0; i < job->count; i++)
+        sum += scores[i] = expf(scores[i] - top);
+    memset(job->dst[query], 0, (size_t)job->width * sizeof(float));
+    for (int64_t i = 0; i < job->count; i++)
+        irr_add_multiple(job->dst[query], scores[i] / (float)sum, job->values + job->tokens[i] * job->width,
+                         job->width);
+}
+
+/* How many heads in a row have the same keys and the same list. */
+static int64_t heads_alike(const irr_node *node) {
+    const int64_t heads = node->in[QUERY]->dims[1];
+    int64_t a = heads / node->in[KEY]->dims[1], b = heads / node->in[BLOCKS]->dims[1];
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return irr_max(a, 1);
+}
+
+typedef struct sparse_job {
+    const irr_call *call;
+    int64_t heads;                               /* that are alike */
+    const irr_listed_attention_kernels *kernels; /* NULL for the plain loop */
+} sparse_job;
+
+static void attend(const sparse_job *all, int64_t sequence, int64_t first_head, int64_t step, void *scratch) {
+    const irr_call *call = all->call;
     const irr_node *node = call->node;
     const sparse_params *p = node->params;
     const int64_t *q = node->in[QUERY]->dims, *v = node->in[VALUE]->dims, *lists = node->in[BLOCKS]->dims;
     const int64_t length = node->input_count > LENGTHS ? irr_key_length(call, LENGTHS, sequence) : v[2];
-    const int64_t query = (sequence * q[1] + head) * q[2] + step,
-                  first_key = (sequence * v[1] + head / (q[1] / v[1]) + 1) * v[2] - length;
-    float *scores = (float *)((int64_t *)scratch + v[2]), *dst = (float *)call->out[0] + query * v[3];
-    token_list list = {scratch, 0, (bool *)(scores + v[2]),
+    const int64_t first_key = (sequence * v[1] + first_head / (q[1] / v[1]) + 1) * v[2] - length;
+    float *scores = (float *)((int64_t *)scratch + v[2]);
+    token_list list = {scratch, 0, (bool *)(scores + IRR_LISTED_QUERIES * (v[2] + 4)),
                        p->causal ? irr_max(length - q[2] + step + 1, 0) : length};
-    list_tokens(call, (sequence * lists[1] + head / (q[1] / lists[1])) * lists[2] + step / p->query_block,
+    list_tokens(call,
+                (sequence * lists[1] + first_head / (q[1] / lists[1])) * lists[2] + step / p->query_block,
                 &list);
-
-    const float scale = node->input_count > SCALE ? *(const float *)call->in[SCALE] : 1 / sqrtf((float)q[3]);
-    const float sink = node->input_count > SINKS ? ((const float *)call->in[SINKS])[head] : -INFINITY;
-    float top = sink;
-    for (int64_t i = 0; i < list.count; i++) {
-        irr_product_row((const float *)call->in[QUERY] + query * q[3], 1,
-                        (const float *)call->in[KEY] + (first_key + list.tokens[i]) * q[3],
-                        &(irr_matrices){.row = 1}, q[3], 1, &scores[i]);
-        scores[i] *= scale;
-        top = scores[i] > top ? scores[i] : top;
+    irr_listed_attention job = {.keys = (const float *)call->in[KEY] + first_key * q[3],
+                                .values = (const float *)call->in[VALUE] + first_key * v[3],
+                                .depth = q[3],
+                                .width = v[3],
+                                .tokens = list.tokens,
+                                .count = list.count,
+                                .scale = node->input_count > SCALE ? *(const float *)call->in[SCALE]
+                                                                   : 1 / sqrtf((float)q[3]),
+                                .scores = scores};
+    for (int64_t done = 0; done < all->heads; done += IRR_LISTED_QUERIES) {
+        for (int i = 0; i < IRR_LISTED_QUERIES; i++) {
+            const int64_t head = first_head + irr_min(done + i, all->heads - 1),
+                          row = (sequence * q[1] + head) * q[2] + step;
+            job.queries[i] = (const float *)call->in[QUERY] + row * q[3];
+            job.sinks[i] = node->input_count > SINKS ? ((const float *)call->in[SINKS])[head] : -INFINITY;
+            job.dst[i] = (float *)call->out[0] + row * v[3];
+            if (!all->kernels && done + i < all->heads)
+                attend_plainly(&job, i);
+        }
+        if (all->kernels)
+            all->kernels->attend(&job);
     }
-    double sum = expf(sink - top);
-    for (int64_t i = 0; i < list.count; i++)
-        sum += scores[i] = expf(scores[i] - top);
-    memset(dst, 0, (size_t)v[3] * sizeof *dst);
-    for (int64_t i = 0; i < list.count; i++)
-        irr_add_multiple(dst, scores[i] / (float)sum,
-                         (const float *)call->in[VALUE] + (first_key + list.tokens[i]) * v[3], v[3]);
 }
 
-/* The heads of one token come in turn, since they tend to read the same keys. */
 static void attend_range(void *argument, int64_t begin, int64_t end, void *scratch) {
-    const irr_call *call = argument;
-    const int64_t *q = call->node->in[QUERY]->dims;
+    const sparse_job *all = argument;
+    const int64_t *q = all->call->node->in[QUERY]->dims, groups = q[1] / all->heads;
     for (int64_t i = begin; i < end; i++)
-        attend(call, i / q[1] / q[2], i % q[1], i / q[1] % q[2], scratch);
+        attend(all, i / q[2] / groups, i / q[2] % groups * all->heads, i % q[2], scratch);
 }
 
-static irr_status run_sparse(const irr_call *call) {
+static double query_cycles(const irr_node *node) {
+    const int64_t *v = node->in[VALUE]->dims, block = ((const sparse_params *)node->params)->key_block;
+    const double tokens = (double)irr_min(v[2], irr_size_mul(node->in[BLOCKS]->dims[3] + 1, block));
+    return irr_cycles(node, (irr_work){.multiply_adds = tokens * (double)(node->in[QUERY]->dims[3] + v[3]) /
+                                                        irr_node_lanes(node),
+                                       .vector_steps = 4 * tokens});
+}
+
+static irr_status run_with(const irr_call *call, const irr_listed_attention_kernels *kernels) {
     const irr_node *node = call->node;
-    const int64_t *q = node->in[QUERY]->dims, *v = node->in[VALUE]->dims;
-    const double tokens = fmin((double)v[2], (double)(node->in[BLOCKS]->dims[3] + 1) *
-                                                 (double)((const sparse_params *)node->params)->key_block);
+    const int64_t heads = heads_alike(node);
     if (node->input_count > LENGTHS)
-        IRR_TRY(irr_check_key_lengths(call, LENGTHS, v[2]));
-    irr_parallel(call, q[0] * q[1] * q[2], tokens * (double)(q[3] + v[3] + 100) / 4, attend_range,
-                 (void *)call);
+        IRR_TRY(irr_check_key_lengths(call, LENGTHS, node->in[VALUE]->dims[2]));
+    irr_parallel(call, irr_dims_product(node->in[QUERY]->dims, 0, 3) / heads,
+                 (double)heads * query_cycles(node), attend_range, &(sparse_job){call, heads, kernels});
     return IRR_OK;
+}
+
+static irr_status run_reference(const irr_call *call) {
+    return run_with(call, NULL);
+}
+
+static irr_status run_vectors(const irr_call *call) {
+    return run_with(call, IRR_KERNELS_FOR(irr_listed_attention_kernels, irr_node_features(call->node)));
+}
+
+static void offer_sparse(const irr_node *node, irr_offers *offers) {
+    static const irr_impl impl = {.name = "listed-attention", .run = run_vectors};
+    const double queries = (double)irr_dims_product(node->in[QUERY]->dims, 0, 3);
+    irr_offer_add(offers, (irr_offer){.impl = &impl, .cost = queries * query_cycles(node)});
 }
 
 const irr_op irr_sparse_attention_ops[] = {
@@ -128,6 +189,7 @@ const irr_op irr_sparse_attention_ops[] = {
      .max_inputs = 8,
      .params_size = sizeof(sparse_params),
      .infer = infer_sparse,
-     .reference = run_sparse},
+     .reference = run_reference,
+     .offer = offer_sparse},
     {0},
 };

@@ -1,6 +1,7 @@
 /* SparseAttentionIndexer: lists, for each query, the complete blocks of keys before it that score best. A
  * score is the weighted sum, over a group of heads, of the positive part of query times block key. */
 #include "layers/common/ranking.h"
+#include "layers/kernels/attention.h"
 #include "layers/product/product.h"
 #include "layers/sequence/key_blocks.h"
 
@@ -28,7 +29,7 @@ static irr_status infer_indexer(irr_node *node) {
         IRR_TRY(irr_expect_float(node, WEIGHTS));
         IRR_TRY(irr_expect_shape(node, WEIGHTS, 3, (int64_t[]){q[0], q[2], q[1]}));
     }
-    node->scratch_bytes = blocks * (int64_t)(sizeof(int64_t) + 2 * sizeof(float));
+    node->scratch_bytes = (blocks + IRR_ATTENTION_WIDTH) * (int64_t)(sizeof(int64_t) + 2 * sizeof(float));
     const int64_t dims[] = {q[0], lists, q[2], budget / p->key_block};
     IRR_TRY(irr_value_set(node->out[BLOCKS], IRR_I32, 4, dims));
     return irr_value_set(node->out[BLOCK_COUNTS], IRR_I32, 3, dims);
@@ -39,7 +40,14 @@ static bool is_worse(const void *scores, int64_t a, int64_t b) {
     return x < y || (x == y && a > b);
 }
 
-static void score_blocks(const irr_call *call, int64_t row, int64_t visible, float *scores, float *products) {
+typedef struct indexer_job {
+    const irr_call *call;
+    const irr_attention_kernels *kernels; /* NULL for the plain loop */
+} indexer_job;
+
+static void score_blocks(const indexer_job *job, int64_t row, int64_t visible, float *scores,
+                         float *products) {
+    const irr_call *call = job->call;
     const int64_t *q = call->node->in[QUERY]->dims, lists = call->node->out[BLOCKS]->dims[1],
                   heads = q[1] / lists;
     const int64_t sequence = row / q[2] / lists, first_head = row / q[2] % lists * heads, step = row % q[2];
@@ -50,8 +58,12 @@ static void score_blocks(const irr_call *call, int64_t row, int64_t visible, flo
         const float weight = call->node->input_count > WEIGHTS
                                  ? ((const float *)call->in[WEIGHTS])[(sequence * q[2] + step) * q[1] + head]
                                  : 1;
-        irr_product_row((const float *)call->in[QUERY] + ((sequence * q[1] + head) * q[2] + step) * q[3], 1,
-                        keys, &(irr_matrices){.row = 1, .column = q[3]}, q[3], visible, products);
+        const float *query = (const float *)call->in[QUERY] + ((sequence * q[1] + head) * q[2] + step) * q[3];
+        if (job->kernels)
+            job->kernels->score(query, &(irr_attention_rows){keys, q[3], visible, q[3]}, 1, products);
+        else
+            irr_product_row(query, 1, keys, &(irr_matrices){.row = 1, .column = q[3]}, q[3], visible,
+                            products);
         for (int64_t block = 0; block < visible; block++)
             scores[block] += weight * (products[block] > 0 ? products[block] : 0);
     }
@@ -59,7 +71,8 @@ static void score_blocks(const irr_call *call, int64_t row, int64_t visible, flo
 
 /* A list is best first, and filled up with -1. */
 static void select_blocks(void *argument, int64_t begin, int64_t end, void *scratch) {
-    const irr_call *call = argument;
+    const indexer_job *job = argument;
+    const irr_call *call = job->call;
     const int64_t *dims = call->node->out[BLOCKS]->dims, blocks = call->node->in[BLOCK_KEYS]->dims[1];
     int64_t *best = scratch;
     float *scores = (float *)(best + blocks);
@@ -69,7 +82,7 @@ static void select_blocks(void *argument, int64_t begin, int64_t end, void *scra
         const int64_t visible =
             irr_clamp(tokens / ((const indexer_params *)call->node->params)->key_block, 0, blocks);
         const int64_t count = irr_min(visible, dims[3]);
-        score_blocks(call, row, visible, scores, scores + blocks);
+        score_blocks(job, row, visible, scores, scores + blocks);
         for (int64_t i = 0; i < count; i++)
             best[i] = i;
         irr_heap_make(best, count, is_worse, scores);
@@ -85,12 +98,35 @@ static void select_blocks(void *argument, int64_t begin, int64_t end, void *scra
     }
 }
 
-static irr_status run_indexer(const irr_call *call) {
-    const int64_t *q = call->node->in[QUERY]->dims, blocks = call->node->in[BLOCK_KEYS]->dims[1];
+static double list_cycles(const irr_node *node) {
+    const double keys = (double)node->in[BLOCK_KEYS]->dims[1],
+                 heads = (double)node->in[QUERY]->dims[1] / (double)node->out[BLOCKS]->dims[1];
+    return irr_cycles(
+        node, (irr_work){.vector_steps =
+                             keys * heads * ((double)node->in[QUERY]->dims[3] / irr_node_lanes(node) + 2),
+                         .scalar_steps = 4 * keys});
+}
+
+static irr_status run_with(const irr_call *call, const irr_attention_kernels *kernels) {
     IRR_TRY(irr_check_key_lengths(call, LENGTHS, INT32_MAX));
-    irr_parallel(call, irr_count(call->node->out[BLOCK_COUNTS]),
-                 (double)blocks * (double)(q[1] * q[3] + 100) / 4, select_blocks, (void *)call);
+    irr_parallel(call, irr_count(call->node->out[BLOCK_COUNTS]), list_cycles(call->node), select_blocks,
+                 &(indexer_job){call, kernels});
     return IRR_OK;
+}
+
+static irr_status run_reference(const irr_call *call) {
+    return run_with(call, NULL);
+}
+
+static irr_status run_vectors(const irr_call *call) {
+    return run_with(call, IRR_KERNELS_FOR(irr_attention_kernels, irr_node_features(call->node)));
+}
+
+static void offer_indexer(const irr_node *node, irr_offers *offers) {
+    static const irr_impl impl = {.name = "single-queries", .run = run_vectors};
+    irr_offer_add(
+        offers,
+        (irr_offer){.impl = &impl, .cost = (double)irr_count(node->out[BLOCK_COUNTS]) * list_cycles(node)});
 }
 
 const irr_op irr_sparse_indexer_ops[] = {
@@ -101,6 +137,7 @@ const irr_op irr_sparse_indexer_ops[] = {
      .max_outputs = 2,
      .params_size = sizeof(indexer_params),
      .infer = infer_indexer,
-     .reference = run_indexer},
+     .reference = run_reference,
+     .offer = offer_indexer},
     {0},
 };

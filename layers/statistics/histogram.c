@@ -1,6 +1,7 @@
 /* Histc: counts elements in bins of equal width, as torch.histc does. */
 #include "layers/common/operands.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -45,20 +46,28 @@ static irr_status find_range(const irr_call *call, double *lowest, double *highe
 }
 
 /* Floats are binned in f32, which decides where those at the edge of a bin go. */
+static void count_floats(const float *x, int64_t count, float low, float high, int64_t bins,
+                         int64_t *counts) {
+    for (int64_t i = 0; i < count; i++)
+        if (x[i] >= low && x[i] <= high)
+            counts[irr_min((int64_t)((x[i] - low) * (float)bins / (high - low)), bins - 1)]++;
+}
+
 static irr_status run_histogram(const irr_call *call) {
     const irr_type type = call->node->in[0]->type;
     const int64_t count = irr_count(call->node->in[0]), bins = call->node->out[0]->dims[0];
     int64_t *counts = call->work;
     double low, high;
     IRR_TRY(find_range(call, &low, &high));
-    const bool single = type == IRR_F32 && isfinite((float)(high - low) * (float)bins);
+    const bool single =
+        type == IRR_F32 && isfinite(((float)high - (float)low) * (float)bins) && high - low >= FLT_MIN;
     memset(counts, 0, (size_t)bins * sizeof *counts);
-    for (int64_t i = 0; i < count; i++) {
+    if (single)
+        count_floats(call->in[0], count, (float)low, (float)high, bins, counts);
+    for (int64_t i = 0; !single && i < count; i++) {
         const double x = element_at(type, call->in[0], i);
-        const double place = single ? (float)(x - low) * (float)bins / (float)(high - low)
-                                    : (x - low) * (double)bins / (high - low);
         if (x >= low && x <= high)
-            counts[place < (double)bins ? (int64_t)place : bins - 1]++;
+            counts[irr_min((int64_t)((x - low) * (double)bins / (high - low)), bins - 1)]++;
     }
     irr_convert(IRR_I64, counts, call->node->out[0]->type, call->out[0], bins);
     return IRR_OK;

@@ -14,6 +14,10 @@ static const test_case cases[] = {
     {"RandomUniform(i32[1]{2}, i64[]{0}, i64[]{4294967295}) output_type=i64 alignment=pytorch "
      "global_seed=5489",
      .expect = "i64[2]{3499211612,581869302}"},
+    /* Its 10000th word from this seed is 4123659995, as the C++ standard says. */
+    {"r = RandomUniform(const i64[1]{10000}, i64[]{0}, i64[]{4294967295}) output_type=i64 alignment=pytorch "
+     "global_seed=5489; Gather(r, const i64[]{9999}, const i64[]{0})",
+     .expect = "i64[]{4123659995}"},
     {"RandomUniform(const i64[1]{3}, i32[]{-5}, i32[]{-4}) output_type=i32", .expect = "i32[3]{-5}"},
     {"RandomUniform(const i64[1]{3}, []{2}, []{2}) output_type=f32 global_seed=18446744073709551615",
      .expect = "[3]{2}"},

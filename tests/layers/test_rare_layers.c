@@ -48,6 +48,10 @@ static const test_case cases[] = {
      .expect = "[1,1,1,1]{4}"},
     {"SparseAttention([1,1,1,1], [1,1,4,1], [1,1,4,1], i32[1,1,1,1], i32[1,1,1], i32[1]{5}) key_block_size=2",
      .error = "key length 5"},
+    {"SparseAttention([2,10,9,19], [2,2,41,19], [2,2,41,70], i32[2,1,5,6]~-1:12, i32[2,1,5]~0:7, "
+     "i32[2]{41,23}) "
+     "key_block_size=4 query_block_size=2",
+     .plan = "SparseAttention.kernel=listed-attention"},
     {"b, n = SparseAttentionIndexer([1,1,4,1]{1,1,1,-1}, [1,3,1]{1,3,2}, i32[1]{6}) key_block_size=2 "
      "token_budget=4",
      .expect = "i32[1,1,4,2]{0,-1, 1,0, 1,0, 0,1}; i32[1,1,4]{1,2,2,2}"},
