@@ -11,6 +11,9 @@
 #define METHOD(name)                                                                                         \
     { #name, name, METH_VARARGS, NULL }
 
+extern PyMethodDef graph_methods[];
+extern PyMethodDef running_methods[];
+
 /* These raise the library's latest message as the exception for a status. */
 PyObject *raise_error(irr_status status);
 PyObject *none_or_error(irr_status status);

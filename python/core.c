@@ -185,16 +185,6 @@ FUNCTION(set_batch) {
     return none_or_error(irr_network_set_batch(network, batch));
 }
 
-FUNCTION(set_shape) {
-    irr_network *network;
-    int input;
-    const char *dims;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "O&iy#", as_network, &network, &input, &dims, &size))
-        return NULL;
-    return none_or_error(irr_network_set_shape(network, input, (int)(size / 8), (const int64_t *)dims));
-}
-
 FUNCTION(take_pictures) {
     irr_network *network;
     int input;
@@ -314,16 +304,6 @@ FUNCTION(describe_output) {
     return Py_BuildValue("iN", output->type, dims_of(output));
 }
 
-FUNCTION(run) {
-    irr_request *request;
-    if (!PyArg_ParseTuple(args, "O&", as_request, &request))
-        return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    irr_status status = irr_request_run(request);
-    PyEval_RestoreThread(thread);
-    return none_or_error(status);
-}
-
 FUNCTION(reset_state) {
     irr_request *request;
     if (!PyArg_ParseTuple(args, "O&", as_request, &request))
@@ -333,23 +313,24 @@ FUNCTION(reset_state) {
 }
 
 static PyMethodDef methods[] = {
-    METHOD(version),         METHOD(create_options), METHOD(read_files),
-    METHOD(read_memory),     METHOD(find_input),     METHOD(find_output),
-    METHOD(expose),          METHOD(set_batch),      METHOD(set_shape),
-    METHOD(take_pictures),   METHOD(create_plan),    METHOD(describe_plan),
-    METHOD(describe_port),   METHOD(create_request), METHOD(set_input),
-    METHOD(set_output),      METHOD(copy_output),    METHOD(run),
-    METHOD(describe_output), METHOD(reset_state),    METHOD(set_limit),
-    METHOD(warning),         METHOD(copy_weights),   {0},
+    METHOD(version),         METHOD(create_options),
+    METHOD(read_files),      METHOD(read_memory),
+    METHOD(find_input),      METHOD(find_output),
+    METHOD(expose),          METHOD(set_batch),
+    METHOD(take_pictures),   METHOD(create_plan),
+    METHOD(describe_plan),   METHOD(describe_port),
+    METHOD(create_request),  METHOD(set_input),
+    METHOD(set_output),      METHOD(copy_output),
+    METHOD(describe_output), METHOD(reset_state),
+    METHOD(set_limit),       METHOD(warning),
+    METHOD(copy_weights),    {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "irrun._core", .m_size = -1};
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyMethodDef *const tables[] = {
-        methods,
-        state_methods,
-        vision_methods,
+        methods, state_methods, vision_methods, graph_methods, running_methods,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < sizeof tables / sizeof(PyMethodDef *); i++)

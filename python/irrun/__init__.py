@@ -7,6 +7,7 @@ from . import _core
 from ._arrays import Outputs, Port
 from ._errors import (
     ArgumentError,
+    CancelledError,
     Error,
     FileError,
     LimitError,
@@ -15,13 +16,16 @@ from ._errors import (
     UnsupportedError,
 )
 from ._network import Network, Request
+from ._profile import Node, Profile
 from ._source import Limits, Pictures
 from ._state import State
+from ._upgrade import upgrade
 from ._vision import Finding, Framing, Vision
 
 __version__ = _core.version()
 __all__ = [
     "ArgumentError",
+    "CancelledError",
     "Error",
     "FileError",
     "Finding",
@@ -30,12 +34,15 @@ __all__ = [
     "Limits",
     "Network",
     "NetworkWarning",
+    "Node",
     "OutOfMemoryError",
     "Outputs",
     "Pictures",
     "Port",
+    "Profile",
     "Request",
     "State",
     "UnsupportedError",
     "Vision",
+    "upgrade",
 ]

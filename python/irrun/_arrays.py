@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, SupportsIndex, overload
+from typing import Any, Protocol, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from ._errors import ArgumentError
 
 Array = NDArray[Any]
+Binding = tuple[Array, int, int]  # with its irr_type and irr_layout
+Dims = tuple[int, ...] | None
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self, /) -> Any: ...
+
+
+Value = ArrayLike | SupportsDLPack
 
 # By irr_type. numpy has no bf16, so that arrives as float32.
 DTYPES = [
@@ -34,9 +43,21 @@ class Port:
         return self.shape is not None and -1 not in self.shape
 
 
-def as_tensor(value: ArrayLike) -> tuple[Array, int, int]:
+def as_array(value: Any) -> Array:
+    """Without a copy, if the value offers its memory through DLPack or the buffer protocol."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError) as error:
+        if hasattr(value, "__array__"):  # which can bring it from another device
+            return np.asarray(value)
+        raise ArgumentError(f"a {type(value).__name__} cannot be read through DLPack: {error}") from None
+
+
+def as_tensor(value: Value) -> Binding:
     """An array that the library can read in place, with its type and layout; a copy only if need be."""
-    array = np.asarray(value)
+    array = as_array(value)
     if array.dtype not in TYPES:
         native = array.dtype.newbyteorder("=")
         if native not in TYPES:
@@ -48,6 +69,11 @@ def as_tensor(value: ArrayLike) -> tuple[Array, int, int]:
     if flags.aligned and array.ndim > 2 and array.transpose(0, *range(2, array.ndim), 1).flags.c_contiguous:
         return array, TYPES[array.dtype], CHANNELS_LAST
     return array.copy(order="C"), TYPES[array.dtype], PLAIN
+
+
+def copied(value: Value) -> Binding:
+    array, element_type, layout = as_tensor(value)
+    return array.copy(order="K"), element_type, layout
 
 
 class Outputs(list[Array]):

@@ -25,11 +25,22 @@ class LimitError(Error):
     """A limit was passed; the message names it."""
 
 
+class CancelledError(Error):
+    """The run was cancelled."""
+
+
 class NetworkWarning(UserWarning):
     """Something in a network's files is suspicious, but not wrong."""
 
 
 def error_type(status: int) -> type[Error]:
     """For an irr_status."""
-    types = {1: ArgumentError, 2: FileError, 4: UnsupportedError, 5: OutOfMemoryError, 6: LimitError}
+    types = {
+        1: ArgumentError,
+        2: FileError,
+        4: UnsupportedError,
+        5: OutOfMemoryError,
+        6: LimitError,
+        7: CancelledError,
+    }
     return types.get(status, Error)

@@ -4,32 +4,28 @@ from __future__ import annotations
 
 import os
 import threading
-import warnings
 from collections import deque
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import DTYPES, TYPES, Array, Outputs, Port, as_tensor
-from ._errors import ArgumentError, Error, FileError, NetworkWarning
-from ._source import Limits, Pictures, Precision, Shape, Source
+from ._arrays import DTYPES, TYPES, Array, Binding, Outputs, Port, Value, as_tensor, copied
+from ._errors import ArgumentError, Error, FileError
+from ._futures import Backlog, Runner
+from ._profile import Profile, read_profile
+from ._source import Limits, PathLike, Pictures, Precision, Shape, Source, locate, warn, warnings_of
 from ._state import State, states_of
 
-PathLike = str | os.PathLike[str]
-Inputs = ArrayLike | Mapping[str, ArrayLike]
+Inputs = Value | Mapping[str, Value]
 
 # A request that this many calls have done without is freed, with the memory of the last shape that it ran.
 IDLE_CALLS = 64
-
-
-def locate(file: PathLike | bytes) -> Path | bytes:
-    return bytes(file) if isinstance(file, bytes | bytearray | memoryview) else Path(file).absolute()
 
 
 def stamp(file: Path | bytes) -> tuple[int, ...] | None:
@@ -53,9 +49,7 @@ class Plan:
         with suppress(OSError):
             xml = source.xml if isinstance(source.xml, bytes) else source.xml.read_bytes()
             self.xml = xml if stamp(source.xml) == before else None
-        self.warnings: list[str] = []
-        while message := _core.warning(network, len(self.warnings)):
-            self.warnings.append(message)
+        self.warnings = warnings_of(network)
         self.handle = _core.create_plan(network, options)
         self.find_input = partial(_core.find_input, network)
         self.find_output = partial(_core.find_output, network)
@@ -86,9 +80,9 @@ class Plan:
             raise ArgumentError(f"no state is named {name!r}; the states are {list(self.state_indices)}")
         return self.state_indices[name]
 
-    def in_file_order(self, positional: tuple[Inputs, ...], named: dict[str, ArrayLike]) -> list[ArrayLike]:
+    def in_file_order(self, positional: tuple[Inputs, ...], named: dict[str, Value]) -> list[Value]:
         """Inputs without a name fill those that are left, in order."""
-        unnamed: list[ArrayLike] = []
+        unnamed: list[Value] = []
         pairs = list(named.items())
         for value in positional:
             if type(value) is not np.ndarray and isinstance(value, Mapping):
@@ -112,9 +106,12 @@ class Request:
         self._handle = _core.create_request(plan.handle)
         self._locks = {os.getpid(): threading.Lock()}
         self._cut_off = False
+        self._backlog = Backlog(1)
 
     def _lock(self) -> threading.Lock:
-        """A forked child takes a lock of its own, since nobody there would release one that was held."""
+        """For after the calls that were submitted. A forked child takes a lock of its own, since nobody there
+        would release one that was held."""
+        self._backlog.await_latest()
         process = os.getpid()
         if process not in self._locks:
             self._cut_off |= any(lock.locked() for key, lock in list(self._locks.items()) if key != process)
@@ -122,7 +119,7 @@ class Request:
 
     def _renew(self) -> None:
         self._handle = _core.create_request(self._plan.handle)
-        self._locks = {os.getpid(): self._lock()}
+        self._locks = {os.getpid(): self._locks[os.getpid()]}
         self._cut_off = False
 
     def _whole_handle(self) -> _core.Request:
@@ -132,19 +129,44 @@ class Request:
             self._renew()
         return self._handle
 
-    def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
+    def __call__(self, /, *inputs: Inputs, **named: Value) -> Outputs:
+        return self._perform(
+            [as_tensor(value) for value in self._plan.in_file_order(inputs, named)], _core.run
+        )
+
+    def _perform(self, tensors: list[Binding], run: Runner) -> Outputs:
         plan = self._plan
-        tensors = [as_tensor(value) for value in plan.in_file_order(inputs, named)]
         with self._lock():
             handle = self._whole_handle()
             for index, tensor in enumerate(tensors):
                 _core.set_input(handle, index, *tensor)
             bound = [self._bind_output(index) for index in range(len(plan.outputs))]
-            _core.run(handle)
+            run(handle)
             arrays = [
                 self._copy_output(index) if array is None else array for index, array in enumerate(bound)
             ]
         return Outputs(arrays, plan.output_names, plan.find_output)
+
+    def submit(self, /, *inputs: Inputs, **named: Value) -> Future[Outputs]:
+        """Copies the inputs, and runs the call in the background, after those submitted before it."""
+        tensors = [copied(value) for value in self._plan.in_file_order(inputs, named)]
+        return self._backlog.submit(partial(self._perform, tensors))
+
+    def cancel(self) -> None:
+        """From any thread: stops a run before its next layer. Its call raises CancelledError."""
+        _core.cancel(self._handle)
+
+    def start_profiling(self) -> None:
+        """Times the nodes of later calls, and forgets earlier times."""
+        with self._lock():
+            _core.profile(self._whole_handle(), True)
+
+    def stop_profiling(self) -> Profile:
+        """The mean times of the calls since start_profiling(), or since the input shapes last changed."""
+        with self._lock():
+            profile = read_profile(self._whole_handle())
+            _core.profile(self._handle, False)
+        return profile
 
     def _bind_output(self, index: int) -> Array | None:
         shape = self._plan.known_shapes[index]
@@ -178,7 +200,7 @@ class Request:
             _core.copy_state(self._handle, index, array, TYPES[array.dtype])
         return array
 
-    def set_state(self, name: str, value: ArrayLike | None) -> None:
+    def set_state(self, name: str, value: Value | None) -> None:
         """Copies a value into a state. After None, the next call starts from its initial value."""
         index = self._plan.find_state(name)
         with self._lock():
@@ -245,8 +267,7 @@ class Network:
             spare_weights=spare_weights,
         )
         self.__setstate__(source)
-        for message in self._plan.warnings:
-            warnings.warn(message, NetworkWarning, stacklevel=2)
+        warn(self._plan.warnings)
 
     def __getstate__(self) -> Source:
         return self._plan.source_in_memory()
@@ -256,19 +277,41 @@ class Network:
         self._stream = self.request() if self._plan.is_stateful else None
         self._idle: deque[tuple[int, Request]] = deque()  # each with the number of its latest call
         self._calls = 0
+        self._backlog = Backlog(self._plan.threads)
 
-    def __call__(self, /, *inputs: Inputs, **named: ArrayLike) -> Outputs:
+    def __call__(self, /, *inputs: Inputs, **named: Value) -> Outputs:
         """Takes arrays by position, by keyword or in a dict, and returns new ones. It releases the GIL."""
         if self._stream:
             return self._stream(*inputs, **named)
+        return self._perform(
+            [as_tensor(value) for value in self._plan.in_file_order(inputs, named)], _core.run
+        )
+
+    def _perform(self, tensors: list[Binding], run: Runner) -> Outputs:
         try:
             request = self._idle.pop()[1]
         except IndexError:
             request = self.request()
         try:
-            return request(*inputs, **named)
+            return request._perform(tensors, run)
         finally:
             self._put_back(request)
+
+    def submit(self, /, *inputs: Inputs, **named: Value) -> Future[Outputs]:
+        """Copies the inputs, and runs the call in the background: as many at once as there are threads."""
+        if self._stream:
+            return self._stream.submit(*inputs, **named)
+        tensors = [copied(value) for value in self._plan.in_file_order(inputs, named)]
+        return self._backlog.submit(partial(self._perform, tensors))
+
+    def profile(self, /, *inputs: Inputs, **named: Value) -> Profile:
+        """Times the nodes of one call, after another to warm up. The network's own state is not touched."""
+        request = self.request()
+        request(*inputs, **named)
+        request.reset_state()
+        request.start_profiling()
+        request(*inputs, **named)
+        return request.stop_profiling()
 
     def _put_back(self, request: Request) -> None:
         self._calls += 1
@@ -292,7 +335,7 @@ class Network:
         """A copy of a state's value; None if it has none yet."""
         return (self._stream or self.request()).get_state(name)
 
-    def set_state(self, name: str, value: ArrayLike | None) -> None:
+    def set_state(self, name: str, value: Value | None) -> None:
         """Copies a value into a state. After None, the next call starts from its initial value."""
         (self._stream or self.request()).set_state(name, value)
 

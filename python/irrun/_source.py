@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ctypes
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
 import numpy as np
 
 from . import _core
-from ._errors import ArgumentError
+from ._errors import ArgumentError, NetworkWarning
 
+PathLike = str | os.PathLike[str]
 Shape = Sequence[int | None]
 Precision = Literal["f32", "fast"]
 Value = TypeVar("Value")
@@ -71,18 +73,35 @@ def by_input(network: _core.Network, values: Value | Mapping[str, Value] | None)
     return {} if values is None else {0: values}
 
 
+def locate(file: PathLike | bytes) -> Path | bytes:
+    return bytes(file) if isinstance(file, bytes | bytearray | memoryview) else Path(file).absolute()
+
+
+def warnings_of(network: _core.Network) -> list[str]:
+    messages: list[str] = []
+    while message := _core.warning(network, len(messages)):
+        messages.append(message)
+    return messages
+
+
+def warn(messages: list[str]) -> None:
+    """In the name of the caller's caller."""
+    for message in messages:
+        warnings.warn(message, NetworkWarning, stacklevel=3)
+
+
 @dataclass(frozen=True)
 class Source:
     xml: Path | bytes
     weights: Path | bytes | None
-    threads: int
-    batch: int | None
-    shapes: Shape | Mapping[str, Shape] | None
-    pictures: Pictures | Mapping[str, Pictures] | None
-    expose: tuple[str, ...]
-    extensions: tuple[Path, ...]
-    winograd: bool
-    limits: Limits
+    threads: int = 0
+    batch: int | None = None
+    shapes: Shape | Mapping[str, Shape] | None = None
+    pictures: Pictures | Mapping[str, Pictures] | None = None
+    expose: tuple[str, ...] = ()
+    extensions: tuple[Path, ...] = ()
+    winograd: bool = True
+    limits: Limits = field(default_factory=Limits)
     spare_weights: bool = True  # for pickles that lack it
     precision: Precision = "f32"
     last_position: bool = False
@@ -116,8 +135,7 @@ class Source:
         if self.batch is not None:
             _core.set_batch(network, self.batch)
         for index, shape in by_input(network, self.shapes).items():
-            dims = np.array([-1 if size is None else size for size in shape], np.int64)
-            _core.set_shape(network, index, dims.tobytes())
+            _core.set_shape(network, index, tuple(-1 if size is None else int(size) for size in shape))
         for index, pictures in by_input(network, self.pictures).items():
             pictures._apply(network, index)
         if self.last_position:

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._arrays import DTYPES, TYPES, Array
 from ._errors import ArgumentError, UnsupportedError
-from ._network import Network, PathLike
+from ._network import Network
+from ._source import PathLike
 
 Setting = str | bool | float | Sequence[float]
 CLASSES, DETECTIONS = 1, 2  # of irr_content
