@@ -118,6 +118,13 @@ def test_python(monkeypatch, page):
     assert names["net"].threads == 2
 
 
+def test_the_changed_lines(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec("".join(blocks("docs/from-openvino.md", "python")), names)
+    assert np.array_equal(names["compiled"]()[0], names["result"])
+
+
 def test_c(tmp_path):
     program, *snippets, _ = blocks("docs/c-api.md", "c")
     source = tmp_path / "page.c"
