@@ -37,6 +37,8 @@ find_package(Threads REQUIRED)
 find_package(LibXml2 REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
+find_path(NANOPB_INCLUDE_DIR pb_decode.h PATH_SUFFIXES nanopb REQUIRED)
+find_library(NANOPB_LIBRARY protobuf-nanopb REQUIRED)
 
 include(cmake/library.cmake)
 include(cmake/precompiled.cmake)

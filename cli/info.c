@@ -67,12 +67,18 @@ static void print_metadata(const arguments *args) {
 }
 
 static void print_description(const arguments *args, const description *self) {
-    printf("%s: IR version %d\n", printable(args->network).text, irr_network_ir_version(self->network));
+    const int version = irr_network_ir_version(self->network);
+    if (version)
+        printf("%s: IR version %d\n", printable(args->network).text, version);
+    else
+        printf("%s: ONNX opset %s\n", printable(args->network).text,
+               irr_network_metadata(self->network, "onnx/opset"));
     print_ports(self, "input", get_input);
     print_ports(self, "output", get_output);
     print_metadata(args);
     if (self->weights_missing)
-        puts("missing the .bin file of weights (-w names another; --random-weights needs none)");
+        printf("missing the %s of weights (-w names another; --random-weights needs none)\n",
+               version ? ".bin file" : "external file");
     const char *type;
     for (int i = 0; (type = irr_network_missing_type(self->network, i)); i++)
         printf("missing support for layer type %s\n", printable(type).text);

@@ -22,7 +22,7 @@ endif()
 
 # irrun.pc spells out libxml2's libraries. With Requires.private, users of the shared library would need
 # libxml2's development files, and the C++ runtime that ICU needs could not come last.
-set(private_libraries -lyaml -lxml2)
+set(private_libraries -lprotobuf-nanopb -lyaml -lxml2)
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(xml QUIET libxml-2.0)
@@ -46,7 +46,7 @@ if(top_level)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   list(APPEND on_demand_packages libopenblas0-serial)
   list(JOIN on_demand_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libxml2-dev, libyaml-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libxml2-dev, libyaml-dev, libnanopb-dev")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_STRIP_FILES ON)
   include(CPack)

@@ -3,6 +3,7 @@
 #include "parser/ir/modern.h"
 #include "parser/ir/random_weights.h"
 #include "parser/legacy/format.h"
+#include "parser/onnx/reader.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,6 +11,13 @@
 static bool has_extension(const char *path, const char *extension) {
     const char *dot = path ? strrchr(path, '.') : NULL;
     return dot && irr_same_word(dot, extension);
+}
+
+/* An ONNX file starts with its version, or else its producer: fields 1 and 2 of a protocol buffer. */
+static bool is_onnx(irr_file file, const char *path) {
+    if (has_extension(path, ".onnx"))
+        return !irr_file_is_xml(file);
+    return file.size && (*file.data == 0x08 || *file.data == 0x12) && !has_extension(path, ".bin");
 }
 
 /* Replaces the XML parser's complaint if the file is plainly something else. */
@@ -21,9 +29,6 @@ static irr_status explain_non_xml(irr_file xml, const char *path) {
         return IRR_ERROR_INVALID;
     IRR_REQUIRE(!has_extension(path, ".bin"),
                 "not an IR network: it seems to be the weights; are the .xml and the .bin swapped?");
-    /* An ONNX file starts with its small version number, as field 1 of a protocol buffer. */
-    IRR_REQUIRE(!has_extension(path, ".onnx") && !(head > 2 && xml.data[0] == 8 && xml.data[1] < 32),
-                "not an IR network: it is an ONNX model, which OpenVINO's 'ovc' converts to IR");
     return irr_fail(IRR_ERROR_INVALID, "not an IR network: it is not XML");
 }
 
@@ -93,24 +98,37 @@ static irr_status end(irr_reader *reader, irr_status status, irr_network **netwo
     return status;
 }
 
-static irr_status read_xml_file(irr_reader *reader, irr_region *region) {
-    irr_snapshot *file;
-    IRR_TRY(irr_snapshot_open(reader->network->xml_path, region, &file));
-    const irr_file xml = {irr_snapshot_data(file), (size_t)irr_snapshot_size(file)};
+static irr_status read_xml_file(irr_reader *reader, irr_snapshot *file, irr_file xml) {
+    irr_network *network = reader->network;
+    if (!network->weights_path)
+        IRR_ALLOCATED(network->weights_path = irr_weights_path_beside(&network->region, network->xml_path));
     IRR_TRY(check_size(reader, xml));
     IRR_TRY(irr_snapshot_load(file, xml.data, (int64_t)xml.size));
     return read_root(reader, xml);
 }
 
-static irr_status read_files(irr_reader *reader, const char *xml_path, const char *weights_path) {
+static void free_region(void *region) {
+    irr_region_free(region);
+}
+
+/* An ONNX file holds weights, so the network keeps it. */
+static irr_status read_files(irr_reader *reader, const char *path, const char *weights_path) {
     irr_network *network = reader->network;
-    IRR_ALLOCATED(network->xml_path = irr_region_text(&network->region, xml_path));
-    IRR_ALLOCATED(network->weights_path = weights_path ? irr_region_text(&network->region, weights_path)
-                                                       : irr_weights_path_beside(&network->region, xml_path));
-    irr_region text = {0};
-    const irr_status status = read_xml_file(reader, &text);
-    irr_region_free(&text);
-    IRR_TRY(status);
+    irr_region *region = IRR_NEW(&network->region, irr_region, 1);
+    IRR_ALLOCATED(region && (network->xml_path = irr_region_text(&network->region, path)));
+    if (weights_path)
+        IRR_ALLOCATED(network->weights_path = irr_region_text(&network->region, weights_path));
+    IRR_TRY(irr_region_adopt(&network->region, free_region, region));
+    irr_snapshot *snapshot;
+    IRR_TRY(irr_snapshot_open(path, region, &snapshot));
+    const irr_file file = {irr_snapshot_data(snapshot), (size_t)irr_snapshot_size(snapshot)};
+    IRR_TRY(irr_snapshot_load(snapshot, file.data, irr_min((int64_t)file.size, IRR_SIGNATURE_BYTES)));
+    if (is_onnx(file, path)) {
+        network->snapshot = snapshot;
+        return irr_onnx_read(network, file, (irr_file){"", 0});
+    }
+    IRR_TRY(read_xml_file(reader, snapshot, file));
+    irr_region_free(region);
     return read_tree(reader);
 }
 
@@ -133,6 +151,9 @@ irr_status irr_network_read_memory(const void *xml, size_t xml_size, const void 
         return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_read_memory() was given a NULL pointer");
     irr_reader reader = {.weights.file = {weights ? weights : "", weights_size}};
     IRR_TRY(begin(&reader, options));
-    irr_status status = read_root(&reader, (irr_file){xml, xml_size});
+    const irr_file file = {xml, xml_size};
+    if (is_onnx(file, NULL))
+        return end(&reader, irr_onnx_read(reader.network, file, reader.weights.file), network);
+    irr_status status = read_root(&reader, file);
     return end(&reader, status == IRR_OK ? read_tree(&reader) : status, network);
 }

@@ -38,7 +38,8 @@ static irr_status open_target(const irr_network *network, irr_region *region, ta
     struct stat about;
     const bool exists = stat(file->path, &about) == 0;
     if (exists) {
-        if (is_file(&about, network->xml_path) || is_file(&about, network->weights_path))
+        if (is_file(&about, network->xml_path) || is_file(&about, network->weights_path) ||
+            irr_snapshot_has_file(network->snapshot, file->path))
             return irr_fail(IRR_ERROR_ARGUMENT, "will not overwrite a file that the network was read from");
         if (!S_ISREG(about.st_mode))
             return irr_fail(IRR_ERROR_FILE, "is not a regular file");

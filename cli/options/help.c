@@ -8,7 +8,8 @@ void print_overview(command_table commands, FILE *stream) {
     for (int id = 0; id < COMMAND_COUNT; id++)
         fprintf(stream, "  irrun %-7s %s\n      %s\n", commands[id]->name, commands[id]->synopsis,
                 commands[id]->summary);
-    fputs("\n`irrun NET.xml ...` means run. `irrun COMMAND --help` lists a command's options.\n\nExamples:\n",
+    fputs("\n`irrun NET.xml ...` means run, and NET may be an .onnx file.\n`irrun COMMAND --help` lists a "
+          "command's options.\n\nExamples:\n",
           stream);
     for (int id = 0; id < COMMAND_COUNT; id++)
         fprintf(stream, "%.*s\n", (int)strcspn(commands[id]->examples, "\n"), commands[id]->examples);

@@ -93,7 +93,8 @@ static command_id find_command(command_table commands, const char *word) {
 
 /* A shell pattern after -i gives words without an option in front. */
 static void take_bare_word(arguments *args, const char *word, bool is_last) {
-    if (!args->network && (args->inputs.count == 0 || ends_with(word, ".xml") || is_last))
+    if (!args->network &&
+        (args->inputs.count == 0 || ends_with(word, ".xml") || ends_with(word, ".onnx") || is_last))
         args->network = word;
     else if (args->inputs.count > 0)
         text_list_add(&args->inputs, word);

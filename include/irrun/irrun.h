@@ -199,10 +199,10 @@ typedef struct irr_port_info {
     int64_t min_dims[IRR_MAX_RANK], max_dims[IRR_MAX_RANK];
 } irr_port_info;
 
-/* Reads IR of any version. A NULL `weights_path` means the .bin beside the XML. Large weights are read when
- * they are first needed, so that file stays open. If it is overwritten, the network keeps what it has read,
- * and a call that needs more fails with IRR_ERROR_FILE. Unsupported layers do not fail the read: see
- * irr_network_missing_type(). */
+/* Reads IR of any version, or ONNX. A NULL `weights_path` means the .bin beside the XML, or the external data
+ * that the ONNX file names. Large weights are read when they are first needed, so that file stays open. If it
+ * is overwritten, the network keeps what it has read, and a call that needs more fails with IRR_ERROR_FILE.
+ * Unsupported layers do not fail the read: see irr_network_missing_type(). */
 IRR_API irr_status irr_network_read(const char *xml_path, const char *weights_path,
                                     const irr_options *options, irr_network **network);
 
@@ -211,7 +211,8 @@ IRR_API irr_status irr_network_read_memory(const void *xml, size_t xml_size, con
                                            size_t weights_size, const irr_options *options,
                                            irr_network **network);
 
-/* The size of the weights file as the network found it, and its bytes. The size is 0 if no file was read. */
+/* The size of the weights file as the network found it, and its bytes. The size is 0 if no file was read. For
+ * ONNX they are the model's file and then its external data, as irr_network_read_memory() takes them. */
 IRR_API size_t irr_network_weights_size(const irr_network *network);
 IRR_API irr_status irr_network_copy_weights(const irr_network *network, void *copy, size_t size);
 
@@ -223,7 +224,7 @@ IRR_API irr_status irr_network_write(const irr_network *network, const char *xml
 
 IRR_API void irr_network_free(irr_network *network);
 
-/* The version of the file read; 11 for a network built layer by layer. */
+/* The version of the file read; 0 for ONNX, and 11 for a network built layer by layer. */
 IRR_API int irr_network_ir_version(const irr_network *network);
 
 /* The value at a path such as "model_info/labels" in the network's <rt_info>; NULL if there is none. */

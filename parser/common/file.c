@@ -25,6 +25,7 @@ const char *irr_file_foreign_kind(irr_file file) {
         {0, "<!DOCTYPE html", "a web page"},
         {0, "<!doctype html", "a web page"},
         {4, "TFL3", "a TensorFlow Lite model"},
+        {4, "ORTM", "a model in ONNX Runtime's own format"},
         {0, "PK\x03\x04", "a ZIP archive, such as a PyTorch or Keras model"},
         {0, "\x89HDF", "an HDF5 file, such as a Keras model"},
         {0, "GGUF", "a GGUF model"},

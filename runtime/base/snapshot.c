@@ -21,6 +21,9 @@ struct irr_snapshot {
     struct stat opened;  /* the file at that time */
     atomic_bool *loaded; /* by block; set only after the bytes were found to be the right ones */
     irr_lock lock;       /* for writing to blocks that are not loaded */
+    int64_t used;        /* its share of irr_snapshot_total_size() */
+    int shift;           /* of `data` from the start of a page; not 0 only in a second view of a file */
+    irr_snapshot *next;  /* a view of this file, else the next file */
 };
 
 static irr_status system_error(const char *action, int error) {
@@ -67,8 +70,11 @@ static irr_status verify(const irr_snapshot *self, int error) {
     return error ? system_error("read it", error) : IRR_OK;
 }
 
-static bool contains(const irr_snapshot *self, const void *data) {
-    return self && (uintptr_t)data - (uintptr_t)self->data < (uintptr_t)self->size;
+/* The file or view that has this address, or NULL. */
+static irr_snapshot *holder(const irr_snapshot *self, const void *data) {
+    while (self && (uintptr_t)data - (uintptr_t)self->data >= (uintptr_t)self->size)
+        self = self->next;
+    return (irr_snapshot *)self;
 }
 
 /* The first of blocks [block, past) that is in this state, or `past`. */
@@ -79,7 +85,8 @@ static int64_t find_block(const irr_snapshot *self, int64_t block, int64_t past,
 }
 
 bool irr_snapshot_has_loaded(const irr_snapshot *snapshot, const void *data, int64_t bytes) {
-    if (!contains(snapshot, data) || !bytes)
+    snapshot = holder(snapshot, data);
+    if (!snapshot || !bytes)
         return true;
     const int64_t offset = (const char *)data - snapshot->data, past = irr_ceil_div(offset + bytes, BLOCK);
     IRR_ASSERT(bytes > 0 && offset + bytes <= snapshot->size);
@@ -91,7 +98,7 @@ static irr_status load_blocks(irr_snapshot *self, int64_t block, int64_t past) {
         const int64_t end = find_block(self, block, past, true), offset = block * BLOCK,
                       bytes = irr_min(end * BLOCK, self->size) - offset;
         if (bytes >= IRR_HUGE_PAGE)
-            madvise(self->data + offset, (size_t)bytes, MADV_HUGEPAGE);
+            madvise(self->data - self->shift + offset, (size_t)bytes, MADV_HUGEPAGE);
         IRR_TRY(verify(self, read_fully(self, offset, bytes, self->data + offset)));
         for (; block < end; block++)
             atomic_store_explicit(&self->loaded[block], true, memory_order_release);
@@ -102,6 +109,7 @@ static irr_status load_blocks(irr_snapshot *self, int64_t block, int64_t past) {
 irr_status irr_snapshot_load(irr_snapshot *snapshot, const void *data, int64_t bytes) {
     if (irr_snapshot_has_loaded(snapshot, data, bytes))
         return IRR_OK;
+    snapshot = holder(snapshot, data);
     const int64_t offset = (const char *)data - snapshot->data;
     irr_lock_take(&snapshot->lock); /* a block that a fork left half read is not marked */
     const irr_status status = load_blocks(snapshot, offset / BLOCK, irr_ceil_div(offset + bytes, BLOCK));
@@ -130,6 +138,7 @@ irr_status irr_snapshot_copy(const irr_snapshot *snapshot, irr_job *job, const v
         memcpy(copy, data, (size_t)bytes);
         return IRR_OK;
     }
+    snapshot = holder(snapshot, data);
     copying work = {snapshot, (const char *)data - snapshot->data, copy, 0};
     irr_job_run(job, bytes, COPY_GRAIN, copy_range, &work);
     return verify(snapshot, work.error);
@@ -154,19 +163,19 @@ static bool writes_will_show(const struct stat *about) {
 
 static void release(void *object) {
     const irr_snapshot *self = object;
-    if (self->descriptor >= 0)
+    if (self->descriptor >= 0 && !self->shift)
         close(self->descriptor);
     if (self->data)
-        munmap(self->data, (size_t)self->size);
+        munmap(self->data - self->shift, (size_t)(self->size + self->shift));
 }
 
 static irr_status reserve(irr_snapshot *self, irr_region *region) {
     IRR_ALLOCATED(self->loaded = IRR_NEW(region, atomic_bool, irr_ceil_div(self->size, BLOCK)));
-    void *data = mmap(NULL, (size_t)self->size, PROT_READ | PROT_WRITE,
+    void *data = mmap(NULL, (size_t)(self->size + self->shift), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (data == MAP_FAILED)
         return system_error("make room for it", errno);
-    self->data = data;
+    self->data = (char *)data + self->shift;
     madvise(data, (size_t)self->size, MADV_NOHUGEPAGE); /* or one loaded block would take a huge page */
     return IRR_OK;
 }
@@ -185,7 +194,7 @@ irr_status irr_snapshot_open(const char *path, irr_region *region, irr_snapshot 
                         S_ISDIR(self->opened.st_mode) ? "is a folder" : "is not a regular file");
     char absolute[PATH_MAX];
     IRR_ALLOCATED(self->path = irr_region_text(region, realpath(path, absolute) ? absolute : path));
-    self->size = self->opened.st_size;
+    self->used = self->size = self->opened.st_size;
     if (self->size)
         IRR_TRY(reserve(self, region));
     if (self->size <= SMALL_FILE || !writes_will_show(&self->opened)) {
@@ -203,4 +212,67 @@ const char *irr_snapshot_data(const irr_snapshot *snapshot) {
 
 int64_t irr_snapshot_size(const irr_snapshot *snapshot) {
     return snapshot->size;
+}
+
+void irr_snapshot_join(irr_snapshot *snapshot, irr_snapshot *other, int64_t used) {
+    while (snapshot->next)
+        snapshot = snapshot->next;
+    snapshot->next = other;
+    other->used = used;
+}
+
+int64_t irr_snapshot_total_size(const irr_snapshot *snapshot) {
+    int64_t total = 0;
+    for (; snapshot; snapshot = snapshot->next)
+        total += snapshot->used;
+    return total;
+}
+
+irr_status irr_snapshot_copy_all(const irr_snapshot *snapshot, void *copy) {
+    for (char *next = copy; snapshot; next += snapshot->used, snapshot = snapshot->next)
+        if (snapshot->used)
+            IRR_TRY(irr_snapshot_copy(snapshot, NULL, snapshot->data, snapshot->used, next));
+    return IRR_OK;
+}
+
+bool irr_snapshot_has_file(const irr_snapshot *snapshot, const char *path) {
+    struct stat named;
+    if (stat(path, &named) != 0)
+        return false;
+    while (snapshot && !same_file(&snapshot->opened, &named))
+        snapshot = snapshot->next;
+    return snapshot;
+}
+
+static irr_status add_view(irr_snapshot *file, irr_region *region, int shift) {
+    irr_snapshot *view = IRR_NEW(region, irr_snapshot, 1);
+    IRR_ALLOCATED(view);
+    view->size = file->size;
+    view->descriptor = file->descriptor;
+    view->path = file->path;
+    view->opened = file->opened;
+    view->shift = shift;
+    IRR_TRY(irr_region_adopt(region, release, view));
+    IRR_TRY(reserve(view, region));
+    view->next = file->next;
+    file->next = view;
+    return IRR_OK;
+}
+
+irr_status irr_snapshot_align(irr_snapshot *snapshot, irr_region *region, const void *data, int alignment,
+                              const void **aligned) {
+    const int shift = (int)(-(uintptr_t)data % (uintptr_t)alignment);
+    irr_snapshot *file = holder(snapshot, data);
+    *aligned = shift ? NULL : data;
+    if (!shift || !file || file->descriptor < 0)
+        return IRR_OK;
+    const irr_snapshot *view = file->next;
+    while (view && view->shift && view->shift != shift)
+        view = view->next;
+    if (!view || !view->shift) {
+        IRR_TRY(add_view(file, region, shift));
+        view = file->next;
+    }
+    *aligned = view->data + ((const char *)data - file->data);
+    return IRR_OK;
 }

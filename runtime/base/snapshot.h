@@ -28,4 +28,20 @@ irr_status irr_snapshot_load(irr_snapshot *snapshot, const void *data, int64_t b
 irr_status irr_snapshot_copy(const irr_snapshot *snapshot, irr_job *job, const void *data, int64_t bytes,
                              void *copy);
 
+/* ---- Several files. Only the thread that opened them may add to them. ---- */
+
+/* From now on `snapshot` also serves the addresses of `other`, whose first `used` bytes matter. */
+void irr_snapshot_join(irr_snapshot *snapshot, irr_snapshot *other, int64_t used);
+
+/* The first file, and then what matters of each that has joined it. */
+int64_t irr_snapshot_total_size(const irr_snapshot *snapshot);
+irr_status irr_snapshot_copy_all(const irr_snapshot *snapshot, void *copy);
+
+bool irr_snapshot_has_file(const irr_snapshot *snapshot, const char *path);
+
+/* An aligned address for the bytes at `data`, which may be in a second view of their file, and not loaded
+ * there. NULL if they can only be copied. */
+irr_status irr_snapshot_align(irr_snapshot *snapshot, irr_region *region, const void *data, int alignment,
+                              const void **aligned);
+
 #endif

@@ -61,24 +61,28 @@ irr_status irr_network_blame_weights(const irr_network *network, irr_status stat
 }
 
 size_t irr_network_weights_size(const irr_network *network) {
-    return network && network->snapshot ? (size_t)irr_snapshot_size(network->snapshot) : 0;
+    return network ? (size_t)irr_snapshot_total_size(network->snapshot) : 0;
 }
 
 irr_status irr_network_copy_weights(const irr_network *network, void *copy, size_t size) {
     if (!network || (size && !copy) || size != irr_network_weights_size(network))
         return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_copy_weights: NULL argument, or the wrong size");
-    if (!size)
-        return IRR_OK;
-    const irr_snapshot *file = network->snapshot;
-    return irr_network_blame_weights(
-        network, irr_snapshot_copy(file, NULL, irr_snapshot_data(file), irr_snapshot_size(file), copy));
+    return irr_network_blame_weights(network, irr_snapshot_copy_all(network->snapshot, copy));
+}
+
+/* Recurses on the nesting of bodies, which is limited. */
+static irr_status load_constants(irr_snapshot *snapshot, const irr_graph *graph) {
+    IRR_EACH_NODE (node, graph) {
+        if (node->op == &irr_op_constant)
+            IRR_TRY(irr_snapshot_load(snapshot, node->out[0]->data, irr_bytes(node->out[0])));
+        for (int i = 0; i < node->body_count; i++)
+            IRR_TRY(load_constants(snapshot, node->bodies[i].graph));
+    }
+    return IRR_OK;
 }
 
 irr_status irr_network_load_weights(const irr_network *network) {
-    irr_snapshot *file = network->snapshot;
-    return file ? irr_network_blame_weights(
-                      network, irr_snapshot_load(file, irr_snapshot_data(file), irr_snapshot_size(file)))
-                : IRR_OK;
+    return irr_network_blame_weights(network, load_constants(network->snapshot, network->graph));
 }
 
 /* Recurses on the nesting of bodies, which is limited. */

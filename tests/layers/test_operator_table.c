@@ -1,6 +1,7 @@
-/* docs/operators.md is what the registry and the legacy rules say. With --print, this prints that page. */
+/* docs/operators.md is what the registry and the readers' rules say. With --print, this prints that page. */
 #include "layers/registry.h"
 #include "parser/legacy/format.h"
+#include "parser/onnx/rules/rules.h"
 #include "tests/support/harness.h"
 
 #include <stdio.h>
@@ -52,21 +53,36 @@ static void print_modern_types(FILE *page) {
     }
 }
 
-static void print_legacy_types(FILE *page) {
-    static const char *names[MOST_TYPES];
-    int count = 0;
-    for (const irr_legacy_rule *rule; count < MOST_TYPES && (rule = irr_legacy_rule_at(count));)
-        names[count++] = rule->type;
+static void print_names(FILE *page, const char **names, int count) {
     qsort(names, count, sizeof *names, compare_names);
-    fputs(
-        "\n## IR v2 to v7\n\nThese types, in any letter case, are [lowered](formats.md) to those above.\n\n",
-        page);
     for (int i = 0, column = 0; i < count; i++) {
         column += fprintf(page, "%s%c", names[i], i + 1 < count ? ',' : '.');
         bool full = i + 1 == count || column + strlen(names[i + 1]) + 2 > LINE_WIDTH;
         fputc(full ? '\n' : ' ', page);
         column = full ? 0 : column + 1;
     }
+}
+
+static void print_legacy_types(FILE *page) {
+    static const char *names[MOST_TYPES];
+    int count = 0;
+    for (const irr_legacy_rule *rule; count < MOST_TYPES && (rule = irr_legacy_rule_at(count));)
+        names[count++] = rule->type;
+    fputs(
+        "\n## IR v2 to v7\n\nThese types, in any letter case, are [lowered](formats.md) to those above.\n\n",
+        page);
+    print_names(page, names, count);
+}
+
+static void print_onnx_types(FILE *page, const char *heading, const char *domain) {
+    static const char *names[MOST_TYPES];
+    int count = 0;
+    for (const irr_onnx_rule *const *family = irr_onnx_rules; *family; family++)
+        for (const irr_onnx_rule *rule = *family; rule->type && count < MOST_TYPES; rule++)
+            if (!strncmp(rule->type, domain, strlen(domain)) && !strchr(rule->type + strlen(domain), '.'))
+                names[count++] = rule->type + strlen(domain);
+    fputs(heading, page);
+    print_names(page, names, count);
 }
 
 static void print_page(FILE *page) {
@@ -76,6 +92,8 @@ static void print_page(FILE *page) {
           page);
     print_modern_types(page);
     print_legacy_types(page);
+    print_onnx_types(page, "\n## ONNX\n\nThese are [lowered](onnx.md) too.\n\n", "");
+    print_onnx_types(page, "\nAnd of ONNX Runtime's domain, `com.microsoft`:\n\n", MICROSOFT);
 }
 
 static void the_page_is_up_to_date(void **state) {
