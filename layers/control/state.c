@@ -3,15 +3,9 @@
 #include "runtime/run/variables.h"
 #include <string.h>
 
-typedef struct variable {
-    const char *name;
-    irr_tensor initial; /* without data */
-} variable;
-
-static irr_status read_name(irr_node *node) {
-    IRR_TRY(irr_attr_require(node, "variable_id"));
-    ((variable *)node->params)->name = irr_attr_text(node, "variable_id");
-    return IRR_OK;
+static irr_status read_name(const irr_node *node, irr_variable *variable) {
+    variable->name = irr_attr_text(node, "variable_id");
+    return irr_attr_require(node, "variable_id");
 }
 
 /* Reads a shape such as "1,?,2..8" into `declared`, and into `least` with each axis at its least size. */
@@ -44,52 +38,83 @@ void irr_read_variable_declaration(const irr_node *node, irr_tensor *declared) {
         irr_type_parse(type, &declared->type);
 }
 
-static irr_status infer_read(irr_node *node) {
-    irr_tensor *initial = &((variable *)node->params)->initial, declared = {0};
+irr_status irr_variable_plan(irr_node *node, irr_variable *variable) {
+    irr_tensor *initial = &variable->initial, declared = {0};
     const char *shape = irr_attr_text(node, "variable_shape");
-    IRR_TRY(read_name(node));
+    IRR_TRY(read_name(node, variable));
     if (shape)
         IRR_TRY(parse_shape(shape, &declared, initial));
+    variable->varies = irr_tensor_count(&declared) < 0;
+    if (node->body_count && irr_attr_text(node, IRR_LAZY_ATTRIBUTE))
+        return irr_body_plan_create(node, node->bodies, &variable->body);
     if (node->input_count) {
         *initial = irr_value_tensor(node->in[0]);
-    } else {
-        IRR_REQUIRE(shape, "it has no input, and no attribute variable_shape"); /* empty for a scalar */
-        IRR_TRY(irr_attr_type(node, "variable_type", &initial->type));
-        initial->type = irr_type_computed(initial->type);
+        return IRR_OK;
     }
-    return irr_declare_output(node->out[0], initial, irr_tensor_count(&declared) < 0);
+    IRR_REQUIRE(shape, "it has no input, and no attribute variable_shape"); /* empty for a scalar */
+    IRR_TRY(irr_attr_type(node, "variable_type", &initial->type));
+    initial->type = irr_type_computed(initial->type);
+    return IRR_OK;
+}
+
+irr_status irr_variable_start(const irr_call *call, const irr_variable *variable,
+                              irr_status (*take)(const irr_call *call, const irr_tensor *initial)) {
+    if (!variable->body.program) {
+        irr_tensor initial = variable->initial;
+        initial.data = call->node->input_count ? (void *)call->in[0] : NULL;
+        return take(call, &initial);
+    }
+    irr_body_runner runner = {0};
+    irr_status status = irr_body_enter(&runner, call, call->node->bodies, &variable->body);
+    if (!status)
+        status = irr_body_run(&runner, call, call->node->bodies);
+    if (!status)
+        status = take(call, runner.outputs);
+    irr_body_runner_release(&runner);
+    return status;
+}
+
+static irr_status infer_read(irr_node *node) {
+    irr_variable *self = node->params;
+    const irr_body_plan *body = &self->body;
+    IRR_TRY(irr_variable_plan(node, self));
+    if (body->program)
+        IRR_TRY(irr_program_infer(body->program, node->graph->budget, body->inputs, body->outputs, NULL));
+    const irr_tensor *initial = body->program ? body->outputs : &self->initial;
+    return irr_declare_output(node->out[0], initial, self->varies || initial->rank == IRR_DYNAMIC);
+}
+
+static irr_status deliver(const irr_call *call, const irr_tensor *tensor) {
+    return irr_deliver_output(call, 0, tensor);
 }
 
 static irr_status run_read(const irr_call *call) {
-    const variable *self = call->node->params;
+    const irr_variable *self = call->node->params;
     const irr_tensor *stored = irr_variable_read(call->run, self->name);
-    if (stored) {
-        const irr_status status = irr_deliver_output(call, 0, stored);
-        if (status != IRR_OK)
-            irr_error_prepend("variable '%s'", self->name);
-        return status;
-    }
-    irr_tensor initial = self->initial;
-    initial.data = call->node->input_count ? (void *)call->in[0] : NULL;
-    return irr_deliver_output(call, 0, &initial);
+    if (!stored)
+        return irr_variable_start(call, self, deliver);
+    const irr_status status = deliver(call, stored);
+    if (status != IRR_OK)
+        irr_error_prepend("variable '%s'", self->name);
+    return status;
 }
 
 static irr_status infer_assign(irr_node *node) {
     const irr_value *value = node->in[0];
-    IRR_TRY(read_name(node));
+    IRR_TRY(read_name(node, node->params));
     return node->output_count ? irr_value_set(node->out[0], value->type, value->rank, value->dims) : IRR_OK;
 }
 
 static irr_status run_assign(const irr_call *call) {
     const irr_tensor value = irr_input_tensor(call, 0);
-    IRR_TRY(irr_variable_write(call->run, ((const variable *)call->node->params)->name, &value, value.type));
+    IRR_TRY(irr_variable_write(call->run, ((const irr_variable *)call->node->params)->name, &value, value.type));
     return call->node->output_count ? irr_deliver_output(call, 0, &value) : IRR_OK;
 }
 
 const irr_op irr_state_ops[] = {
     {.type = "ReadValue",
      .max_inputs = 1,
-     .params_size = sizeof(variable),
+     .params_size = sizeof(irr_variable),
      .flags = IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME,
      .infer = infer_read,
      .reference = run_read},
@@ -97,9 +122,16 @@ const irr_op irr_state_ops[] = {
      .min_inputs = 1,
      .max_inputs = 1,
      .min_outputs = -1, /* older files give it none */
-     .params_size = sizeof(variable),
+     .params_size = sizeof(irr_variable),
      .flags = IRR_OP_STATEFUL,
      .infer = infer_assign,
      .reference = run_assign},
     {0},
 };
+
+const irr_op irr_op_lazy_read = {.type = "LazyReadValue",
+                                 .max_inputs = IRR_MANY,
+                                 .params_size = sizeof(irr_variable),
+                                 .flags = IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME,
+                                 .infer = infer_read,
+                                 .reference = run_read};

@@ -1,4 +1,5 @@
 #include "runtime/api/bindings.h"
+#include "runtime/graph/box.h"
 #include <string.h>
 
 irr_status irr_check_binding(const irr_tensor *tensor, const irr_tensor *declared) {
@@ -115,8 +116,9 @@ irr_status irr_check_bindings(const irr_request *request) {
 static irr_status check_input_values(const irr_request *request, int index) {
     const irr_plan *plan = request->plan;
     const irr_value *input = plan->program->source.graph->inputs[index]->out[0];
-    if (input->type != IRR_F64)
-        return irr_check_values(&request->inputs[index], irr_type_computed(input->type));
+    const irr_type type = plan->inputs[index].tensor.type;
+    if (type != IRR_F64)
+        return irr_check_values(&request->inputs[index], irr_type_computed(type));
     return irr_input_keeps_f64(input, IRR_F64, plan->context.dialect)
                ? IRR_OK
                : irr_check_whole_parts(&request->inputs[index]);
@@ -131,11 +133,14 @@ static bool is_copied(const irr_request *request, int index) {
 
 irr_status irr_run_bound(irr_request *request) {
     const irr_plan *plan = request->plan;
-    for (int i = 0; i < plan->input_count; i++)
+    for (int i = 0; i < plan->input_count; i++) {
         IRR_TRY(name_port("input", &plan->inputs[i], check_input_values(request, i)));
+        const bool boxed = irr_attr_text(plan->program->source.graph->inputs[i], IRR_BOXED_ATTRIBUTE);
+        request->passed[i] = boxed ? irr_box_of(&request->inputs[i]) : request->inputs[i];
+    }
     for (int i = 0; i < plan->output_count; i++)
         request->outputs[i] = is_copied(request, i) ? (irr_tensor){0} : request->bound_outputs[i];
-    IRR_TRY(irr_runner_run(request->runner, &request->run, request->inputs, request->outputs));
+    IRR_TRY(irr_runner_run(request->runner, &request->run, request->passed, request->outputs));
     for (int i = 0; i < plan->output_count; i++)
         if (is_copied(request, i)) {
             IRR_TRY(name_port("output", &plan->outputs[i],

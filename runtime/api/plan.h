@@ -25,6 +25,7 @@ struct irr_request {
     irr_runner *runner;
     irr_run run;
     irr_tensor *inputs; /* of dynamic rank until bound */
+    irr_tensor *passed; /* to the runner: those, or boxes of them */
     irr_tensor *bound_outputs, *outputs;
     irr_buffer *fed_back; /* by input: a copy of an output that was bound to it */
     bool bindings_checked, has_outputs;

@@ -7,6 +7,7 @@
 static irr_status equip(irr_request *request) {
     const irr_plan *plan = request->plan;
     IRR_ALLOCATED(request->inputs = IRR_NEW(&request->region, irr_tensor, plan->input_count));
+    IRR_ALLOCATED(request->passed = IRR_NEW(&request->region, irr_tensor, plan->input_count));
     IRR_ALLOCATED(request->bound_outputs = IRR_NEW(&request->region, irr_tensor, plan->output_count));
     IRR_ALLOCATED(request->outputs = IRR_NEW(&request->region, irr_tensor, plan->output_count));
     IRR_ALLOCATED(request->fed_back = IRR_NEW(&request->region, irr_buffer, plan->input_count));

@@ -109,7 +109,8 @@ irr_status irr_cache_from_tensor(const irr_tensor *tensor, bool transposed, irr_
     const irr_status status = irr_cache_extend(cache, dims[2]);
     if (status)
         irr_cache_free(cache);
-    for (int64_t row = 0, rows = irr_tensor_count(tensor) / irr_max(dims[3], 1); !status && row < rows; row++)
+    const int64_t rows = tensor->data && !status ? irr_tensor_count(tensor) / irr_max(dims[3], 1) : 0;
+    for (int64_t row = 0; row < rows; row++)
         irr_cache_store(cache, row / dims[2] / dims[1], row / dims[2] % dims[1], row % dims[2],
                         (const float *)tensor->data + row * dims[3]);
     return status;

@@ -6,6 +6,16 @@ bool irr_parsed_is(const irr_node *node, const char *type) {
     return !strcmp(node->op->type, type) && node->op == irr_find_op(type);
 }
 
+bool irr_parsed_is_light(const irr_node *node) {
+    static const char *const heavy[] = {"MatMul", "Einsum", "Attention", "Convolution", "Sequence", "Cell"};
+    for (int i = 0; i < IRR_LENGTH(heavy); i++)
+        if (strstr(node->op->type, heavy[i]))
+            return false;
+    return node->input_count && node->output_count && !node->body_count &&
+           !(node->op->flags & (IRR_OP_STATEFUL | IRR_OP_SIZED_AT_RUN_TIME | IRR_OP_RANDOM)) &&
+           node->op == irr_find_op(node->op->type);
+}
+
 /* Readers load small constants at once. */
 bool irr_parsed_equals(const irr_value *value, int64_t number) {
     return value->producer->op == &irr_op_constant && irr_type_is_integer(value->type) &&

@@ -7,6 +7,9 @@
 /* Whether a node is the built-in layer of this type. */
 bool irr_parsed_is(const irr_node *node, const char *type);
 
+/* Whether a layer is a built-in one that is cheap enough for its plain loop, and can be folded. */
+bool irr_parsed_is_light(const irr_node *node);
+
 /* Whether a value is a Const that holds this one integer. */
 bool irr_parsed_equals(const irr_value *value, int64_t number);
 
@@ -15,7 +18,7 @@ typedef enum irr_origin {
     IRR_FROM_CONSTANTS,
     IRR_FROM_SHAPES,
     IRR_FROM_DATA,
-    IRR_IN_BOX,  /* see layers/common/box.h */
+    IRR_IN_BOX,  /* see runtime/graph/box.h */
     IRR_IN_CACHE /* a box whose data is an irr_cache */
 } irr_origin;
 
@@ -27,6 +30,7 @@ void irr_mark_origin(const irr_node *node);
  *     ReadValue > [Gather along axis 0] > [Concat with new positions] > Assign */
 typedef struct irr_state_chain {
     irr_node *read, *gather, *concat, *assign;
+    irr_tensor declared;
 } irr_state_chain;
 
 /* Finds the two optional layers between `read` and `assign`. False if anything else lies between them. */

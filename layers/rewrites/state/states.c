@@ -1,6 +1,8 @@
 #include "layers/rewrites/state/states.h"
 #include "layers/control/state.h"
-#include "layers/rewrites/state/parsed.h"
+#include "layers/rewrites/state/boxes.h"
+#include "layers/rewrites/state/caches.h"
+#include "layers/rewrites/state/initial.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,6 +66,8 @@ static void classify(const irr_graph *graph, const mention *group, int count, ir
         return;
     state->kind = chain.concat ? IRR_STATE_GROWING : IRR_STATE_KEPT;
     state->axis = (int)(axis < 0 && state->tensor.rank >= -axis ? axis + state->tensor.rank : axis);
+    chain.declared = irr_value_tensor(chain.read->out[0]);
+    irr_read_variable_declaration(chain.read, &chain.declared);
     *result = chain;
 }
 
@@ -84,5 +88,12 @@ irr_status irr_plan_states(irr_graph *graph, const irr_context *context, int *co
         state->tensor = declared_by(list.at[first].node, context->network);
         classify(graph, list.at + first, past - first, state, &chains[*count]);
     }
-    return IRR_OK;
+    if (irr_options_get(context->options, IRR_OPTION_REFERENCE))
+        return IRR_OK;
+    bool any_cache;
+    irr_graph_sweep(graph);
+    IRR_TRY(irr_make_caches(graph, chains, *count, &any_cache));
+    IRR_TRY(irr_defer_initial_values(graph));
+    irr_graph_sweep(graph);
+    return any_cache ? irr_box_varying_shapes(graph) : IRR_OK;
 }
