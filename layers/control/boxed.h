@@ -4,8 +4,8 @@
 
 #include "runtime/graph/op.h"
 
-/* Runs the shape rule and the plain loop of the layer that IRR_BOXED_TYPE names, anew in each run. Its outputs are
- * boxes, and so are the inputs whose bits are set in IRR_BOXED_INPUTS. */
+/* Runs the shape rule and the plain loop of the layer that IRR_BOXED_TYPE names, anew in each run. Its
+ * outputs are boxes, and so are the inputs whose bits are set in IRR_BOXED_INPUTS. */
 extern const irr_op irr_op_boxed;
 #define IRR_BOXED_TYPE "@boxed_type"
 #define IRR_BOXED_INPUTS "@boxed_inputs"

@@ -107,7 +107,8 @@ static irr_status infer_assign(irr_node *node) {
 
 static irr_status run_assign(const irr_call *call) {
     const irr_tensor value = irr_input_tensor(call, 0);
-    IRR_TRY(irr_variable_write(call->run, ((const irr_variable *)call->node->params)->name, &value, value.type));
+    IRR_TRY(
+        irr_variable_write(call->run, ((const irr_variable *)call->node->params)->name, &value, value.type));
     return call->node->output_count ? irr_deliver_output(call, 0, &value) : IRR_OK;
 }
 

@@ -7,8 +7,8 @@
 /* Overwrites the type and the shape with what variable_type and variable_shape say, if anything valid. */
 void irr_read_variable_declaration(const irr_node *node, irr_tensor *declared);
 
-/* A variable as the layer that reads it knows it. Its initial value is that layer's input, or the one output of
- * a body that a rewrite has given it, or else zeros. */
+/* A variable as the layer that reads it knows it. Its initial value is that layer's input, or the one output
+ * of a body that a rewrite has given it, or else zeros. */
 typedef struct irr_variable {
     const char *name;
     irr_tensor initial; /* without data; not set if there is a body */

@@ -48,7 +48,8 @@ IRR_INLINE void multiply_tile(const product *p, int64_t column, const int rows, 
     }
     IRR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
-        vec_store(p->c[i / vectors] + column + (int64_t)(i % vectors) * VEC_LANES, sums[i / vectors][i % vectors]);
+        vec_store(p->c[i / vectors] + column + (int64_t)(i % vectors) * VEC_LANES,
+                  sums[i / vectors][i % vectors]);
 }
 
 IRR_INLINE void multiply_rows(const product *p, const int rows) {
@@ -77,7 +78,8 @@ static int multiply(const product *p, int rows) {
 /* What the mask adds to the scores from `key` on, of which `left` > 0 exist. */
 IRR_INLINE vec load_mask(const void *mask, irr_paged_mask kind, int64_t key, int64_t left) {
     if (!kind.boolean)
-        return kind.uniform ? vec_splat(*(const float *)mask) : vec_load_upto((const float *)mask + key, left);
+        return kind.uniform ? vec_splat(*(const float *)mask)
+                            : vec_load_upto((const float *)mask + key, left);
     const uint8_t *bytes = (const uint8_t *)mask + (kind.uniform ? 0 : key);
     uint8_t padded[VEC_LANES];
     if (kind.uniform || left < VEC_LANES) {
@@ -175,7 +177,8 @@ IRR_INLINE float weight_of(float score, float shift) {
     return vec_exp2(vec_splat((score - shift) * 1.44269504F))[0];
 }
 
-static void finish(const float *records, int64_t count, int64_t stride, float sink, int64_t depth, float *dst) {
+static void finish(const float *records, int64_t count, int64_t stride, float sink, int64_t depth,
+                   float *dst) {
     const float *past = records + count * stride;
     float shift = sink;
     for (const float *record = records; record < past; record += stride)

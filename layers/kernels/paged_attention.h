@@ -1,5 +1,6 @@
-/* Attention over keys and values that lie in pages, a few pages at a time. Each query has a record of what it has
- * seen so far: its largest score, its sum of weights, and from IRR_PAGED_HEADER on its weighted sum of values. */
+/* Attention over keys and values that lie in pages, a few pages at a time. Each query has a record of what it
+ * has seen so far: its largest score, its sum of weights, and from IRR_PAGED_HEADER on its weighted sum of
+ * values. */
 #ifndef IRR_KERNELS_PAGED_ATTENTION_H
 #define IRR_KERNELS_PAGED_ATTENTION_H
 
@@ -14,7 +15,8 @@ enum {
     IRR_PAGED_SCORE_BYTES = 4 * IRR_PAGED_ROWS * IRR_PAGED_SPAN * IRR_PAGED_KEYS
 };
 
-/* A row of a mask is floats to add, or bytes that are 0 for a hidden key. A uniform one has a single element. */
+/* A row of a mask is floats to add, or bytes that are 0 for a hidden key. A uniform one has a single element.
+ */
 typedef struct irr_paged_mask {
     bool boolean, uniform;
 } irr_paged_mask;
@@ -31,10 +33,10 @@ typedef struct irr_paged_block {
     irr_paged_row row[IRR_PAGED_ROWS];
     irr_paged_mask mask;
     float scale;
-    bool starts;                         /* the records hold junk */
-    int64_t first, count;                /* keys: that of the first page, and how many there are; may be none */
-    int64_t depth, pitch;                /* the pitch is a multiple of 16 */
-    const float *keys[IRR_PAGED_SPAN];   /* each [depth][IRR_PAGED_KEYS] */
+    bool starts;                       /* the records hold junk */
+    int64_t first, count;              /* keys: that of the first page, and how many there are; may be none */
+    int64_t depth, pitch;              /* the pitch is a multiple of 16 */
+    const float *keys[IRR_PAGED_SPAN]; /* each [depth][IRR_PAGED_KEYS] */
     const float *values[IRR_PAGED_SPAN]; /* each [IRR_PAGED_KEYS][pitch] */
     const float *upcoming;               /* a page of keys to prefetch, or NULL */
     float *scores;                       /* IRR_PAGED_SCORE_BYTES of scratch */
@@ -43,10 +45,13 @@ typedef struct irr_paged_block {
 typedef struct irr_paged_kernels {
     void (*attend)(const irr_paged_block *block);
 
-    /* Merges one query's records, `stride` floats apart, in order. With all keys hidden the result is zeros. */
-    void (*finish)(const float *records, int64_t count, int64_t stride, float sink, int64_t depth, float *dst);
+    /* Merges one query's records, `stride` floats apart, in order. With all keys hidden the result is zeros.
+     */
+    void (*finish)(const float *records, int64_t count, int64_t stride, float sink, int64_t depth,
+                   float *dst);
 
-    /* Sets [range[0], range[1]) to cover each of `count` keys whose weight the mask does not bring to zero. */
+    /* Sets [range[0], range[1]) to cover each of `count` keys whose weight the mask does not bring to zero.
+     */
     void (*unmasked)(const void *mask, irr_paged_mask kind, int64_t count, int64_t range[2]);
 } irr_paged_kernels;
 

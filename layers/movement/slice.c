@@ -1,4 +1,5 @@
 /* StridedSlice, Slice, SliceScatter and Reverse: an evenly spaced run of positions along each axis. */
+#include "layers/movement/slice.h"
 #include "layers/common/operands.h"
 #include "layers/common/view.h"
 
@@ -9,6 +10,11 @@ typedef struct slice_params {
     int64_t start[IRR_MAX_RANK], count[IRR_MAX_RANK], step[IRR_MAX_RANK]; /* by axis of the input */
     bool keeps_axes;
 } slice_params;
+
+int64_t irr_slice_start(const irr_node *node, int axis) {
+    const slice_params *params = node->params;
+    return params->keeps_axes && params->step[axis] == 1 ? params->start[axis] : -1;
+}
 
 static void take_all(irr_node *node) {
     slice_params *params = node->params;

@@ -4,28 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-/* The base, if `value` is a power of it with this exponent; else NULL. `value` may be NULL. */
-static irr_value *base_of(const irr_value *value, float exponent) {
-    const irr_node *node = irr_made_by(value, "Power");
-    if (node)
-        return irr_scalar_value(node->in[1]) == exponent ? node->in[0] : NULL;
-    if (exponent == 0.5F && (node = irr_made_by(value, "Sqrt")))
-        return node->in[0];
-    if (exponent == 2 && (node = irr_made_by(value, "Multiply")))
-        return node->in[0] == node->in[1] ? node->in[0] : NULL;
-    if (exponent == -1 && (node = irr_made_by(value, "Divide")))
-        return irr_scalar_value(node->in[0]) == 1 ? node->in[1] : NULL;
-    return NULL;
-}
-
-/* The axes that a mean takes away, provided that it keeps the rank; else 0. */
-static unsigned axes_of_mean(const irr_node *mean) {
-    unsigned axes = 0;
-    for (int axis = 0; mean && mean->out[0]->rank == mean->in[0]->rank && axis < mean->in[0]->rank; axis++)
-        axes |= (unsigned)(mean->in[0]->dims[axis] != mean->out[0]->dims[axis]) << axis;
-    return axes;
-}
-
 /* The ReduceMean, if `value` is a tensor less its mean. Converters also write x + -1 * mean. */
 static const irr_node *centring_mean(const irr_value *value) {
     const irr_node *difference = irr_made_by(value, "Subtract"), *sum = irr_made_by(value, "Add");
@@ -39,13 +17,13 @@ static const irr_node *centring_mean(const irr_value *value) {
 /* Replaces `node` if it is `centred` over the root of `padded`, and that is the variance plus a constant. */
 static irr_status standardize(irr_node *node, const irr_value *centred, const irr_value *padded) {
     const irr_node *mean = centring_mean(centred), *sum = irr_made_by(padded, "Add");
-    if (!axes_of_mean(mean) || !sum || centred->type != IRR_F32 || !irr_same_shape(centred, node->out[0]))
+    if (!irr_axes_of_mean(mean) || !sum || centred->type != IRR_F32 || !irr_same_shape(centred, node->out[0]))
         return IRR_OK;
     const bool eps_first = sum->in[0]->constant;
     const float eps = irr_scalar_value(sum->in[!eps_first]);
     const irr_node *variance = irr_made_by(sum->in[eps_first], "ReduceMean");
-    if (isnan(eps) || axes_of_mean(variance) != axes_of_mean(mean) ||
-        centring_mean(base_of(variance->in[0], 2)) != mean)
+    if (isnan(eps) || irr_axes_of_mean(variance) != irr_axes_of_mean(mean) ||
+        centring_mean(irr_base_of(variance->in[0], 2)) != mean)
         return IRR_OK;
     irr_node *mvn;
     IRR_TRY(irr_graph_add(node->graph, node, irr_find_op("MVN"), node->name, 2, mean->in, 1, &mvn));
@@ -58,10 +36,10 @@ static irr_status standardize(irr_node *node, const irr_value *centred, const ir
 
 irr_status irr_rewrite_standardization(irr_node *node) {
     if (irr_node_is(node, "Divide"))
-        return standardize(node, node->in[0], base_of(node->in[1], 0.5F));
+        return standardize(node, node->in[0], irr_base_of(node->in[1], 0.5F));
     for (int port = 0; irr_node_is(node, "Multiply") && port < 2; port++) {
-        const irr_value *padded = base_of(node->in[port], -0.5F);
-        if (padded || (padded = base_of(base_of(node->in[port], -1), 0.5F)))
+        const irr_value *padded = irr_base_of(node->in[port], -0.5F);
+        if (padded || (padded = irr_base_of(irr_base_of(node->in[port], -1), 0.5F)))
             return standardize(node, node->in[!port], padded);
     }
     return IRR_OK;

@@ -23,6 +23,26 @@ float irr_scalar_value(irr_value *value) {
     return is_scalar && irr_constant_float(value, &result) == IRR_OK ? result : NAN;
 }
 
+irr_value *irr_base_of(const irr_value *value, float exponent) {
+    const irr_node *node = irr_made_by(value, "Power");
+    if (node)
+        return irr_scalar_value(node->in[1]) == exponent ? node->in[0] : NULL;
+    if (exponent == 0.5F && (node = irr_made_by(value, "Sqrt")))
+        return node->in[0];
+    if (exponent == 2 && (node = irr_made_by(value, "Multiply")))
+        return node->in[0] == node->in[1] ? node->in[0] : NULL;
+    if (exponent == -1 && (node = irr_made_by(value, "Divide")))
+        return irr_scalar_value(node->in[0]) == 1 ? node->in[1] : NULL;
+    return NULL;
+}
+
+unsigned irr_axes_of_mean(const irr_node *mean) {
+    unsigned axes = 0;
+    for (int axis = 0; mean && mean->out[0]->rank == mean->in[0]->rank && axis < mean->in[0]->rank; axis++)
+        axes |= (unsigned)(mean->in[0]->dims[axis] != mean->out[0]->dims[axis]) << axis;
+    return axes;
+}
+
 irr_status irr_insert_layer(irr_node *before, const char *type, const char *const *attributes,
                             int input_count, irr_value *const *inputs, irr_value **result) {
     irr_emitter emitter = irr_emitter_before(before);

@@ -16,6 +16,12 @@ bool irr_broadcasts_from_the_end(const irr_node *node);
 /* The value of a constant with one f32 element; NaN for any other tensor. */
 float irr_scalar_value(irr_value *value);
 
+/* The base, if `value` is a power of it with this exponent; else NULL. `value` may be NULL. */
+irr_value *irr_base_of(const irr_value *value, float exponent);
+
+/* The axes that a mean takes away, provided that it keeps the rank; else 0. `mean` may be NULL. */
+unsigned irr_axes_of_mean(const irr_node *mean);
+
 /* The input of a node with two that is not `value`. */
 static inline irr_value *irr_other_input(const irr_node *node, const irr_value *value) {
     return node->in[node->in[0] == value];

@@ -1,5 +1,6 @@
-/* The queries of all the heads that share a head of the caches are the rows of one product. A task is a block of
- * those rows and a segment of the pages. Keys are cut into segments only where there would be few tasks. */
+/* The queries of all the heads that share a head of the caches are the rows of one product. A task is a block
+ * of those rows and a segment of the pages. Keys are cut into segments only where there would be few tasks.
+ */
 #include "layers/sequence/cached_attention.h"
 #include "layers/common/operands.h"
 #include "layers/kernels/paged_attention.h"
@@ -78,13 +79,14 @@ static irr_status bind_caches(job *work) {
     const irr_tensor *key = call->in[IRR_ATTENTION_KEY], *value = call->in[IRR_ATTENTION_VALUE];
     const irr_cache *keys = work->keys = key->data, *values = work->values = value->data;
     const irr_value *query = call->node->in[IRR_ATTENTION_QUERY];
-    IRR_REQUIRE(keys->batch == values->batch && keys->heads == values->heads && keys->length == values->length &&
-                    keys->depth == query->dims[3] && values->depth == call->node->out[0]->dims[3] &&
+    IRR_REQUIRE(keys->batch == values->batch && keys->heads == values->heads &&
+                    keys->length == values->length && keys->depth == query->dims[3] &&
+                    values->depth == call->node->out[0]->dims[3] &&
                     (keys->batch == query->dims[0] || keys->batch == 1) && keys->heads > 0 &&
                     (work->self->grouped ? work->heads % keys->heads == 0
                                          : keys->heads == work->heads || keys->heads == 1),
-                "query %s, key %s and value %s do not fit together", IRR_SHAPE_TEXT(query), IRR_SHAPE_TEXT(key),
-                IRR_SHAPE_TEXT(value));
+                "query %s, key %s and value %s do not fit together", IRR_SHAPE_TEXT(query),
+                IRR_SHAPE_TEXT(key), IRR_SHAPE_TEXT(value));
     work->group = work->heads / keys->heads;
     work->pages = irr_ceil_div(keys->length, IRR_CACHE_PAGE);
     return IRR_OK;
@@ -96,11 +98,13 @@ static irr_status bind_mask_and_sink(job *work) {
     if (work->self->masked) {
         const irr_tensor mask = work->self->boxed_mask ? *(const irr_tensor *)call->in[IRR_ATTENTION_MASK]
                                                        : operand(call, IRR_ATTENTION_MASK);
-        IRR_REQUIRE(mask.type == IRR_F32 || mask.type == IRR_BOOL, "the mask is %s", irr_type_name(mask.type));
+        IRR_REQUIRE(mask.type == IRR_F32 || mask.type == IRR_BOOL, "the mask is %s",
+                    irr_type_name(mask.type));
         IRR_REQUIRE(spread_over(&mask, dims, work->keys->length, &work->mask),
                     "the mask %s does not broadcast to %lld queries and %lld keys", IRR_SHAPE_TEXT(&mask),
                     (long long)work->queries, (long long)work->keys->length);
-        work->mask_kind = (irr_paged_mask){.boolean = mask.type == IRR_BOOL, .uniform = !work->mask.strides[3]};
+        work->mask_kind =
+            (irr_paged_mask){.boolean = mask.type == IRR_BOOL, .uniform = !work->mask.strides[3]};
     }
     if (call->node->input_count > IRR_ATTENTION_SINK) {
         const irr_tensor sink = operand(call, IRR_ATTENTION_SINK);
@@ -151,8 +155,10 @@ static void skip_hidden_pages(const job *work, const irr_paged_block *block, int
     *past = irr_min(*past, irr_ceil_div(high, IRR_CACHE_PAGE));
 }
 
-static void attend_pages(const job *work, irr_paged_block *block, int64_t product, int64_t page, int64_t past) {
-    const int64_t item = work->keys->batch == 1 ? 0 : product / work->keys->heads, head = product % work->keys->heads;
+static void attend_pages(const job *work, irr_paged_block *block, int64_t product, int64_t page,
+                         int64_t past) {
+    const int64_t item = work->keys->batch == 1 ? 0 : product / work->keys->heads,
+                  head = product % work->keys->heads;
     block->starts = true;
     do {
         const int64_t count = irr_clamp(past - page, 0, IRR_PAGED_SPAN);
@@ -171,7 +177,8 @@ static void attend_pages(const job *work, irr_paged_block *block, int64_t produc
 
 static void run_task(const job *work, int64_t task, char *scratch) {
     const int64_t segment = task % work->segments, product = task / work->segments / work->blocks;
-    const int64_t first_row = task / work->segments % work->blocks * IRR_PAGED_ROWS, record = work->self->record;
+    const int64_t first_row = task / work->segments % work->blocks * IRR_PAGED_ROWS,
+                  record = work->self->record;
     irr_paged_block block;
     place places[IRR_PAGED_ROWS];
     block.rows = (int)irr_min(IRR_PAGED_ROWS, work->queries * work->group - first_row);
@@ -186,10 +193,12 @@ static void run_task(const job *work, int64_t task, char *scratch) {
             .query = (const float *)work->call->in[IRR_ATTENTION_QUERY] + at.index * block.depth,
             .mask = row_of(&work->mask, at),
             .visible = irr_min(work->self->causal ? at.query + 1 : INT64_MAX, work->keys->length),
-            .record = work->segments > 1 ? (float *)work->call->work + (at.index * work->segments + segment) * record
-                                         : (float *)(scratch + IRR_PAGED_SCORE_BYTES) + i * record};
+            .record = work->segments > 1
+                          ? (float *)work->call->work + (at.index * work->segments + segment) * record
+                          : (float *)(scratch + IRR_PAGED_SCORE_BYTES) + i * record};
     }
-    int64_t first = work->pages * segment / work->segments, past = work->pages * (segment + 1) / work->segments;
+    int64_t first = work->pages * segment / work->segments,
+            past = work->pages * (segment + 1) / work->segments;
     skip_hidden_pages(work, &block, &first, &past);
     attend_pages(work, &block, product, first, past);
     for (int i = 0; work->segments == 1 && i < block.rows; i++)
@@ -207,8 +216,9 @@ static irr_status run(const irr_call *call) {
     job work = {.call = call,
                 .self = node->params,
                 .kernels = IRR_KERNELS_FOR(irr_paged_kernels, irr_node_features(node)),
-                .scale = node->input_count > IRR_ATTENTION_SCALE ? *(const float *)call->in[IRR_ATTENTION_SCALE]
-                                                                 : 1 / sqrtf((float)irr_max(dims[3], 1)),
+                .scale = node->input_count > IRR_ATTENTION_SCALE
+                             ? *(const float *)call->in[IRR_ATTENTION_SCALE]
+                             : 1 / sqrtf((float)irr_max(dims[3], 1)),
                 .heads = dims[1],
                 .queries = dims[2]};
     IRR_TRY(bind_caches(&work));
@@ -216,8 +226,10 @@ static irr_status run(const irr_call *call) {
     const int64_t products = dims[0] * work.keys->heads, rows = work.queries * work.group;
     work.blocks = irr_ceil_div(rows, IRR_PAGED_ROWS);
     work.segments = irr_max(irr_min(irr_ceil_div(ENOUGH_TASKS, products * work.blocks), work.pages), 1);
-    const double floats = (double)work.keys->length * (double)(dims[3] + work.values->depth) / (double)work.segments;
-    const irr_work task = {.multiply_adds = floats * (double)irr_min(rows, IRR_PAGED_ROWS) / irr_node_lanes(node),
+    const double floats =
+        (double)work.keys->length * (double)(dims[3] + work.values->depth) / (double)work.segments;
+    const irr_work task = {.multiply_adds =
+                               floats * (double)irr_min(rows, IRR_PAGED_ROWS) / irr_node_lanes(node),
                            .weight_bytes = floats * sizeof(float),
                            .calls = 1};
     irr_parallel(call, products * work.blocks * work.segments, irr_cycles(node, task), run_tasks, &work);

@@ -39,7 +39,8 @@ void irr_cache_store(const irr_cache *cache, int64_t item, int64_t head, int64_t
 void irr_cache_cut(irr_cache *cache, int64_t length);
 void irr_cache_free(irr_cache *cache);
 
-/* From and to a plain f32 tensor of rank 4; zeros if it has no data. After a failure there is nothing to free. */
+/* From and to a plain f32 tensor of rank 4; zeros if it has no data. After a failure there is nothing to
+ * free. */
 irr_status irr_cache_from_tensor(const irr_tensor *tensor, bool transposed, irr_budget *budget,
                                  irr_cache *cache);
 void irr_cache_to_tensor(const irr_cache *cache, float *data);

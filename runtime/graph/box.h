@@ -1,12 +1,12 @@
-/* A box stands for a tensor whose shape changes from run to run, such as a mask that grows with a state. To the
- * planner it is a few bytes, which hold an irr_tensor, so its shape is no part of a compiled form. */
+/* A box stands for a tensor whose shape changes from run to run, such as a mask that grows with a state. To
+ * the planner it is a few bytes, which hold an irr_tensor, so its shape is no part of a compiled form. */
 #ifndef IRR_RUNTIME_BOX_H
 #define IRR_RUNTIME_BOX_H
 
 #include "runtime/graph/graph.h"
 
-/* An Input with this attribute gets a box of what the caller has bound, in any type and layout. All other boxes
- * hold plain tensors, which stay valid until the run ends. */
+/* An Input with this attribute gets a box of what the caller has bound, in any type and layout. All other
+ * boxes hold plain tensors, which stay valid until the run ends. */
 #define IRR_BOXED_ATTRIBUTE "@boxed"
 
 static inline irr_tensor irr_box_of(const irr_tensor *tensor) {

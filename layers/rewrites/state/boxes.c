@@ -12,7 +12,8 @@ static bool is_mask(const irr_node *node, int port) {
 /* Whether the contents lead to a mask through light layers. node->index holds that for the later nodes. */
 static bool feeds_mask(const irr_value *value) {
     for (const irr_use *use = value->uses; use; use = use->next)
-        if (is_mask(use->node, use->port) || (use->node->index && !(use->node->op->flags & IRR_OP_READS_SHAPES)))
+        if (is_mask(use->node, use->port) ||
+            (use->node->index && !(use->node->op->flags & IRR_OP_READS_SHAPES)))
             return true;
     return false;
 }
@@ -27,7 +28,8 @@ static bool is_data_read(const irr_value *value) {
 /* Adds a layer right after a value's producer. */
 static irr_status add_after(irr_value *value, const irr_op *op, irr_value **result) {
     irr_node *node;
-    IRR_TRY(irr_graph_add(value->producer->graph, value->producer->next, op, value->label, 1, &value, 1, &node));
+    IRR_TRY(
+        irr_graph_add(value->producer->graph, value->producer->next, op, value->label, 1, &value, 1, &node));
     *result = node->out[0];
     (*result)->type = irr_type_computed(value->type);
     return irr_attr_set(node, IRR_BOXED_TYPE, irr_type_name((*result)->type));
@@ -36,7 +38,8 @@ static irr_status add_after(irr_value *value, const irr_op *op, irr_value **resu
 static irr_status box_input(irr_node *input) {
     irr_value *value = input->out[0], *received;
     const irr_tensor declared = irr_value_tensor(value);
-    if (irr_tensor_count(&declared) >= 0 || value->type == IRR_F64 || (is_data_read(value) && !feeds_mask(value)))
+    if (irr_tensor_count(&declared) >= 0 || value->type == IRR_F64 ||
+        (is_data_read(value) && !feeds_mask(value)))
         return IRR_OK;
     IRR_TRY(add_after(value, &irr_op_receive, &received));
     irr_value_replace_uses(value, received);
@@ -88,7 +91,8 @@ static irr_status unbox(irr_node *reader, int port) {
 static irr_status unbox_inputs(irr_node *node) {
     for (int port = 0; port < node->input_count; port++)
         if (node->in[port]->mark == IRR_IN_BOX)
-            IRR_TRY(is_mask(node, port) ? irr_attr_set(node, IRR_ATTENTION_BOXED_MASK, "true") : unbox(node, port));
+            IRR_TRY(is_mask(node, port) ? irr_attr_set(node, IRR_ATTENTION_BOXED_MASK, "true")
+                                        : unbox(node, port));
     return IRR_OK;
 }
 

@@ -18,7 +18,8 @@ static bool is_attention(const irr_node *node) {
            node->output_count == 1 && (node->in[0]->rank == RANK || node->in[0]->rank == IRR_DYNAMIC);
 }
 
-/* Grouped queries repeat each head: Unsqueeze, Broadcast and Reshape. Gives what is repeated, else `value`. */
+/* Grouped queries repeat each head: Unsqueeze, Broadcast and Reshape. Gives what is repeated, else `value`.
+ */
 static irr_value *before_repeat(irr_value *value) {
     static const char *const types[REPEAT_STEPS] = {"Reshape", "Broadcast", "Unsqueeze"};
     irr_value *source = value;
@@ -48,14 +49,16 @@ static bool only_leads_to(const irr_value *value, const irr_node *next) {
     return true;
 }
 
-/* Whether all that reads `value`, which is `steps` into a repeat, is attention at one port or reads the shape. */
+/* Whether all that reads `value`, which is `steps` into a repeat, is attention at one port or reads the
+ * shape. */
 static bool is_attended(const irr_state_chain *chain, const irr_value *value, int steps, int *port) {
     const bool whole = !steps || (steps == REPEAT_STEPS && before_repeat((irr_value *)value) != value);
     for (const irr_use *use = value->uses; use; use = use->next) {
         const irr_node *node = use->node;
         if (steps ? whole && reads_length(node) : node == chain->assign || irr_parsed_is(node, "ShapeOf"))
             continue;
-        if (whole && is_attention(node) && (use->port == IRR_ATTENTION_KEY || use->port == IRR_ATTENTION_VALUE)) {
+        if (whole && is_attention(node) &&
+            (use->port == IRR_ATTENTION_KEY || use->port == IRR_ATTENTION_VALUE)) {
             if (*port && *port != use->port)
                 return false;
             *port = use->port;
@@ -71,11 +74,12 @@ static int attended_port(const irr_state_chain *chain) {
     int64_t axis = LENGTH_AXIS;
     int port = 0;
     if (!chain->read || chain->declared.rank != RANK || chain->declared.type != IRR_F32 ||
-        chain->declared.dims[DEPTH_AXIS] <= 0 || (chain->concat && irr_attr_int(chain->concat, "axis", &axis)) ||
-        (axis != LENGTH_AXIS && axis != LENGTH_AXIS - RANK) ||
-        (chain->assign->output_count && chain->assign->out[0]->use_count))
+        chain->declared.dims[DEPTH_AXIS] <= 0 ||
+        (chain->concat && irr_attr_int(chain->concat, "axis", &axis)) ||
+        (axis != LENGTH_AXIS && axis != LENGTH_AXIS - RANK) || chain->assign->output_count > 1)
         return 0;
-    for (const irr_node *node = final_value(chain)->producer; node != chain->read; node = node->in[0]->producer)
+    for (const irr_node *node = final_value(chain)->producer; node != chain->read;
+         node = node->in[0]->producer)
         if (node->output_count != 1 || !only_leads_to(node->in[0], node))
             return 0;
     return is_attended(chain, final_value(chain), 0, &port) ? port : 0;
@@ -135,13 +139,16 @@ static irr_status convert_chain(const candidate *self) {
     if (chain->concat)
         convert_layer(chain->concat, &irr_op_append_to_cache);
     irr_graph_remove(chain->assign);
-    return irr_attr_set(chain->read, IRR_CACHE_TRANSPOSED, self->port == IRR_ATTENTION_KEY ? "true" : "false");
+    return irr_attr_set(chain->read, IRR_CACHE_TRANSPOSED,
+                        self->port == IRR_ATTENTION_KEY ? "true" : "false");
 }
 
 irr_status irr_make_caches(irr_graph *graph, const irr_state_chain *chains, int count, bool *any) {
     candidate *candidates = IRR_NEW(graph->region, candidate, count);
     IRR_ALLOCATED(candidates);
     for (int i = 0; i < count; i++) {
+        if (chains[i].assign && chains[i].assign->output_count == 1)
+            irr_value_replace_uses(chains[i].assign->out[0], final_value(&chains[i]));
         candidates[i] = (candidate){&chains[i], attended_port(&chains[i])};
         if (candidates[i].port)
             final_value(&chains[i])->mark = i + 1;
@@ -150,7 +157,8 @@ irr_status irr_make_caches(irr_graph *graph, const irr_state_chain *chains, int 
         continue;
     *any = false;
     IRR_EACH_NODE (node, graph) {
-        const candidate *values = is_attention(node) ? candidate_at(node, IRR_ATTENTION_VALUE, candidates) : NULL;
+        const candidate *values =
+            is_attention(node) ? candidate_at(node, IRR_ATTENTION_VALUE, candidates) : NULL;
         if (values)
             IRR_TRY(convert_attention(node, values));
         *any |= values != NULL;

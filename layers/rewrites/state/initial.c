@@ -54,7 +54,8 @@ static irr_node *mark_body(irr_node *read, int body) {
 static irr_status pass_in(irr_node *read, irr_body *body, irr_value *value, irr_value **copy) {
     const int port = body->input_count++;
     const irr_tensor declared = irr_value_tensor(value);
-    IRR_ALLOCATED(body->inputs = irr_region_grow(read->graph->region, body->inputs, port, sizeof(irr_port_map)));
+    IRR_ALLOCATED(body->inputs =
+                      irr_region_grow(read->graph->region, body->inputs, port, sizeof(irr_port_map)));
     body->inputs[port] = (irr_port_map){.outer = port, .inner = port};
     IRR_TRY(irr_graph_add_input(body->graph, value->label, &declared, copy));
     return irr_node_append_input(read, value);
@@ -90,7 +91,8 @@ irr_status irr_defer_initial_values(irr_graph *graph) {
     find_constant_needs(graph);
     int bodies = 0;
     IRR_EACH_NODE (node, graph) {
-        const bool computed = reads_variable(node) && node->output_count == 1 && node->in[0]->mark == IRR_FROM_DATA;
+        const bool computed =
+            reads_variable(node) && node->output_count == 1 && node->in[0]->mark == IRR_FROM_DATA;
         const irr_node *first = computed ? mark_body(node, ++bodies) : NULL;
         if (!first)
             continue;

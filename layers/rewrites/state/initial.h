@@ -1,4 +1,5 @@
-/* Moves the layers that only compute a variable's initial value into a body, which runs if it has no value. */
+/* Moves the layers that only compute a variable's initial value into a body, which runs if it has no value.
+ */
 #ifndef IRR_LAYERS_INITIAL_H
 #define IRR_LAYERS_INITIAL_H
 

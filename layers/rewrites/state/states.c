@@ -1,5 +1,6 @@
 #include "layers/rewrites/state/states.h"
 #include "layers/control/state.h"
+#include "layers/product/compressed/projection.h"
 #include "layers/rewrites/state/boxes.h"
 #include "layers/rewrites/state/caches.h"
 #include "layers/rewrites/state/initial.h"
@@ -95,5 +96,8 @@ irr_status irr_plan_states(irr_graph *graph, const irr_context *context, int *co
     IRR_TRY(irr_make_caches(graph, chains, *count, &any_cache));
     IRR_TRY(irr_defer_initial_values(graph));
     irr_graph_sweep(graph);
+    IRR_EACH_NODE (node, graph)
+        if (any_cache && irr_parsed_is(node, "MatMul"))
+            IRR_TRY(irr_attr_set(node, IRR_STREAMED_ATTRIBUTE, "true"));
     return any_cache ? irr_box_varying_shapes(graph) : IRR_OK;
 }
