@@ -104,12 +104,11 @@ static void compare_and_replace(const char *layer, irr_id id, const irr_tensor *
     tuned->data = NULL;
 }
 
-/* Where such a layer is fused into another, a value on the edge of a step may fall on either side. */
-static bool has_steps(const irr_report *reference, const char *layer) {
-    static const char *const types[] = {"FakeQuantize", "Floor", "Ceiling", "Round", "Sign"};
+/* `types` ends with NULL. */
+static bool is_among(const irr_report *reference, const char *layer, const char *const *types) {
     for (int i = 0; i < irr_report_node_count(reference); i++) {
         const irr_node_info *node = irr_report_node(reference, i);
-        for (int k = 0; strcmp(node->name, layer) == 0 && k < COUNT_OF(types); k++)
+        for (int k = 0; strcmp(node->name, layer) == 0 && types[k]; k++)
             if (strcmp(node->type, types[k]) == 0)
                 return true;
     }
@@ -117,10 +116,13 @@ static bool has_steps(const irr_report *reference, const char *layer) {
 }
 
 static bool passes(const comparison *result, const irr_report *reference) {
+    /* Where such a layer is fused into another, a value on the edge of a step may fall on either side. */
+    static const char *const with_steps[] = {"FakeQuantize", "Floor", "Ceiling", "Round", "Sign", NULL};
+    static const char *const by_chance[] = {"RandomUniform", "Multinomial", NULL};
     return result->same_shape && result->not_finite == 0 &&
-           (result->differing == 0 ||
+           (result->differing == 0 || is_among(reference, result->layer, by_chance) ||
             ((double)result->differing <= ceil(MOST_FLIPPED_SHARE * (double)result->count) &&
-             has_steps(reference, result->layer)));
+             is_among(reference, result->layer, with_steps)));
 }
 
 static void explain(const char *subject, const checker *self, const comparison *failure) {

@@ -66,10 +66,25 @@ def detr(name: str):
     return transformers.DetrForObjectDetection.from_pretrained(name, use_pretrained_backbone=False)
 
 
+def speech(length: int) -> Inputs:
+    """Phonemes, and scales that turn the noise off."""
+    return {
+        "input": np.random.default_rng(length).integers(1, 100, (1, length)),
+        "input_lengths": np.array([length]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
+def piper_voice(name: str) -> str:
+    import huggingface_hub
+
+    return huggingface_hub.hf_hub_download(name, "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+
+
 @dataclass
 class Model:
     name: str
-    load: Callable
+    load: Callable  # gives a PyTorch module, or the path of an ONNX file
     cases: list[Inputs]  # the first is also the example for the conversion
 
 
@@ -91,17 +106,23 @@ MODELS = [
     ),
     Model("facebook/detr-resnet-50", detr, [noise("pixel_values", 1, 3, 480, 640)]),
     Model("timm/resnet50.a1_in1k", from_timm, [noise("x", 1, 3, 224, 224)]),
+    Model("rhasspy/piper-voices", piper_voice, [speech(n) for n in (9, 60)]),
 ]
 
 
 def convert(model: Model, cache: Path) -> Path:
     path = cache / (model.name.split("/")[1] + ".xml")
     if not path.exists():
-        import torch
-
-        example = {name: torch.from_numpy(array) for name, array in model.cases[0].items()}
+        source = model.load(model.name)
         cache.mkdir(parents=True, exist_ok=True)
-        ov.save_model(ov.convert_model(model.load(model.name).eval(), example_input=example), path)
+        if isinstance(source, str):
+            converted = ov.convert_model(source)
+        else:
+            import torch
+
+            example = {name: torch.from_numpy(array) for name, array in model.cases[0].items()}
+            converted = ov.convert_model(source.eval(), example_input=example)
+        ov.save_model(converted, path)
     return path
 
 

@@ -128,6 +128,16 @@ def test_check_passes_and_names_the_layer_that_differs(tmp_path):
     assert "layer 'relu' differs first" in refusal("check", network, "--tolerance", 1e-12)
 
 
+def test_check_gives_both_plans_the_same_noise(tmp_path):
+    graph = tiny.Graph()
+    operands = [graph.constant(array) for array in (np.int64([99]), np.float32(0), np.float32(1))]
+    noise = graph.layer("RandomUniform", "noise", *operands, result=((99,), "f32"), version="opset8")
+    y = graph.layer("Exp", "y", graph.layer("Add", "sum", graph.input("x", (99,)), noise))
+    network = graph.save(tmp_path / "net.xml", y)
+    assert as_json("check", network)["error"] < 1e-6
+    assert "layer 'y' differs first" in refusal("check", network, "--tolerance", 1e-12)
+
+
 def test_check_names_the_first_layer_that_is_not_finite(tmp_path):
     graph = tiny.Graph()
     logarithm = graph.layer("Log", "logarithm", graph.input("x", (1, 4)))
