@@ -11,7 +11,7 @@ static irr_status infer_inverse_erf(irr_node *node) {
 
 /* Newton's method on log erfc, which is concave, so that it converges from anywhere. */
 static float inverse_erf(float x) {
-    const double rest = 1 - fabs(x), slope_at_zero = 1.1283791670955126;
+    const double rest = 1 - (double)fabsf(x), slope_at_zero = 1.1283791670955126;
     if (!(rest > 0))
         return rest == 0 ? x * INFINITY : NAN;
     if (fabsf(x) < 1e-4F)

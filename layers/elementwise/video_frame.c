@@ -30,8 +30,8 @@ static inline void store(bool bytes, void *data, int64_t at, float level) {
 
 /* From thousandths, which are exact for bytes. */
 static inline float level_of(bool bytes, float thousandths) {
-    const float level = bytes ? (float)(((uint32_t)thousandths + 500) / 1000)
-                              : thousandths / 1000; /* NOLINT(bugprone-integer-division) */
+    const uint32_t rounded = bytes ? ((uint32_t)thousandths + 500) / 1000 : 0;
+    const float level = bytes ? (float)rounded : thousandths / 1000;
     return level < 0 ? 0 : level > 255 ? 255 : level;
 }
 
