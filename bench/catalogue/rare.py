@@ -67,7 +67,7 @@ def rare() -> Iterator[Case]:
     rotated = np.random.default_rng(0).uniform([0, 0, 10, 10, -3], [SIDE, SIDE, 150, 150, 3], (1, 2000, 5))
     yield case("NMSRotated", given(rotated), given(rare_scores(1, 15, 2000)), 100, 0.3, 0.05)
     pooled = {"pooled_h": 7, "pooled_w": 7, "spatial_scale": 1 / 16, "sampling_ratio": 2}
-    regions = given(rotated[0, :100]), given([0] * 100)
+    regions = given(rotated[0, :10]), given([0] * 10)  # OpenVINO takes 10 ms for each
     yield case("ROIAlignRotated", f32(1, 128, 38, 38), *regions, clockwise_mode=False, **pooled)
 
     seeds = {"global_seed": 7, "op_seed": 11}
