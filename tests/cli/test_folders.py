@@ -109,3 +109,35 @@ def test_memory_hardly_grows_with_the_number_of_files(flags):
                 stream.write(Path("p.png").read_bytes())
     assert process.returncode == 0
     assert resident_kib[1] - resident_kib[0] < 700
+
+
+def test_sub_folders_on_request():
+    os.makedirs("a/b/c")
+    os.symlink("..", "a/b/up")
+    for path in ("a/1.npy", "a/b/1.npy", "a/b/c/1.npy"):
+        saved(path, [len(path)])
+    words = [tiny.identity(Path(), (1,)), "-i", "a", "--recursive", "-o", "a/out/"]
+    files = ["a/out/1.y.npy", "a/out/b/1.y.npy", "a/out/b/c/1.y.npy"]
+    for left_out in (["a/b/up"], ["a/b/up", "a/out"]):
+        report = as_json(*words)
+        assert ([output["file"] for output in report["outputs"]], report["left_out"]) == (files, left_out)
+
+
+def test_files_that_run_at_once_keep_their_order():
+    for index in range(40):
+        side = 300 if index % 7 == 0 else 3
+        Image.new("RGB", (side, side + index), (index, 20, 0)).save(f"a/{index}.png")
+    Path("a/11.png").write_bytes(b"")
+    alone, at_once = (
+        irrun(tiny.colour_classifier(Path()), "-i", "a", "--csv", "-j", n, status=1) for n in (1, 4)
+    )
+    assert (at_once.stdout, at_once.stderr) == (alone.stdout, alone.stderr)
+    assert len(alone.stdout.splitlines()) == 1 + 3 * 39
+
+
+def test_im_info_is_filled():
+    graph = tiny.Graph()
+    graph.input("picture", (1, 3, 6, 8))
+    network = graph.save(Path("net.xml"), tiny.times(graph, "y", graph.input("im_info", (1, 3)), 1))
+    Image.new("RGB", (30, 20)).save("p.png")
+    assert irrun(network, "-i", "p.png").stdout.endswith("values 6 8 1\n")

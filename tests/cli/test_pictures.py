@@ -262,3 +262,53 @@ def test_it_reads_a_pipe(tmp_path, name):
     Image.new("L", (10, 6), 77).save(tmp_path / name)
     pipe = {"input": (tmp_path / name).read_bytes().decode("latin-1"), "encoding": "latin-1"}
     assert "range 77 to 77" in irrun(tiny.identity(tmp_path, (6, 10)), "-i", "/dev/stdin", **pipe).stdout
+
+
+def upright_by_exif():
+    exif = Image.Exif()
+    exif[0x112] = 6
+    return {"picture": PICTURE.transpose(Image.Transpose.ROTATE_90), "exif": exif}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("p.bmp", {}),
+        ("p.bmp", {"picture": PICTURE.convert("RGBA")}),
+        ("p.webp", {"lossless": True}),
+        ("p.webp", {"lossless": True, **upright_by_exif()}),
+        ("p.webp", {"lossless": True, "save_all": True, "append_images": [ImageOps.invert(PICTURE)]}),
+        ("p.tif", {"compression": "tiff_lzw"}),
+        ("p.tif", {"big_tiff": True}),
+        ("p.tif", upright_by_exif()),
+        ("p.tif", {"picture": Image.fromarray(np.dstack([RGB, RGB[..., 0]]))}),
+        ("p.tif", {"picture": PICTURE.convert("CMYK")}),
+    ],
+)
+def test_other_formats(tmp_path, name, options):
+    assert np.array_equal(fed(tmp_path, (1, 3, 6, 10), "--rgb", name=name, **options), planes(RGB))
+
+
+@pytest.mark.parametrize("mode", ["P", "L", "1"])
+@pytest.mark.parametrize("name", ["p.bmp", "p.tif"])
+def test_palettes_and_greys_in_other_formats(tmp_path, name, mode):
+    picture = PICTURE.convert(mode)
+    assert np.array_equal(
+        fed(tmp_path, (1, 3, 6, 10), "--rgb", picture=picture, name=name), planes(picture.convert("RGB"))
+    )
+
+
+def test_a_tiff_keeps_16_bits(tmp_path):
+    levels = RGB[..., 0] * np.uint16(251)
+    got = fed(tmp_path, (6, 10), "--bits", 16, picture=Image.fromarray(levels), name="p.tif")
+    assert np.array_equal(got, levels)
+
+
+@pytest.mark.parametrize("form", ["BMP", "WEBP", "TIFF"])
+def test_other_formats_cut_short_or_too_large(tmp_path, form):
+    file, whole = tmp_path / "p", encoded(PICTURE, form)
+    words = [tiny.identity(tmp_path, (1, 3, 6, 10)), "-i", file]
+    file.write_bytes(whole)
+    assert "limit of 59" in refusal(*words, "--limit", "pixels=59")
+    file.write_bytes(whole[:-20])
+    assert f"{file}: " in refusal(*words)

@@ -107,6 +107,25 @@ def sum_and_difference(folder, shape=(2, 3)):
     )
 
 
+def described(path, **model_info):
+    """Adds to a saved network what it says about itself."""
+    tree = ET.parse(path)
+    section = ET.SubElement(ET.SubElement(tree.getroot(), "rt_info"), "model_info")
+    for key, value in model_info.items():
+        ET.SubElement(section, key, value=str(value))
+    tree.write(path, encoding="utf-8")
+    return path
+
+
+def detector(folder, *heads, **model_info):
+    """A YOLO of 64x64 that gives these outputs, whatever the picture shows."""
+    graph = Graph()
+    graph.input("picture", (1, 3, 64, 64))
+    outputs = [times(graph, f"y{i}", graph.constant(np.float32(head)), 1) for i, head in enumerate(heads)]
+    model_info = {"model_type": "YOLO", "labels": "cat sea_lion"} | model_info
+    return described(graph.save(folder / "net.xml", *outputs), **model_info)
+
+
 def colour_classifier(folder):
     """Takes BGR in 0..255. The classes are blue, green and red; the layer "means" is the mean colour."""
     graph = Graph()
