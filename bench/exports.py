@@ -13,6 +13,7 @@ from convert import CACHE, SHARED
 FOLDER, ENVIRONMENT = CACHE / "exports", CACHE / "exports-venv"
 PYTHON = ENVIRONMENT / "bin/python"
 SCRIPT, ONNX_SCRIPT = SHARED / "exports.py", Path(__file__).with_name("onnx_exports.py")
+MODELS_SCRIPT = Path(__file__).with_name("onnx_models.py")
 REQUIREMENTS = [
     "torch==2.9.1",
     "torchvision==0.24.1",
@@ -27,7 +28,7 @@ REQUIREMENTS = [
 @dataclass(frozen=True)
 class Export:
     name: str
-    quantiser: str = "nncf"  # or one of ONNX Runtime's: "dynamic", "qdq"
+    quantiser: str = "nncf"  # or one of ONNX Runtime's: "dynamic", "qdq"; or "" for none
     trained: bool = True
 
     def file(self, suffix: str) -> Path:
@@ -44,6 +45,12 @@ NNCF = (
     Export("minilm"),
 )
 ONNX = (Export("minilm_dynamic", "dynamic"), Export("resnet18_qdq", "qdq"))
+# These have an .onnx file and its .xml, and the .npz has one array for each input.
+ONNX_FILES = (
+    Export("onnx-minilm", ""),
+    Export("onnx-minilm-quantised", "dynamic"),
+    *(Export(f"onnx-{name}", "") for name in ("piper", "resnet50", "vit", "detr", "whisper-encoder")),
+)
 
 
 def succeeds(*command: str | Path) -> bool:
@@ -76,7 +83,7 @@ def available(export: Export) -> bool:
     if not last.exists() and has_environment():
         print(f"making {export.file('.xml')}", file=sys.stderr)
         FOLDER.mkdir(exist_ok=True)
-        script = [SCRIPT] if export in NNCF else [ONNX_SCRIPT, SCRIPT]
+        script = [SCRIPT] if export in NNCF else [ONNX_SCRIPT if export in ONNX else MODELS_SCRIPT, SCRIPT]
         if not succeeds(PYTHON, *script, FOLDER, export.name):
             print(f"that failed: {export.name} is left out", file=sys.stderr)
     return last.exists()

@@ -13,6 +13,7 @@ from results import (
     IRRUN,
     IRRUN_F32,
     IRRUN_FLOAT,
+    IRRUN_IR,
     OPENVINO,
     OPENVINO_DEFAULT,
     Results,
@@ -87,6 +88,10 @@ FIGURES = {
         Figure("Speed of start-up against OpenVINO", "int8-startup"),
         Figure("Peak memory against OpenVINO", "int8-memory"),
         Figure("Distance from the float network against the literal graph's", "int8-distance"),
+    ],
+    "ONNX files": [
+        Figure("Speed against ONNX Runtime", "onnx"),
+        Figure("Speed against irrun on the IR that OpenVINO converts them to", "onnx", against=IRRUN_IR),
     ],
     "Operators": [
         Figure("Product and convolution speed against OpenBLAS", "product"),

@@ -10,7 +10,9 @@ from results import (
     IRRUN,
     IRRUN_F32,
     IRRUN_FLOAT,
+    IRRUN_IR,
     LITERAL,
+    ONNX_RUNTIME,
     OPENBLAS,
     OPENVINO,
     OPENVINO_DEFAULT,
@@ -23,7 +25,7 @@ def is_peer(row: Row, column: str) -> bool:
     """Another runtime at the same task. On a float network, OpenVINO's default may be a cheaper task."""
     if column == OPENVINO_DEFAULT:
         return row.table != "latency"
-    return column not in (IRRUN, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(BASELINE)
+    return column not in (IRRUN, IRRUN_IR, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(BASELINE)
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ TABLES = {
     "int8-memory": Table("INT8: peak resident memory", OPENVINO_DEFAULT, as_cost=True),
     "int8-distance": Table("INT8: distance from the float network's outputs", LITERAL, as_cost=True),
     "folder": Table("A folder of 1,000 JPEG files, beside a loop over OpenCV and OpenVINO", OPENVINO_DEFAULT),
+    "onnx": Table("ONNX files: latency at batch 1", ONNX_RUNTIME),
     "size": Table("Stripped library"),
     "scaling": Table("Ten times the work", as_cost=True),
     "product": Table("Matrix products and convolutions", OPENBLAS),

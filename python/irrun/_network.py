@@ -45,9 +45,13 @@ class Plan:
         options = source.options()
         before = stamp(source.xml)
         self.network = network = source.read(options)
-        self.xml: bytes | None = None  # for pickles, unless the file changed while it was read
+        # For pickles, unless the file changed while it was read. Of an ONNX file only the size is kept.
+        self.xml: bytes | int | None = None
         with suppress(OSError):
-            xml = source.xml if isinstance(source.xml, bytes) else source.xml.read_bytes()
+            xml: bytes | int = b""
+            if not isinstance(source.xml, bytes):
+                is_ir = _core.describe_network(network)[1]
+                xml = source.xml.read_bytes() if is_ir else source.xml.stat().st_size
             self.xml = xml if stamp(source.xml) == before else None
         self.warnings = warnings_of(network)
         self.handle = _core.create_plan(network, options)
@@ -69,7 +73,10 @@ class Plan:
             return self.source
         if self.xml is None:
             raise FileError(f"{self.source.xml}: changed while it was read; read the network again")
-        return replace(self.source, xml=self.xml, weights=_core.copy_weights(self.network))
+        weights = _core.copy_weights(self.network)
+        if isinstance(self.xml, int):  # an ONNX file comes before its external data
+            return replace(self.source, xml=weights[: self.xml], weights=weights[self.xml :])
+        return replace(self.source, xml=self.xml, weights=weights)
 
     def _port(self, is_input: bool, index: int) -> Port:
         name, element_type, shape = _core.describe_port(self.handle, is_input, index)

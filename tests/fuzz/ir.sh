@@ -9,17 +9,7 @@ set -eu
 cd "$(dirname "$0")/../.."
 seconds=${1:-60}
 [ $# -eq 0 ] || shift
-flags="-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"
-# The mutator makes no use of traced comparisons, which are slow.
-coverage="-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls"
-
-cmake -S . -B build-fuzz -DCMAKE_BUILD_TYPE=None -DIRRUN_ASSERTS=ON -DCMAKE_C_COMPILER=clang \
-    -DCMAKE_C_FLAGS="$flags $coverage -DIRR_KEEP_LOOPS -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION" >/dev/null
-cmake --build build-fuzz --target irrun_static --parallel "$(nproc)"
-# shellcheck disable=SC2046,SC2086
-clang $flags -fsanitize=fuzzer -D_GNU_SOURCE -I. -Iinclude tests/fuzz/ir*.c \
-    -Wl,--wrap=posix_memalign,--wrap=irr_cpu_cache_bytes,--wrap=irr_pool_threads,--wrap=irr_parallel \
-    build-fuzz/libirrun.a $(pkg-config --cflags --libs libxml-2.0) -lm -o build-fuzz/fuzz_ir
+tests/fuzz/build.sh ir
 
 if [ ! -d build-fuzz/seeds ]; then
     graphs=$(mktemp -d)

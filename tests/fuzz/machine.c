@@ -1,4 +1,4 @@
-#include "tests/fuzz/ir_machine.h"
+#include "tests/fuzz/machine.h"
 #include "runtime/graph/team.h"
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-/* The machine that the library sees while it is fuzzed. The linker sends its calls to ir_machine.c. */
-#ifndef IRR_TESTS_FUZZ_IR_MACHINE_H
-#define IRR_TESTS_FUZZ_IR_MACHINE_H
+/* The machine that the library sees while it is fuzzed. The linker sends its calls to machine.c. */
+#ifndef IRR_TESTS_FUZZ_MACHINE_H
+#define IRR_TESTS_FUZZ_MACHINE_H
 
 #include <stdint.h>
 
