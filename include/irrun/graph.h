@@ -34,8 +34,8 @@ typedef irr_status irr_metadata_visitor(int depth, const char *key, const char *
  * as the modern layers that stand for it. */
 IRR_API irr_status irr_network_visit_layers(const irr_network *network, irr_layer_visitor *visit, void *user);
 
-/* Shows the entries of <rt_info> in file order, from depth 0. The value of a group is NULL, and its entries
- * follow it. */
+/* Shows the entries of <rt_info> and the older <meta_data> in file order, from depth 0. The value of a group
+ * is NULL, and its entries follow it. */
 IRR_API irr_status irr_network_visit_metadata(const irr_network *network, irr_metadata_visitor *visit,
                                               void *user);
 

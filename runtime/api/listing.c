@@ -85,7 +85,7 @@ irr_status irr_network_visit_metadata(const irr_network *network, irr_metadata_v
     if (!network || !visit)
         return irr_fail(IRR_ERROR_ARGUMENT, "irr_network_visit_metadata: NULL argument");
     for (const irr_metadata *section = network->metadata; section; section = section->next)
-        if (!strcmp(section->name, "rt_info"))
+        if (!strcmp(section->name, "rt_info") || !strcmp(section->name, "meta_data"))
             IRR_TRY(show_entries(section, 0, visit, user));
     return IRR_OK;
 }

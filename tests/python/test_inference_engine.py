@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tiny
 from irrun.inference_engine import IECore, IENetwork, IEPlugin, StatusCode
+from irrun.openvino import Core
 
 DIMS = "<dim>1</dim><dim>2</dim><dim>1</dim><dim>3</dim>"
 ENDS = f'<input><port id="0">{DIMS}</port></input><output><port id="1">{DIMS}</port></output>'
@@ -35,6 +36,17 @@ def test_ports_are_sorted_and_layers_are_the_files(net):
     assert (layer.type, layer.params["scale"], layer.out_data[0].shape) == ("Power", "2", [1, 2, 1, 3])
     assert (layer.parents, layer.children) == (["data"], ["positive", "clamped"])
     assert IECore().query_network(net, "CPU") == dict.fromkeys(net.layers, "CPU")
+
+
+@pytest.mark.parametrize(("version", "names"), [("10", {"scores", "y"}), ("11", {"scores"})])
+def test_ports_go_by_their_layers_names(tmp_path, version, names):
+    graph = tiny.Graph()
+    y = tiny.times(graph, "y", graph.input("x", (1,)), 2)
+    graph.layers[y.layer].find("output/port").set("names", "scores")
+    graph.root.set("version", version)
+    path = graph.save(tmp_path / "net.xml", y)
+    assert IECore().load_network(path, "CPU").infer({"x": 3}) == {"y": 6}
+    assert Core().read_model(path).output().names == names
 
 
 def test_an_unsupported_layer_is_not_listed_as_supported():

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import warnings
+import weakref
 import xml.etree.ElementTree as ET
 from concurrent.futures import ThreadPoolExecutor
 
@@ -92,6 +93,18 @@ def test_threads_share_a_compiled_model(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         for call in (compiled, compiled.infer_new_request):
             assert [y[0].tolist() for y in pool.map(call, arrays)] == [(2 * x).tolist() for x in arrays]
+
+
+def test_dropped_models_are_freed_at_once(tmp_path):
+    model = read(tiny.identity(tmp_path, (1,)))
+    model.reshape([2])
+    compiled = ov.compile_model(model)
+    assert compiled([1, 2])[0].tolist() == compiled.infer_new_request([1, 2])[0].tolist()
+    references = [weakref.ref(model), weakref.ref(compiled)]
+    del model
+    assert compiled.input().node.get_type_name() == "Parameter"
+    del compiled
+    assert [reference() for reference in references] == [None, None]
 
 
 def test_state(tmp_path):
@@ -302,7 +315,8 @@ def test_what_is_left_out_is_named(tmp_path):
     model = read(tiny.identity(tmp_path, (1,)))
     info = PrePostProcessor(model).input()
     for name, call in {
-        "openvino.opset13": lambda: ov.opset13,
+        "openvino.opset13.relu": lambda: ov.opset13.relu,
+        "openvino.convert_model": lambda: ov.convert_model,
         "PreProcessSteps.custom": lambda: info.preprocess().custom,
         "NV12_TWO_PLANES": lambda: info.tensor().set_color_format(ColorFormat.NV12_TWO_PLANES),
         "CompiledModel.export_model": lambda: ov.compile_model(model).export_model,

@@ -1,6 +1,7 @@
 /* The library's own description, tensors, options and networks; and arguments that are NULL or out of range.
  */
 #include "tests/support/fixture.h"
+#include <irrun/graph.h>
 #include <string.h>
 
 #define assert_refused(call) assert_int_equal(call, IRR_ERROR_ARGUMENT)
@@ -265,6 +266,46 @@ static void other_bad_arguments_are_refused(void **state) {
     test_fixture_close(&fixture);
 }
 
+static irr_status note_result(const irr_layer_info *layer, void *id) {
+    if (!strcmp(layer->type, "Result") && layer->port == 0)
+        *(irr_id *)id = layer->inputs[0];
+    return IRR_OK;
+}
+
+static irr_network *one_step(irr_type type, const char *layer, const char *const *attributes) {
+    irr_network *steps;
+    irr_id x, y;
+    assert_ok(irr_network_create(NULL, &steps));
+    assert_ok(irr_network_add_input(steps, "x", &(irr_tensor){type, IRR_PLAIN, 1, {IRR_DYNAMIC}}, &x));
+    assert_ok(irr_network_add_layer(steps, layer, "step", attributes, 1, &x, 1, &y));
+    assert_ok(irr_network_add_output(steps, y));
+    return steps;
+}
+
+static void steps_are_added_at_both_ends(void **state) {
+    (void)state;
+    test_fixture fixture = test_fixture_open("x = [2]{-3,2}; y = ReLU(x)", NULL);
+    irr_network *network = fixture.graph.network, *negate = one_step(IRR_F32, "Negative", NULL);
+    irr_network *convert = one_step(IRR_F32, "Convert", (const char *[]){"destination_type", "i32", NULL});
+    assert_refused(irr_network_prepend(network, 1, negate));
+    assert_refused(irr_network_append(network, 0, network));
+    assert_ok(irr_network_prepend(network, 0, negate));
+    assert_ok(irr_network_append(network, 0, convert));
+    irr_network_free(negate);
+    irr_network_free(convert);
+    test_assert_run(fixture.request, "[2]{0,2}");
+    test_fixture_replan(&fixture);
+    test_assert_run(fixture.request, "i32[2]{3,0}");
+
+    irr_id result = -1;
+    irr_tensor five = {IRR_F32, IRR_PLAIN, 1, {5}}, shape;
+    assert_refused(irr_network_infer_shapes(network, &five, 1, &result, &shape));
+    assert_ok(irr_network_visit_layers(network, note_result, &result));
+    assert_ok(irr_network_infer_shapes(network, &five, 1, &result, &shape));
+    assert_int_equal(irr_tensor_count(&shape), 5);
+    test_fixture_close(&fixture);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_itself),
@@ -273,6 +314,7 @@ int main(void) {
         cmocka_unit_test(options_keep_their_values),
         cmocka_unit_test(ports_are_found_and_reshaped),
         cmocka_unit_test(a_refused_layer_leaves_no_trace),
+        cmocka_unit_test(steps_are_added_at_both_ends),
         cmocka_unit_test(handles_are_freed_in_any_order),
         cmocka_unit_test(null_handles_are_refused),
         cmocka_unit_test(null_handles_have_nothing),

@@ -5,12 +5,14 @@ from __future__ import annotations
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._errors import ArgumentError
 from ..openvino._loading import Core, File, contents_of
+from ..openvino._model import Model
 from ..openvino._ports import Output
 from ..openvino._subset import Subset, left_out
 
@@ -24,6 +26,9 @@ PRECISIONS |= {
     f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)
 }
 LAYOUTS = ("SCALAR", "C", "NC", "CHW", "NCHW", "NCDHW")  # by rank
+
+Data = TypeVar("Data", bound="DataPtr")
+Item = TypeVar("Item")
 
 
 class DataPtr(Subset):
@@ -75,13 +80,13 @@ class InputInfoPtr(DataPtr):
 class IENetLayer(Subset):
     """A layer as its file has it."""
 
-    __slots__ = ("_network", "affinity", "children", "name", "params", "parents", "type")
+    __slots__ = ("_model", "_params", "affinity", "children", "name", "parents", "type")
 
-    def __init__(self, network: IENetwork, element: ET.Element) -> None:
-        self._network = network
+    def __init__(self, model: Model, element: ET.Element) -> None:
+        self._model = model
         self.name = element.get("name", "")
         self.type = element.get("type", "").replace("Parameter", "Input")
-        self.params = {
+        self._params = {
             key: text for child in element if child.tag.endswith("data") for key, text in child.items()
         }
         self.parents: list[str] = []
@@ -89,12 +94,17 @@ class IENetLayer(Subset):
         self.affinity = ""
 
     @property
+    def params(self) -> Mapping[str, str]:
+        return MappingProxyType(self._params)
+
+    @property
     def out_data(self) -> list[DataPtr]:
-        model = self._network._model
+        model = self._model
         nodes = [node for node in model.get_ops() if node._name == self.name and node._type != "Result"]
         if not nodes:
             raise left_out(f"The outputs of the layer {self.name!r}, which irrun merges with others,")
-        return [DataPtr(_name_of(port), port) for port in nodes[-1].outputs()]
+        ports = nodes[-1].outputs()
+        return [DataPtr(f"{self.name}.{port.index}" if len(ports) > 1 else self.name, port) for port in ports]
 
     @property
     def shape(self) -> list[int]:
@@ -103,13 +113,6 @@ class IENetLayer(Subset):
     @property
     def precision(self) -> str:
         return self.out_data[0].precision
-
-
-def _name_of(port: Output) -> str:
-    node = port.get_node()
-    if node._type == "Result":
-        return _name_of(node.input_value(0))
-    return f"{node._name}.{port._index}" if node.get_output_size() > 1 else node._name
 
 
 class IENetwork(Subset):
@@ -125,15 +128,18 @@ class IENetwork(Subset):
         if init_from_buffer and isinstance(model, str):
             model = model.encode()
         self._model = (_core or Core()).read_model(model, weights)
-        self._inputs = [InputInfoPtr(self._port_name(port), port) for port in self._model._inputs]
-        self._outputs = [DataPtr(self._port_name(port), port) for port in self._model._outputs]
+        self._inputs = [
+            self._describe(InputInfoPtr, True, index) for index in range(len(self._model._inputs))
+        ]
+        self._outputs = [self._describe(DataPtr, False, index) for index in range(len(self._model._outputs))]
 
     @classmethod
     def from_ir(cls, model: File, weights: File) -> IENetwork:
         return cls(model, weights)
 
-    def _port_name(self, port: Output) -> str:
-        return port._label if self._model._version < 10 else _name_of(port)
+    def _describe(self, kind: type[Data], is_input: bool, index: int) -> Data:
+        ports = self._model._inputs if is_input else self._model._outputs
+        return kind(self._model._layer_name(is_input, index), ports[index])
 
     @property
     def name(self) -> str:
@@ -153,7 +159,7 @@ class IENetwork(Subset):
     def layers(self) -> dict[str, IENetLayer]:
         root = ET.fromstring(contents_of(self._model._source.xml))
         elements = (element for element in root.iterfind("layers/layer") if element.get("type") != "Result")
-        by_id = {element.get("id"): IENetLayer(self, element) for element in elements}
+        by_id = {element.get("id"): IENetLayer(self._model, element) for element in elements}
         for edge in sorted(root.iterfind("edges/edge"), key=lambda edge: int(edge.get("to-port", 0))):
             parent, child = by_id.get(edge.get("from-layer")), by_id.get(edge.get("to-layer"))
             if parent and child:
@@ -182,13 +188,9 @@ class IENetwork(Subset):
     def add_outputs(self, outputs: str | tuple[str, int] | list[Any]) -> None:
         """Takes a layer's name or a (name, port) pair, or a list of those."""
         for output in outputs if isinstance(outputs, list) else [outputs]:
-            (port,) = self._model.add_outputs((output, 0) if isinstance(output, str) else output)
+            self._model.add_outputs((output, 0) if isinstance(output, str) else output)
             if len(self._outputs) < len(self._model._outputs):
-                self._outputs.append(DataPtr(_name_of(port), port))
-
-
-Data = TypeVar("Data", bound=DataPtr)
-Item = TypeVar("Item")
+                self._outputs.append(self._describe(DataPtr, False, len(self._outputs)))
 
 
 def by_name(ports: Sequence[Data]) -> dict[str, Data]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
+import traceback
 from collections.abc import Callable, Mapping
 from enum import IntEnum
 from functools import partial
@@ -38,7 +39,11 @@ class Blob(Subset):
     def __init__(self, buffer: Array, *more: object, **named: object) -> None:
         if not isinstance(buffer, np.ndarray) or more or named:
             raise left_out("Making a Blob")
-        self.buffer = buffer
+        self._buffer = buffer
+
+    @property
+    def buffer(self) -> Array:
+        return self._buffer
 
 
 class InferRequest(Subset):
@@ -109,6 +114,9 @@ class InferRequest(Subset):
         try:
             if callback:
                 callback(StatusCode.GENERAL_ERROR.value if failure else StatusCode.OK.value)
+        except Exception:
+            traceback.print_exc()  # since programs with callbacks seldom wait
+            raise
         finally:
             with self._ended:
                 self._ended.notify_all()

@@ -4,6 +4,7 @@ import irrun.openvino as ov
 """
 
 import sys
+from types import ModuleType
 
 from . import layout_helpers, preprocess, properties, utils
 from ._compiled import CompiledModel
@@ -56,6 +57,11 @@ __all__ = [
     "utils",
 ]
 __getattr__ = refuse_other_names(__name__)
+
+# Packages import these at their top, for graphs that few of their paths build. So it is the call that fails.
+for _name in ("op", *(f"opset{number}" for number in range(1, 18))):
+    globals()[_name] = sys.modules[f"{__name__}.{_name}"] = _module = ModuleType(f"{__name__}.{_name}")
+    vars(_module)["__getattr__"] = refuse_other_names(_module.__name__)
 
 # Programs of 2022 to 2024 find the same modules under "runtime".
 runtime = sys.modules[__name__]

@@ -133,16 +133,19 @@ class Chain:
         order = [axis for axis in range(len(self.shape)) if axis not in spatial] + spatial
         mode = algorithm.name.removeprefix("RESIZE_").lower()
         self.transpose(order)
-        self.convert_type(Type.f32)
-        self._add(
-            "Interpolate",
-            np.array(size, np.int64),
-            np.arange(len(order))[-2:],
-            mode="linear_onnx" if mode == "linear" else mode,
-            shape_calculation_mode="sizes",
-        )
+        rounds_twice = mode.endswith("pillow") and element_type.is_integral()  # as Pillow does
+        for axes in ([-1], [-2]) if rounds_twice else ([-2, -1],):
+            self.convert_type(Type.f32)
+            self._add(
+                "Interpolate",
+                np.array(size, np.int64)[axes],
+                np.arange(len(order))[axes],
+                mode="linear_onnx" if mode == "linear" else mode,
+                shape_calculation_mode="sizes",
+                cube_coeff="-0.5" if mode == "bicubic_pillow" else "-0.75",
+            )
+            self._round_to(element_type)
         self.shape[-2], self.shape[-1] = size
-        self._round_to(element_type)
         self.transpose(np.argsort(order).tolist())
         self.layout = layout
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections import deque
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from .. import _core
 from .._errors import ArgumentError
@@ -32,6 +33,7 @@ class CompiledModel(HasPorts):
         )  # owns weights in memory
         self._plan = _core.create_plan(model._network, self._source.options())
         _, _, threads, _, self._is_stateful = _core.describe_plan(self._plan)
+        self._model = model  # for the nodes of ports
         self._states = states_of(self._plan)
         self._inputs, self._outputs = model._inputs.snapshot(), model._outputs.snapshot()
         self._is_static = all(port._shape.is_static for port in self._inputs)
@@ -55,7 +57,11 @@ class CompiledModel(HasPorts):
 
     @cached_property
     def _infer_request(self) -> InferRequest:
-        return InferRequest(self)
+        return self._own_request()
+
+    def _own_request(self) -> InferRequest:
+        """Without a cycle of references, which would put off the freeing of the plan and its threads."""
+        return InferRequest(cast(CompiledModel, weakref.proxy(self)))
 
     def __call__(
         self,
@@ -76,7 +82,7 @@ class CompiledModel(HasPorts):
         try:
             request = self._spare.pop()
         except IndexError:
-            request = InferRequest(self)
+            request = self._own_request()
         results = _run_and_hand_over(request, inputs, share_inputs=True)
         request.reset_state()
         for slot in request._input_slots:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -41,11 +42,24 @@ def _make_port(record: PortRecord) -> Output:
     return port
 
 
+def _living(model: weakref.ref[Model]) -> Model:
+    """Ports and layers refer to their model weakly, so that its weights are freed once it is dropped."""
+    alive = model()
+    if alive is None:
+        raise Error("the model of this port or layer has been freed; keep it in a variable")
+    return alive
+
+
+def _end_node(model: weakref.ref[Model], is_input: bool, index: int) -> Node:
+    graph = _living(model)._graph
+    return (graph.parameters if is_input else graph.results)[index]
+
+
 class Graph:
     """The layers and tensors of a model as it is now."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.is_changed = weakref.ref(model), model._changed
         self.nodes: list[Node] = []
         self.parameters: dict[int, Node] = {}
         self.results: dict[int, Node] = {}
@@ -65,8 +79,8 @@ class Graph:
     @cached_property
     def shapes(self) -> dict[int, PartialShape]:
         shapes = {tensor: PartialShape(dims) for tensor, (_, _, dims) in self.declared.items()}
-        if self.model._changed:
-            return dict(zip(shapes, self.model._infer(list(shapes)), strict=True))
+        if self.is_changed:
+            return dict(zip(shapes, _living(self.model)._infer(list(shapes)), strict=True))
         return shapes
 
     def output(self, tensor: int) -> Output:
@@ -106,11 +120,23 @@ class Model(HasPorts):
         for is_input, ports in ((True, self._inputs), (False, self._outputs)):
             for record in _core.list_ports(self._network, is_input)[len(ports) :]:
                 port = _make_port(record)
-                port._find_node = partial(Model._end_node, self, is_input, len(ports))
+                port._find_node = partial(_end_node, weakref.ref(self), is_input, len(ports))
                 ports.append(port)
+        self._forget_graph()
+        for is_input, ports in ((True, self._inputs), (False, self._outputs)) if self._version < 11 else ():
+            for index, port in enumerate(ports):
+                port.add_names([self._layer_name(is_input, index)])
 
-    def _end_node(self, is_input: bool, index: int) -> Node:
-        return (self._graph.parameters if is_input else self._graph.results)[index]
+    def _layer_name(self, is_input: bool, index: int) -> str:
+        """What a port was called before IR v11: its layer's name, and ".N" for one of several outputs."""
+        port = (self._inputs if is_input else self._outputs)[index]
+        if self._version < 10 or (self._version == 10 and not port._names):
+            return port._label
+        if is_input:
+            return self._graph.parameters[index]._name
+        tensor = self._graph.result_ids[index]
+        node = self._graph.producers[tensor]
+        return f"{node._name}.{node._output_ids.index(tensor)}" if len(node._output_ids) > 1 else node._name
 
     @cached_property
     def _graph(self) -> Graph:
@@ -238,7 +264,6 @@ class Model(HasPorts):
                 raise left_out("Model.add_outputs of a further output that has no name")
             _core.expose(self._network, min(inner._names, default=inner._label))
             self._adopt_ports()
-            self._forget_graph()
             self._outputs[-1]._shape = inner._shape
         return self._outputs[self._graph.result_ids.index(found[0])]
 

@@ -25,7 +25,7 @@ TEXTS = frozenset(("variable_id", "equation"))
 
 
 def _parse(text: str) -> bool | int | float | str:
-    text = text.strip()
+    text = "-1" if text.strip() == "?" else text.strip()
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for number in (int, float):

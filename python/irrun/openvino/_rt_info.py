@@ -62,6 +62,8 @@ def read_rt_info(network: _core.Network) -> RTMap:
         entry = groups[depth][key] = {} if value is None else OVAny(value)
         if isinstance(entry, dict):
             groups.append(entry)
+    if "cli_parameters" in groups[0]:
+        groups[0].setdefault("conversion_parameters", groups[0].pop("cli_parameters"))
     return groups[0]
 
 
