@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import irrun
+import irrun.openvino as ov
 import numpy as np
 from convert import ROOT
 
@@ -52,11 +53,13 @@ def main() -> None:
     x = np.ones((1, 8), np.float32)
     static = irrun.Network(NETWORK.encode(), threads=1)
     dynamic = irrun.Network(NETWORK.encode(), threads=1, shapes=(-1, 8))
+    compiled = ov.compile_model(NETWORK.encode(), "CPU", {"INFERENCE_NUM_THREADS": 1})
     in_c = microseconds_in_c()
     print(f"Python adds to a call that takes {in_c:.1f} us in C (target: under 20 us)")
     print(f"  by position    {microseconds(lambda: static(x)) - in_c:5.1f} us")
     print(f"  by name        {microseconds(lambda: static(x=x)['y']) - in_c:5.1f} us")
     print(f"  dynamic shape  {microseconds(lambda: dynamic(x)) - in_c:5.1f} us")
+    print(f"  as OpenVINO    {microseconds(lambda: compiled(x)[0]) - in_c:5.1f} us")
 
 
 if __name__ == "__main__":

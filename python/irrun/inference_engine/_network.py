@@ -157,7 +157,10 @@ class IENetwork(Subset):
 
     @cached_property
     def layers(self) -> dict[str, IENetLayer]:
-        root = ET.fromstring(contents_of(self._model._source.xml))
+        try:
+            root = ET.fromstring(contents_of(self._model._source.xml))
+        except ET.ParseError as error:
+            raise left_out(f"Listing the layers of a file that is not well-formed XML ({error})") from None
         elements = (element for element in root.iterfind("layers/layer") if element.get("type") != "Result")
         by_id = {element.get("id"): IENetLayer(self._model, element) for element in elements}
         for edge in sorted(root.iterfind("edges/edge"), key=lambda edge: int(edge.get("to-port", 0))):
