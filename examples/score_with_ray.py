@@ -34,12 +34,13 @@ def decode(contents: bytes) -> NDArray[np.uint8]:
 
 
 class Scorer:
-    def __init__(self, network: irrun.Network) -> None:
-        self.network = network
+    def __init__(self, classifier: irrun.Vision) -> None:
+        self.classifier = classifier
 
     def __call__(self, batch: Batch) -> Batch:
-        scores = np.stack([self.network(decode(file)[np.newaxis])[0].ravel() for file in batch["bytes"]])
-        return {"path": batch["path"], "class": scores.argmax(axis=1), "score": scores.max(axis=1)}
+        best = [self.classifier(decode(file))[0] for file in batch["bytes"]]
+        classes, scores = np.array([each.class_id for each in best]), np.array([each.score for each in best])
+        return {"path": batch["path"], "class": classes, "score": scores}
 
 
 def write_table(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
@@ -53,19 +54,17 @@ def write_table(rows: Iterable[dict[str, Any]], stream: TextIO) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("network", help="NET.xml, a classifier that takes BGR pictures in 0..255")
+    parser.add_argument("network", help="NET.xml, a classifier; without metadata it gets BGR in 0..255")
     parser.add_argument("folder", help="a folder or URL that every node can read")
     parser.add_argument("--actors", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1, help="per actor")
     args = parser.parse_args()
 
-    network = irrun.Network(
-        args.network, threads=args.threads, pictures=irrun.Pictures(reverse_channels=True)
-    )
+    classifier = irrun.Vision(irrun.Network(args.network, threads=args.threads), topk=1)
     files = ray.data.read_binary_files(args.folder, include_paths=True, file_extensions=EXTENSIONS)
     scored = files.map_batches(
         Scorer,
-        fn_constructor_args=(network,),
+        fn_constructor_args=(classifier,),
         compute=ray.data.ActorPoolStrategy(size=args.actors),
         num_cpus=args.threads,
         batch_size=32,

@@ -39,6 +39,7 @@ CASES = {
     "yolo11n-cls": {},
     "yolov8n, dynamic": {"dynamic": True},
     "yolov8n-seg, with NMS": {"nms": True},
+    "yolo11n-pose, as ONNX": {"format": "onnx", "simplify": False},
     "yolo26n": {},
     "yolo26n-pose": {},
 }
@@ -129,7 +130,7 @@ def compare_detections(output, result, all_of_them=True):
 def check(program, case, folder):
     name, options, files = case.partition(",")[0], CASES[case], list(pictures(folder))
     seeded(name, files).save(weights := folder / f"{name}.pt")
-    exported = ultralytics.YOLO(weights).export(format="openvino", imgsz=SIDE, **options)
+    exported = ultralytics.YOLO(weights).export(**{"format": "openvino", "imgsz": SIDE} | options)
     original = ultralytics.YOLO(weights)
     for file in files:
         (result,) = original(file, imgsz=SIDE, rect="dynamic" in options, retina_masks=False)

@@ -24,7 +24,8 @@ typedef struct meaning {
 bool find_numbers(const irr_port_info *port, const irr_tensor *tensor, meaning *result);
 
 static inline bool has_findings(const meaning *output) {
-    return output->held->content == IRR_CONTENT_CLASSES || output->held->content == IRR_CONTENT_DETECTIONS;
+    const irr_content content = output->held ? output->held->content : IRR_CONTENT_UNKNOWN;
+    return content == IRR_CONTENT_CLASSES || content == IRR_CONTENT_DETECTIONS;
 }
 
 /* By index from 0; NULL past the output's last. */

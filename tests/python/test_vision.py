@@ -1,12 +1,16 @@
 """`irrun.Vision`. The command's tests cover the kinds of resizing and of heads, which it shares."""
 
 import pickle
+import runpy
+import sys
+import types
 
 import irrun
 import numpy as np
 import pytest
 import tiny
 from PIL import Image
+from program import ROOT
 
 PICTURE = np.zeros((128, 256, 3), np.uint8)
 
@@ -40,6 +44,14 @@ def test_every_form_of_a_picture_gives_one_class(tmp_path):
     forms = [red, red.convert("P"), red.convert("RGBA"), array[::2, ::-3], array * np.uint16(257)]
     assert [vision(form)[0].class_id for form in forms] == [2] * len(forms)
     assert vision(array[..., ::-1], bgr=True)[0].class_id == 2
+
+
+def test_the_ray_example_s_scorer(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", types.ModuleType("ray"))
+    scorer = runpy.run_path(str(ROOT / "examples/score_with_ray.py"))["Scorer"]
+    Image.new("RGB", (9, 5), "lime").save(tmp_path / "p.png")
+    batch = {"path": ["p.png"], "bytes": [(tmp_path / "p.png").read_bytes()]}
+    assert scorer(irrun.Vision(tiny.colour_classifier(tmp_path), topk=1))(batch)["class"].tolist() == [1]
 
 
 def test_all_sizes_get_one_shape(tmp_path):
