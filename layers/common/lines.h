@@ -12,7 +12,8 @@ int64_t irr_line_step(const irr_view *view, unsigned axes);
 bool irr_axes_form_lines(const irr_value *value, irr_layout layout, unsigned axes);
 
 /* Walks views of the lines' first elements, which it simplifies: view 0 is of the source. A line has `length`
- * elements, `step` apart in the source, and each costs `cycles`. */
+ * elements, `step` apart in the source, and each costs `cycles`. Any step but 1 gets whole vectors of lines.
+ */
 void irr_walk_lines(const irr_call *call, irr_view *views, int count, int64_t length, int64_t step,
                     double cycles, irr_block_fn *fn, const void *argument);
 

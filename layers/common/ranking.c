@@ -1,16 +1,30 @@
 #include "layers/common/ranking.h"
 
-#include <math.h>
-#include <string.h>
+/* Merges entries [0, middle) and [middle, count). Which side wins cannot be predicted, so it is no branch. */
+static void merge(irr_ranked *entries, irr_ranked *spare, int64_t middle, int64_t count) {
+    if (entries[middle - 1].key <= entries[middle].key)
+        return;
+    for (int64_t i = 0; i < middle; i++)
+        spare[i] = entries[i];
+    const irr_ranked *left = spare, *right = entries + middle;
+    irr_ranked *next = entries;
+    while (left < spare + middle && right < entries + count) {
+        const bool overtakes = right->key < left->key;
+        const irr_ranked *const sides[] = {left, right};
+        *next++ = *sides[overtakes];
+        right += overtakes;
+        left += !overtakes;
+    }
+    while (left < spare + middle)
+        *next++ = *left++;
+}
 
-uint64_t irr_sort_key(irr_type type, const void *data, int64_t at) {
-    if (type != IRR_F32)
-        return (uint64_t)irr_load_integer(type, data, at) ^ (type == IRR_U64 ? 0 : UINT64_C(1) << 63);
-    const float x = ((const float *)data)[at];
-    int32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    const int64_t magnitude = bits & INT32_MAX;
-    return isnan(x) ? UINT32_MAX : INT32_MAX + (bits < 0 ? -magnitude : magnitude);
+void irr_sort_ranked(irr_ranked *entries, irr_ranked *spare, int64_t sorted, int64_t count) {
+    for (int64_t run = 1; run < count - sorted; run *= 2)
+        for (int64_t first = sorted; first + run < count; first += 2 * run)
+            merge(entries + first, spare, run, irr_min(2 * run, count - first));
+    if (sorted > 0 && sorted < count)
+        merge(entries, spare, sorted, count);
 }
 
 static void sink_from(int64_t *heap, int64_t at, int64_t count, irr_after_fn *after, const void *context) {

@@ -1,8 +1,10 @@
 /* Weighted sums and means of bags of rows of a table. The layers differ in how they say which bag an index is
  * in. */
 #include "layers/common/indices.h"
-#include "layers/common/integers.h"
 #include "layers/common/operands.h"
+#include "layers/common/picking.h"
+#include "layers/kernels/long_sum.h"
+#include "layers/kernels/sampling.h"
 
 enum { TABLE, INDICES, GROUPING, BAG_COUNT };
 enum { PACKED, BY_OFFSETS, BY_SEGMENTS };
@@ -89,7 +91,7 @@ static void add_row(const irr_call *call, total *totals, int64_t length, int64_t
     }
     const uint64_t weight = port ? irr_load_integer(node->in[port]->type, call->in[port], at) : 1;
     for (int64_t i = 0; i < length; i++)
-        totals[i].whole += weight * (uint64_t)irr_load_integer(type, call->in[TABLE], row * length + i);
+        totals[i].whole += weight * (uint64_t)irr_integer_at(type, call->in[TABLE], row * length + i);
 }
 
 static void store_bag(const irr_call *call, const total *totals, int64_t length, int64_t bag,
@@ -110,13 +112,54 @@ static int64_t fallback_row(const irr_call *call) {
     return port ? irr_index_at(call, port, 0, 0) : -1;
 }
 
+/* The same sum of at least one row of floats, on the vector kernel. */
+static void sum_piece(const irr_call *call, int64_t first, int64_t past, float *dst, int64_t length) {
+    const irr_node *node = call->node;
+    const irr_sampling_kernels *kernels = IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_features(node));
+    const int port = ((const embedding_params *)node->params)->weight_port;
+    irr_taps taps;
+    for (int64_t at = first; at < past; at += taps.count) {
+        taps.count = (int)irr_min(IRR_LENGTH(taps.offsets), past - at);
+        for (int t = 0; t < taps.count; t++) {
+            taps.offsets[t] = irr_index_at(call, INDICES, at + t, node->table_rows) * length;
+            taps.weights[t] = port ? ((const float *)call->in[port])[at + t] : 1;
+        }
+        kernels->sample(&taps, call->in[TABLE], at == first ? IRR_COMBINE_SET : IRR_COMBINE_ADD, dst, length);
+    }
+}
+
+static void sum_floats(const irr_call *call, total *totals, int64_t length, int64_t bag, int64_t first,
+                       int64_t past) {
+    const int64_t divisor = ((const embedding_params *)call->node->params)->averages ? past - first : 1;
+    float *dst = (float *)call->out[0] + bag * length;
+    if (past - first <= IRR_SUM_PIECE) {
+        const float share = 1 / (float)divisor;
+        sum_piece(call, first, past, dst, length);
+        for (int64_t i = 0; i < length && divisor > 1; i++)
+            dst[i] *= share;
+        return;
+    }
+    memset(totals, 0, (size_t)length * sizeof *totals);
+    for (int64_t at = first; at < past; at += IRR_SUM_PIECE) {
+        sum_piece(call, at, irr_min(at + IRR_SUM_PIECE, past), dst, length);
+        for (int64_t i = 0; i < length; i++)
+            totals[i].real += dst[i];
+    }
+    store_bag(call, totals, length, bag, divisor);
+}
+
 static void sum_bags(void *argument, int64_t begin, int64_t end, void *scratch) {
     const irr_call *call = argument;
     const embedding_params *params = call->node->params;
     const irr_value *table = call->node->in[TABLE];
     const int64_t length = irr_dims_product(table->dims, 1, table->rank);
-    for (int64_t bag = begin; bag < end; bag++) {
-        const int64_t first = bag_start(call, bag), past = bag_start(call, bag + 1);
+    const bool floats = table->type == IRR_F32 && call->node->in[params->weight_port]->type == IRR_F32;
+    for (int64_t bag = begin, first = bag_start(call, bag), past; bag < end; bag++, first = past) {
+        past = bag_start(call, bag + 1);
+        if (floats && past > first) {
+            sum_floats(call, scratch, length, bag, first, past);
+            continue;
+        }
         memset(scratch, 0, (size_t)length * sizeof(total));
         if (first == past && fallback_row(call) >= 0)
             add_row(call, scratch, length, fallback_row(call), -1);
@@ -140,13 +183,15 @@ static irr_status check_grouping(const irr_call *call) {
 
 static irr_status run_embedding(const irr_call *call) {
     const irr_value *table = call->node->in[TABLE], *y = call->node->out[0];
-    IRR_TRY(irr_check_indices(call, INDICES, table->dims, 1));
+    irr_tuples rows;
+    irr_tuples_init(&rows, call, INDICES, table->dims, 1);
+    IRR_TRY(irr_tuples_check(&rows));
     IRR_TRY(check_grouping(call));
     IRR_REQUIRE(fallback_row(call) >= -1 && fallback_row(call) < table->dims[0],
                 "the default index is out of range");
     const double rows_per_bag = 1 + (double)irr_count(call->node->in[INDICES]) / (double)y->dims[0];
-    irr_parallel(call, y->dims[0], rows_per_bag * (double)irr_dims_product(y->dims, 1, y->rank), sum_bags,
-                 (void *)call);
+    irr_parallel(call, y->dims[0], rows_per_bag * (4 + (double)irr_dims_product(y->dims, 1, y->rank) / 4),
+                 sum_bags, (void *)call);
     return IRR_OK;
 }
 

@@ -1,7 +1,7 @@
 /* Gather, GatherElements and GatherND. */
 #include "layers/common/indices.h"
 #include "layers/common/operands.h"
-#include "layers/common/view.h"
+#include "layers/common/picking.h"
 
 enum { DATA, INDICES, AXIS };
 
@@ -45,51 +45,46 @@ static irr_status infer_gather(irr_node *node) {
     return irr_value_set(node->out[0], data->type, rank, dims);
 }
 
-/* Data [batch, outer, size, item] and indices [batch, picks] give [batch, outer, picks, item]. */
-typedef struct gather_job {
-    const irr_call *call;
-    int64_t outer, size, picks, item_bytes;
-    int64_t src_row_bytes, dst_row_bytes;
-} gather_job;
-
-static void gather_items(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const gather_job job = *(const gather_job *)argument;
-    for (int64_t row = begin / job.picks; row * job.picks < end; row++) {
-        const char *src = (const char *)job.call->in[DATA] + row * job.src_row_bytes;
-        char *dst = (char *)job.call->out[0] + row * job.dst_row_bytes;
-        const int64_t first_index = row / job.outer * job.picks,
-                      past = irr_min(job.picks, end - row * job.picks);
-        for (int64_t pick = irr_max(begin - row * job.picks, 0); pick < past; pick++) {
-            const int64_t index = irr_index_at(job.call, INDICES, first_index + pick, job.size);
-            if (index >= 0 && index < job.size)
-                irr_copy_item(dst + pick * job.item_bytes, src + index * job.item_bytes, job.item_bytes);
-            else
-                memset(dst + pick * job.item_bytes, 0, job.item_bytes);
-        }
-    }
+static void take(const irr_call *call, const irr_picks *picks) {
+    irr_take_items(picks, irr_type_size(call->node->in[DATA]->type), call->in[DATA], call->out[0]);
 }
 
-/* From opset 8 on, an index out of range gives zeros. Channels-last data is gathered along its channels. */
+static irr_status gather(irr_picking *picking, bool checks) {
+    if (checks)
+        IRR_TRY(irr_tuples_check(&picking->tuples));
+    picking->group = 1;
+    picking->fn = take;
+    irr_picking_run(picking);
+    return IRR_OK;
+}
+
+/* Channels-last data is gathered along its channels: each pixel is a table. */
+static void pick_by_pixel(irr_picking *picking, const irr_node *node) {
+    const int64_t pitches[] = {irr_value_strides(node->out[0]).pixel,
+                               irr_value_strides(node->in[DATA]).pixel};
+    for (int k = 0; k < IRR_PICK_VIEWS; k++) {
+        irr_view *view = &picking->views[k];
+        view->dims[1] *= picking->length;
+        if (k != IRR_PICK_TUPLE) {
+            view->strides[0] = view->dims[1] * pitches[k];
+            view->strides[1] = pitches[k];
+            view->strides[2] = k == IRR_PICK_LIST;
+        }
+    }
+    picking->length = picking->place_stride = 1;
+}
+
+/* From opset 8 on, an index out of range gives zeros. */
 static irr_status run_gather(const irr_call *call) {
     const irr_node *node = call->node;
     const gather_params *params = node->params;
-    const irr_value *data = node->in[DATA], *indices = node->in[INDICES], *y = node->out[0];
-    gather_job job = {.call = call,
-                      .outer = irr_dims_product(data->dims, params->batch_axes, params->axis),
-                      .size = data->dims[params->axis],
-                      .picks = irr_dims_product(indices->dims, params->batch_axes, indices->rank),
-                      .item_bytes = irr_type_size(data->type)};
-    if (node->opset < 8)
-        IRR_TRY(irr_check_indices(call, INDICES, &job.size, 1));
-    const int64_t inner = irr_dims_product(data->dims, params->axis + 1, data->rank);
-    const bool by_pixel = data->layout == IRR_CHANNELS_LAST;
-    *(by_pixel ? &job.outer : &job.item_bytes) *= inner;
-    job.src_row_bytes = job.item_bytes * (by_pixel ? irr_value_strides(data).pixel : job.size);
-    job.dst_row_bytes = job.item_bytes * (by_pixel ? irr_value_strides(y).pixel : job.picks);
-    irr_parallel(call, irr_count(y) / (by_pixel ? 1 : inner),
-                 3 + irr_cycles(node, (irr_work){.bytes = 2 * job.item_bytes}), gather_items, &job);
-    return IRR_OK;
+    const irr_value *indices = node->in[INDICES];
+    irr_picking picking;
+    irr_pick_slices(&picking, call, params->batch_axes, params->axis, 1,
+                    irr_dims_product(indices->dims, params->batch_axes, indices->rank));
+    if (node->in[DATA]->layout == IRR_CHANNELS_LAST)
+        pick_by_pixel(&picking, node);
+    return gather(&picking, node->opset < 8);
 }
 
 static void offer_gather(const irr_node *node, irr_offers *offers) {
@@ -113,31 +108,10 @@ static irr_status infer_gather_elements(irr_node *node) {
     return irr_value_set(node->out[0], data->type, indices->rank, indices->dims);
 }
 
-static void gather_element_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const irr_call *call = argument;
-    const irr_value *data = call->node->in[DATA], *y = call->node->out[0];
-    const int axis = ((const gather_params *)call->node->params)->axis;
-    const int64_t length = y->dims[y->rank - 1], bytes = irr_type_size(data->type);
-    int64_t stride;
-    const irr_view others = irr_view_beside_axis(call, INDICES, axis, &stride);
-    for (int64_t row = begin; row < end; row++) {
-        const int64_t first = row * length, base = irr_view_locate(&others, first);
-        for (int64_t i = 0; i < length; i++) {
-            const int64_t index = irr_index_at(call, INDICES, first + i, data->dims[axis]);
-            const int64_t from = base + i * others.strides[y->rank - 1] + index * stride;
-            irr_copy_item((char *)call->out[0] + (first + i) * bytes, others.data + from * bytes, bytes);
-        }
-    }
-}
-
 static irr_status run_gather_elements(const irr_call *call) {
-    const irr_value *y = call->node->out[0];
-    const int axis = ((const gather_params *)call->node->params)->axis;
-    const int64_t length = y->dims[y->rank - 1];
-    IRR_TRY(irr_check_indices(call, INDICES, &call->node->in[DATA]->dims[axis], 1));
-    irr_parallel(call, irr_count(y) / length, 40 + 4 * (double)length, gather_element_rows, (void *)call);
-    return IRR_OK;
+    irr_picking picking;
+    irr_pick_elements(&picking, call, ((const gather_params *)call->node->params)->axis);
+    return gather(&picking, true);
 }
 
 /* In opset 5 the batch axes are flattened into one. */
@@ -164,33 +138,13 @@ static irr_status infer_gather_nd(irr_node *node) {
     return irr_value_set(node->out[0], data->type, rank, dims);
 }
 
-static void gather_tuples(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const irr_call *call = argument;
-    const gather_params *params = call->node->params;
-    const irr_value *data = call->node->in[DATA], *indices = call->node->in[INDICES];
-    const int64_t per_batch = irr_dims_product(indices->dims, params->batch_axes, indices->rank - 1);
-    const int64_t bytes = irr_dims_product(data->dims, params->axis, data->rank) * irr_type_size(data->type);
-    const int depth = params->axis - params->batch_axes;
-    for (int64_t tuple = begin; tuple < end; tuple++) {
-        const int64_t item =
-            irr_tuple_at(call, INDICES, tuple, data->dims + params->batch_axes, depth, tuple / per_batch);
-        irr_copy_item((char *)call->out[0] + tuple * bytes, (const char *)call->in[DATA] + item * bytes,
-                      bytes);
-    }
-}
-
 static irr_status run_gather_nd(const irr_call *call) {
     const gather_params *params = call->node->params;
-    const irr_value *data = call->node->in[DATA], *indices = call->node->in[INDICES];
-    const int64_t tuples = irr_dims_product(indices->dims, 0, indices->rank - 1);
-    IRR_TRY(
-        irr_check_indices(call, INDICES, data->dims + params->batch_axes, params->axis - params->batch_axes));
-    irr_parallel(
-        call, tuples,
-        20 + irr_cycles(call->node, (irr_work){.bytes = 2.0 * irr_bytes(call->node->out[0]) / tuples}),
-        gather_tuples, (void *)call);
-    return IRR_OK;
+    const irr_value *indices = call->node->in[INDICES];
+    irr_picking picking;
+    irr_pick_slices(&picking, call, params->batch_axes, params->batch_axes, params->axis - params->batch_axes,
+                    irr_dims_product(indices->dims, params->batch_axes, indices->rank - 1));
+    return gather(&picking, true);
 }
 
 const irr_op irr_gather_ops[] = {

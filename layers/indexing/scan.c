@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { FEW_LINES = 4, MANY_LINES = 64 };
+
 typedef struct sum_params {
     int axis;
     bool exclusive, reverse;
@@ -20,37 +22,72 @@ static irr_status infer_cumulative_sum(irr_node *node) {
     return irr_output_like_input(node);
 }
 
-static void sum_line(const irr_node *node, const irr_block *block, int64_t start) {
-    const sum_params *params = node->params;
+/* Sums `count` lines in step, from element `start` on. */
+static inline __attribute__((always_inline)) void sum_lines(const irr_node *node, const irr_block *block,
+                                                            irr_type type, int64_t start, int count) {
+    const sum_params params = *(const sum_params *)node->params;
     const irr_value *x = node->in[0];
-    const int64_t length = x->dims[params->axis], step = irr_dims_product(x->dims, params->axis + 1, x->rank);
-    double real = 0;
-    uint64_t whole = 0;
+    const int64_t length = x->dims[params.axis], step = irr_dims_product(x->dims, params.axis + 1, x->rank);
+    const int64_t apart = block->step[0];
+    const void *src = block->data[0];
+    void *dst = block->data[1];
+    double reals[MANY_LINES];
+    uint64_t wholes[MANY_LINES];
+    for (int k = 0; k < count; k++) {
+        reals[k] = 0;
+        wholes[k] = 0;
+    }
     for (int64_t i = 0; i < length; i++) {
-        const int64_t at = start + (params->reverse ? length - 1 - i : i) * step;
-        if (x->type == IRR_F32) {
-            const double before = real;
-            real += ((const float *)block->data[0])[at];
-            ((float *)block->data[1])[at] = (float)(params->exclusive ? before : real);
-        } else {
-            const uint64_t before = whole;
-            whole += irr_load_integer(x->type, block->data[0], at);
-            irr_store_integer(x->type, block->data[1], at, (int64_t)(params->exclusive ? before : whole));
+        const int64_t first = start + (params.reverse ? length - 1 - i : i) * step;
+#pragma GCC unroll 4
+        for (int k = 0; k < count; k++) {
+            const int64_t at = first + k * apart;
+            if (type == IRR_F32) {
+                const double before = reals[k];
+                reals[k] += ((const float *)src)[at];
+                ((float *)dst)[at] = (float)(params.exclusive ? before : reals[k]);
+            } else {
+                const uint64_t before = wholes[k];
+                wholes[k] += irr_integer_at(type, src, at);
+                irr_set_integer(type, dst, at, (int64_t)(params.exclusive ? before : wholes[k]));
+            }
         }
     }
 }
 
-static void sum_block(const void *node, const irr_block *block) {
+/* Neighbouring lines share their cache lines, and a few others hide each other's latency. */
+static inline __attribute__((always_inline)) void sum_rows(const irr_node *node, const irr_block *block,
+                                                           irr_type type) {
     for (int64_t row = 0; row < block->rows; row++)
-        for (int64_t line = 0; line < block->length; line++)
-            sum_line(node, block, row * block->row_stride[0] + line * block->step[0]);
+        for (int64_t line = 0, count; line < block->length; line += count) {
+            const int64_t start = row * block->row_stride[0] + line * block->step[0],
+                          left = block->length - line;
+            if (block->step[0] == 1 && left > FEW_LINES)
+                sum_lines(node, block, type, start, (int)(count = irr_min(left, MANY_LINES)));
+            else if (type == IRR_F32 && left >= FEW_LINES)
+                sum_lines(node, block, type, start, (int)(count = FEW_LINES));
+            else
+                sum_lines(node, block, type, start, (int)(count = 1));
+        }
+}
+
+static void sum_block(const void *node, const irr_block *block) {
+    const irr_type type = ((const irr_node *)node)->in[0]->type;
+    if (type == IRR_F32)
+        sum_rows(node, block, IRR_F32);
+    else if (type == IRR_I64)
+        sum_rows(node, block, IRR_I64);
+    else if (type == IRR_I32)
+        sum_rows(node, block, IRR_I32);
+    else
+        sum_rows(node, block, type);
 }
 
 static irr_status run_cumulative_sum(const irr_call *call) {
     const int axis = ((const sum_params *)call->node->params)->axis;
     const irr_view x = irr_input_view(call, 0), y = irr_output_view(call, 0);
     irr_view starts[] = {irr_view_select(&x, ~(1U << axis)), irr_view_select(&y, ~(1U << axis))};
-    irr_walk_lines(call, starts, 2, x.dims[axis], x.strides[axis], 4, sum_block, call->node);
+    irr_walk_lines(call, starts, 2, x.dims[axis], x.strides[axis], 2, sum_block, call->node);
     return IRR_OK;
 }
 

@@ -1,11 +1,13 @@
 /* ScatterUpdate, ScatterElementsUpdate and ScatterNDUpdate. Updates are applied in order, so that the last of
  * several for one place wins. */
 #include "layers/common/indices.h"
-#include "layers/common/integers.h"
 #include "layers/common/operands.h"
+#include "layers/common/picking.h"
+#include "layers/kernels/arithmetic.h"
 
 enum { DATA, INDICES, UPDATES, AXIS };
 enum { REPLACE, SUM, SUBTRACT, PRODUCT, MINIMUM, MAXIMUM, MEAN };
+enum { LONG_ITEM = 8 };
 
 typedef struct scatter_params {
     int axis, reduction;
@@ -22,31 +24,84 @@ static irr_status infer_common(irr_node *node) {
     return irr_output_like_input(node);
 }
 
-static void combine(const irr_call *call, int reduction, int64_t to, int64_t from) {
-    const irr_type type = call->node->out[0]->type;
+static inline __attribute__((always_inline)) void combine(irr_type type, int reduction, void *table,
+                                                          int64_t to, const void *updates, int64_t from) {
     if (type == IRR_F32) {
-        const float x = ((float *)call->out[0])[to], y = ((const float *)call->in[UPDATES])[from];
+        const float x = ((float *)table)[to], y = ((const float *)updates)[from];
         const float results[] = {y, x + y, x - y, x * y, x < y ? x : y, x > y ? x : y, x + y};
-        ((float *)call->out[0])[to] = results[reduction];
+        ((float *)table)[to] = results[reduction];
         return;
     }
-    const uint64_t x = irr_load_integer(type, call->out[0], to),
-                   y = irr_load_integer(type, call->in[UPDATES], from);
+    const uint64_t x = irr_integer_at(type, table, to), y = irr_integer_at(type, updates, from);
     const bool less = irr_integer_less(type, (int64_t)x, (int64_t)y);
     const uint64_t results[] = {y, x + y, x - y, x * y, less ? x : y, less ? y : x, x + y};
-    irr_store_integer(type, call->out[0], to, (int64_t)results[reduction]);
+    irr_set_integer(type, table, to, (int64_t)results[reduction]);
 }
 
-/* Applies item `from` of the updates to item `to` of the output. */
-static void update_item(const irr_call *call, int64_t to, int64_t from, int64_t length) {
+/* `counts` is NULL, or has the number of updates that each element has had. */
+static inline __attribute__((always_inline)) void
+combine_items(const irr_call *call, irr_picks picks, irr_type type, int reduction, int64_t *counts) {
+    const bool ignores_data = ((const scatter_params *)call->node->params)->ignores_data;
+    const void *updates = call->in[UPDATES];
+    void *table = call->out[0];
+    for (int64_t row = 0; row < picks.rows; row++) {
+        const irr_picks p = irr_picks_row(picks, row);
+        for (int64_t k = 0; k < p.length; k++)
+            for (int64_t i = 0; i < p.count; i++) {
+                const int64_t to = p.table + k + i * p.table_step + p.places[i] * p.place_stride;
+                const bool replaces = counts && counts[to]++ == 0 && ignores_data;
+                combine(type, replaces ? REPLACE : reduction, table, to, updates,
+                        p.list + k + i * p.list_step);
+            }
+    }
+}
+
+static void combine_long_floats(const irr_call *call, const irr_picks *picks, int reduction) {
+    static const irr_arithmetic operations[] = {[SUM] = IRR_ARITHMETIC_ADD,
+                                                [SUBTRACT] = IRR_ARITHMETIC_SUBTRACT,
+                                                [PRODUCT] = IRR_ARITHMETIC_MULTIPLY,
+                                                [MINIMUM] = IRR_ARITHMETIC_MINIMUM,
+                                                [MAXIMUM] = IRR_ARITHMETIC_MAXIMUM};
+    const irr_arithmetic_kernels *kernels =
+        IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_features(call->node));
+    irr_arithmetic_rows item = {.a_step = 1, .b_step = 1, .rows = 1, .length = picks->length};
+    for (int64_t row = 0; row < picks->rows; row++) {
+        const irr_picks p = irr_picks_row(*picks, row);
+        for (int64_t i = 0; i < p.count; i++) {
+            item.a = item.dst =
+                (float *)call->out[0] + p.table + i * p.table_step + p.places[i] * p.place_stride;
+            item.b = (const float *)call->in[UPDATES] + p.list + i * p.list_step;
+            kernels->apply(operations[reduction], &item);
+        }
+    }
+}
+
+static void update(const irr_call *call, const irr_picks *picks) {
     const int reduction = ((const scatter_params *)call->node->params)->reduction;
-    const int64_t bytes = length * irr_type_size(call->node->out[0]->type);
+    const irr_type type = call->node->out[0]->type;
+    int64_t *counts = call->node->work_bytes ? call->work : NULL;
     if (reduction == REPLACE)
-        irr_copy_item((char *)call->out[0] + to * bytes, (const char *)call->in[UPDATES] + from * bytes,
-                      bytes);
+        irr_put_items(picks, irr_type_size(type), call->in[UPDATES], call->out[0]);
+    else if (type != IRR_F32 && reduction == SUM && !counts)
+        combine_items(call, *picks, type, SUM, NULL);
+    else if (type != IRR_F32)
+        combine_items(call, *picks, type, reduction, counts);
+    else if (picks->length >= LONG_ITEM && reduction != MEAN)
+        combine_long_floats(call, picks, reduction);
+    else if (reduction == SUM && !counts)
+        combine_items(call, *picks, IRR_F32, SUM, NULL);
     else
-        for (int64_t i = 0; i < length; i++)
-            combine(call, reduction, to * length + i, from * length + i);
+        combine_items(call, *picks, IRR_F32, reduction, counts);
+}
+
+/* Picks of different groups never meet in the table. */
+static irr_status scatter(const irr_call *call, irr_picking *picking, int64_t group) {
+    IRR_TRY(irr_tuples_check(&picking->tuples));
+    IRR_TRY(irr_copy_input(call));
+    picking->group = group;
+    picking->fn = update;
+    irr_picking_run(picking);
+    return IRR_OK;
 }
 
 static irr_status infer_slices(irr_node *node) {
@@ -61,18 +116,10 @@ static irr_status infer_slices(irr_node *node) {
 }
 
 static irr_status run_slices(const irr_call *call) {
-    const irr_value *data = call->node->in[DATA];
-    const int axis = ((const scatter_params *)call->node->params)->axis;
-    const int64_t outer = irr_dims_product(data->dims, 0, axis), size = data->dims[axis];
-    const int64_t inner = irr_dims_product(data->dims, axis + 1, data->rank),
-                  picks = irr_count(call->node->in[INDICES]);
-    IRR_TRY(irr_check_indices(call, INDICES, &size, 1));
-    IRR_TRY(irr_copy_input(call));
-    for (int64_t row = 0; row < outer; row++)
-        for (int64_t pick = 0; pick < picks; pick++)
-            update_item(call, row * size + irr_index_at(call, INDICES, pick, size), row * picks + pick,
-                        inner);
-    return IRR_OK;
+    const int64_t picks = irr_count(call->node->in[INDICES]);
+    irr_picking picking;
+    irr_pick_slices(&picking, call, 0, ((const scatter_params *)call->node->params)->axis, 1, picks);
+    return scatter(call, &picking, picks);
 }
 
 static irr_status infer_tuples(irr_node *node) {
@@ -90,15 +137,11 @@ static irr_status infer_tuples(irr_node *node) {
 }
 
 static irr_status run_tuples(const irr_call *call) {
-    const irr_value *data = call->node->in[DATA], *indices = call->node->in[INDICES];
-    const int depth = (int)indices->dims[indices->rank - 1];
-    const int64_t tuples = irr_dims_product(indices->dims, 0, indices->rank - 1);
-    const int64_t inner = irr_dims_product(data->dims, depth, data->rank);
-    IRR_TRY(irr_check_indices(call, INDICES, data->dims, depth));
-    IRR_TRY(irr_copy_input(call));
-    for (int64_t tuple = 0; tuple < tuples; tuple++)
-        update_item(call, irr_tuple_at(call, INDICES, tuple, data->dims, depth, 0), tuple, inner);
-    return IRR_OK;
+    const irr_value *indices = call->node->in[INDICES];
+    const int64_t picks = irr_dims_product(indices->dims, 0, indices->rank - 1);
+    irr_picking picking;
+    irr_pick_slices(&picking, call, 0, 0, (int)indices->dims[indices->rank - 1], picks);
+    return scatter(call, &picking, picks);
 }
 
 static irr_status infer_elements(irr_node *node) {
@@ -131,32 +174,23 @@ static void divide_sums(const irr_call *call, const int64_t *counts, int extra) 
 
 static irr_status run_elements(const irr_call *call) {
     const scatter_params *params = call->node->params;
-    const int64_t size = call->node->in[DATA]->dims[params->axis], total = irr_count(call->node->in[INDICES]);
-    int64_t stride, *counts = call->node->work_bytes ? call->work : NULL;
-    const irr_view others = irr_view_beside_axis(call, INDICES, params->axis, &stride);
-    IRR_TRY(irr_check_indices(call, INDICES, &size, 1));
-    IRR_TRY(irr_copy_input(call));
+    const irr_value *indices = call->node->in[INDICES];
+    int64_t *counts = call->node->work_bytes ? call->work : NULL;
+    irr_picking picking;
     if (counts)
         memset(counts, 0, call->node->work_bytes);
-    for (int64_t from = 0; from < total; from++) {
-        const int64_t to = irr_view_locate(&others, from) + irr_index_at(call, INDICES, from, size) * stride;
-        const bool is_first = counts && counts[to]++ == 0;
-        combine(call, is_first && params->ignores_data ? REPLACE : params->reduction, to, from);
-    }
+    irr_pick_elements(&picking, call, params->axis);
+    IRR_TRY(scatter(call, &picking, irr_dims_product(indices->dims, params->axis, indices->rank)));
     if (counts && params->reduction == MEAN)
         divide_sums(call, counts, !params->ignores_data);
     return IRR_OK;
 }
 
-static irr_status run_in_place(const irr_call *call) {
-    return call->node->op->reference(call);
-}
-
 static void offer_scatter(const irr_node *node, irr_offers *offers) {
-    static const irr_impl impl = {.name = "scatter", .run = run_in_place};
+    static const irr_impl impl = {.name = "scatter", .run = irr_run_reference};
     irr_offer_add(
         offers,
-        (irr_offer){.impl = &impl, .in_place_inputs = 1, .cost = 8 * (double)irr_count(node->in[UPDATES])});
+        (irr_offer){.impl = &impl, .in_place_inputs = 1, .cost = 2 * (double)irr_count(node->in[UPDATES])});
 }
 
 #define SCATTER(name, inputs, rule, loop)                                                                    \

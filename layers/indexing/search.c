@@ -1,7 +1,10 @@
 /* Layers that look for elements: NonZero, Unique, Bucketize and SearchSorted. */
+#include "layers/common/conversion.h"
 #include "layers/common/indices.h"
 #include "layers/common/operands.h"
 #include "layers/common/ranking.h"
+
+enum { CHUNK = 512 };
 
 static void size_at_run_time(irr_value *value, irr_type type) {
     value->type = type;
@@ -15,23 +18,50 @@ static irr_status infer_non_zero(irr_node *node) {
     return IRR_OK;
 }
 
+/* Lists the positions of the elements of one chunk that are not zero, and returns how many there are. */
+static int64_t find_in_chunk(const irr_call *call, int64_t first, int64_t *positions) {
+    const irr_value *x = call->node->in[0];
+    const int64_t count = irr_min(CHUNK, irr_count(x) - first);
+    uint8_t truths[CHUNK];
+    int64_t found = 0;
+    irr_convert_run(call->node, x->type, (const char *)call->in[0] + first * irr_type_size(x->type), IRR_BOOL,
+                    truths, count);
+    for (int64_t i = 0; i < count; i++) {
+        positions[found] = first + i;
+        found += truths[i] != 0;
+    }
+    return found;
+}
+
+/* Divides positions, which never fall, by the size of an axis. */
+static void split_positions(int64_t *positions, int64_t *remainders, int64_t count, int64_t size) {
+    for (int64_t i = 0, quotient = 0; i < count; i++) {
+        if (positions[i] >= (quotient + 1) * size)
+            quotient = positions[i] / size;
+        remainders[i] = positions[i] - quotient * size;
+        positions[i] = quotient;
+    }
+}
+
 /* A scalar counts as a vector of one element, unless it is zero. */
 static irr_status run_non_zero(const irr_call *call) {
     const irr_value *x = call->node->in[0];
-    const int64_t total = irr_count(x);
-    int64_t found = 0;
-    for (int64_t at = 0; at < total; at++)
-        found += irr_load_real(x->type, call->in[0], at) != 0;
+    const irr_type type = call->node->out[0]->type;
+    int64_t positions[CHUNK], coordinates[CHUNK], found = 0;
+    for (int64_t first = 0; first < irr_count(x); first += CHUNK)
+        found += find_in_chunk(call, first, positions);
     const int rank = x->rank ? x->rank : (int)found;
     void *data;
     IRR_TRY(irr_call_resize(call, 0, 2, (const int64_t[]){rank, found}, 0, &data));
-    for (int64_t at = 0, column = 0; column < found; at++) {
-        if (irr_load_real(x->type, call->in[0], at) == 0)
-            continue;
-        int64_t rest = at;
-        for (int axis = rank - 1; axis > 0; rest /= x->dims[axis--])
-            irr_store_integer(call->node->out[0]->type, data, axis * found + column, rest % x->dims[axis]);
-        irr_store_integer(call->node->out[0]->type, data, column++, rest);
+    for (int64_t first = 0, column = 0; column < found; first += CHUNK) {
+        const int64_t count = find_in_chunk(call, first, positions);
+        for (int axis = rank - 1; axis >= 0; axis--) {
+            if (axis > 0)
+                split_positions(positions, coordinates, count, x->dims[axis]);
+            irr_convert_run(call->node, IRR_I64, axis ? coordinates : positions, type,
+                            (char *)data + (axis * found + column) * irr_type_size(type), count);
+        }
+        column += count;
     }
     return IRR_OK;
 }
@@ -59,7 +89,7 @@ static irr_status infer_unique(irr_node *node) {
         p->size = x->dims[p->axis];
         p->inner = irr_dims_product(x->dims, p->axis + 1, x->rank);
     }
-    node->work_bytes = irr_size_mul(p->size, 4 * sizeof(int64_t));
+    node->work_bytes = irr_size_mul(p->size, 4 * sizeof(int64_t) + 2 * sizeof(irr_ranked));
     for (int port = UNIQUES; port <= COUNTS; port++)
         size_at_run_time(node->out[port], port == UNIQUES  ? x->type
                                           : port == COUNTS ? count_type
@@ -67,42 +97,46 @@ static irr_status infer_unique(irr_node *node) {
     return IRR_OK;
 }
 
-static int compare_slices(const irr_call *call, int64_t a, int64_t b) {
+/* Of element i of a slice. */
+static uint64_t slice_key(const irr_call *call, int64_t slice, int64_t i) {
     const unique_params *p = call->node->params;
-    const irr_type type = call->node->in[0]->type;
-    for (int64_t i = 0; i < p->outer * p->inner; i++) {
-        const int64_t base = i / p->inner * p->size * p->inner + i % p->inner;
-        const uint64_t first = irr_sort_key(type, call->in[0], base + a * p->inner);
-        const uint64_t second = irr_sort_key(type, call->in[0], base + b * p->inner);
-        if (first != second)
-            return first > second ? 1 : -1;
-    }
-    return 0;
+    const int64_t at = i ? (i / p->inner * p->size + slice) * p->inner + i % p->inner : slice * p->inner;
+    return irr_sort_key(call->node->in[0]->type, call->in[0], at);
 }
 
-static bool slice_after(const void *call, int64_t a, int64_t b) {
-    const int order = compare_slices(call, a, b);
-    return order ? order > 0 : a > b;
+static bool slices_differ(const irr_call *call, int64_t a, int64_t b) {
+    const unique_params *p = call->node->params;
+    for (int64_t i = 0; i < p->outer * p->inner; i++)
+        if (slice_key(call, a, i) != slice_key(call, b, i))
+            return true;
+    return false;
 }
 
-/* Lists in `firsts` where each distinct slice first occurs, and notes that place for every slice. */
-static int64_t find_firsts(const irr_call *call, int64_t *firsts, int64_t *first_of, int64_t *counts) {
+/* Lists in `firsts` where each distinct slice first occurs, and notes that place for every slice. The sort is
+ * stable, so slices are ordered by one element after another, from their last. */
+static int64_t find_firsts(const irr_call *call, irr_ranked *order, int64_t *firsts, int64_t *first_of,
+                           int64_t *counts) {
     const unique_params *p = call->node->params;
     int64_t distinct = 0;
-    for (int64_t i = 0; i < p->size; i++) {
-        firsts[i] = i;
-        counts[i] = 0;
+    for (int64_t k = 0; k < p->size; k++) {
+        order[k].position = k;
+        counts[k] = 0;
     }
-    irr_heap_sort(firsts, p->size, slice_after, call);
-    for (int64_t i = 0; i < p->size; i++) {
-        const int64_t slice = firsts[i];
-        if (!distinct || compare_slices(call, slice, firsts[distinct - 1]))
+    for (int64_t i = p->size > 1 ? p->outer * p->inner - 1 : -1; i >= 0; i--) {
+        for (int64_t k = 0; k < p->size; k++)
+            order[k].key = slice_key(call, order[k].position, i);
+        irr_sort_ranked(order, order + p->size, 0, p->size);
+    }
+    for (int64_t k = 0; k < p->size; k++) {
+        const int64_t slice = order[k].position;
+        if (!distinct || slices_differ(call, slice, firsts[distinct - 1]))
             firsts[distinct++] = slice;
         first_of[slice] = firsts[distinct - 1];
         counts[first_of[slice]]++;
     }
-    if (!p->sorted)
-        irr_heap_sort(firsts, distinct, irr_after_by_value, NULL);
+    for (int64_t slice = 0, listed = 0; !p->sorted && slice < p->size; slice++)
+        if (first_of[slice] == slice)
+            firsts[listed++] = slice;
     return distinct;
 }
 
@@ -111,7 +145,7 @@ static irr_status run_unique(const irr_call *call) {
     const unique_params *p = node->params;
     int64_t *firsts = call->work, *first_of = firsts + p->size, *counts = first_of + p->size,
             *place = counts + p->size;
-    const int64_t distinct = find_firsts(call, firsts, first_of, counts);
+    const int64_t distinct = find_firsts(call, (irr_ranked *)(place + p->size), firsts, first_of, counts);
     const int64_t bytes = p->inner * irr_type_size(node->in[0]->type);
     int64_t dims[IRR_MAX_RANK];
     void *out[COUNTS + 1];
@@ -130,7 +164,7 @@ static irr_status run_unique(const irr_call *call) {
                           (const char *)call->in[0] + (row * p->size + firsts[u]) * bytes, bytes);
     }
     for (int64_t i = 0; i < p->size; i++)
-        irr_store_integer(node->out[INVERSE]->type, out[INVERSE], i, place[first_of[i]]);
+        irr_set_integer(node->out[INVERSE]->type, out[INVERSE], i, place[first_of[i]]);
     return IRR_OK;
 }
 
@@ -162,41 +196,60 @@ static irr_status infer_search_sorted(irr_node *node) {
     return infer_bisect(node);
 }
 
-static bool passes(const irr_call *call, int64_t value_at, int64_t bound_at) {
+/* Between different types the keys are those of doubles, among which NaN passes nothing and is not passed. */
+static inline uint64_t key_at(irr_type type, bool mixed, const void *data, int64_t at, bool is_bound) {
+    if (!mixed)
+        return irr_sort_key(type, data, at);
+    const double x = irr_load_real(type, data, at);
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const uint64_t magnitude = bits & INT64_MAX;
+    return x != x ? (is_bound ? UINT64_MAX : 0) : (UINT64_C(1) << 63) + (bits < 0 ? -magnitude : magnitude);
+}
+
+/* Values that share their bounds are looked up in step, without branches. */
+static inline __attribute__((always_inline)) void bisect_chunk(const irr_call *call, irr_type bound_type,
+                                                               irr_type type, int64_t first, int64_t count,
+                                                               int64_t start) {
     const int port = call->node->op->code;
-    const irr_type bound_type = call->node->in[port]->type, type = call->node->in[!port]->type;
+    const irr_value *sorted = call->node->in[port];
     const bool passes_equal = ((const bisect_params *)call->node->params)->passes_equal;
-    if (type == bound_type) {
-        const uint64_t value = irr_sort_key(type, call->in[!port], value_at),
-                       bound = irr_sort_key(type, call->in[port], bound_at);
-        return value > bound || (passes_equal && value == bound);
+    const void *bounds = call->in[port];
+    uint64_t keys[CHUNK];
+    int64_t passed[CHUNK];
+    for (int64_t i = 0; i < count; i++) {
+        keys[i] = key_at(type, type != bound_type, call->in[!port], first + i, false);
+        passed[i] = 0;
     }
-    const double value = irr_load_real(type, call->in[!port], value_at),
-                 bound = irr_load_real(bound_type, call->in[port], bound_at);
-    return value > bound || (passes_equal && value == bound);
+    for (int64_t left = sorted->dims[sorted->rank - 1]; left > 0; left /= 2)
+        for (int64_t i = 0; i < count; i++) {
+            const uint64_t bound =
+                key_at(bound_type, type != bound_type, bounds, start + passed[i] + left / 2, true);
+            passed[i] +=
+                (left - left / 2) & -(int64_t)((keys[i] > bound) | (passes_equal & (keys[i] == bound)));
+        }
+    for (int64_t i = 0; i < count; i++)
+        irr_set_integer(call->node->out[0]->type, call->out[0], first + i, passed[i]);
 }
 
 static void bisect_values(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
-    const irr_value *bounds = call->node->in[call->node->op->code], *y = call->node->out[0];
-    const int64_t length = bounds->dims[bounds->rank - 1];
-    for (int64_t at = begin; at < end; at++) {
-        const int64_t first = bounds->rank > 1 ? at / y->dims[y->rank - 1] * length : 0;
-        int64_t low = 0, high = length;
-        while (low < high) {
-            const int64_t middle = (low + high) / 2;
-            if (passes(call, at, first + middle))
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        irr_store_integer(y->type, call->out[0], at, low);
+    const irr_value *bounds = call->node->in[call->node->op->code],
+                    *values = call->node->in[!call->node->op->code];
+    const int64_t sharing = bounds->rank > 1 ? values->dims[values->rank - 1] : end;
+    for (int64_t at = begin, count; at < end; at += count) {
+        const int64_t start = at / sharing * bounds->dims[bounds->rank - 1];
+        count = irr_min(irr_min(CHUNK, end - at), sharing - at % sharing);
+        if (bounds->type == IRR_F32 && values->type == IRR_F32)
+            bisect_chunk(call, IRR_F32, IRR_F32, at, count, start);
+        else
+            bisect_chunk(call, bounds->type, values->type, at, count, start);
     }
 }
 
 static irr_status run_bisect(const irr_call *call) {
-    irr_parallel(call, irr_count(call->node->out[0]), 100, bisect_values, (void *)call);
+    irr_parallel(call, irr_count(call->node->out[0]), 30, bisect_values, (void *)call);
     return IRR_OK;
 }
 

@@ -1,0 +1,28 @@
+/* The largest or smallest floats of lines. Among equal ones the first wins, and NaN ranks last. */
+#ifndef IRR_KERNELS_TOP_H
+#define IRR_KERNELS_TOP_H
+
+#include "layers/kernels/vector/isa.h"
+#include <stdbool.h>
+
+#define IRR_TOP_MOST 32  /* the greatest k */
+#define IRR_TOP_WIDTH 16 /* lines that fill any vector */
+
+/* Element i of line n is src[i * step + n]. The results are dense [k, count], the best first; k <= length. */
+typedef struct irr_top_lines {
+    const float *src;
+    float *values;
+    int32_t *positions;
+    int64_t count, length, step, k;
+    bool smallest;
+} irr_top_lines;
+
+typedef struct irr_top_kernels {
+    void (*rank)(const irr_top_lines *lines);
+    /* How many of the first elements certainly do not beat the bar. */
+    int64_t (*skip)(const float *src, int64_t length, float bar, bool smallest);
+} irr_top_kernels;
+
+IRR_DECLARE_KERNELS(irr_top_kernels);
+
+#endif
