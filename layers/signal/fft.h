@@ -1,31 +1,43 @@
-/* Fourier transforms of any length in O(n log n), in memory that the caller gives. */
+/* Fourier transforms of any length in O(n log n), of several lines at once, in memory that the caller gives.
+ */
 #ifndef IRR_LAYERS_FFT_H
 #define IRR_LAYERS_FFT_H
 
-#include "runtime/base/memory.h"
-
-typedef double _Complex irr_complex;
+#include "layers/kernels/fourier.h"
+#include "runtime/graph/op.h"
 
 typedef struct irr_fft {
-    int64_t length,
-        size; /* the size is a power of two: the length itself, or that of Bluestein's convolution */
-    const irr_complex *roots, *chirp, *filter;
+    int64_t length, size; /* the size is the length itself, or that of Bluestein's convolution */
+    int64_t most_lines;
+    irr_split roots, chirp, filter;
+    const irr_fourier_kernels *kernels;
 } irr_fft;
 
-/* For length > 0: the memory for one line, and for the tables. */
-int64_t irr_fft_line_bytes(int64_t length);
+/* Element k of line n is at k * count + n. A line's result does not depend on the others. */
+typedef struct irr_fft_lines {
+    irr_split data, spare;
+    int64_t count;
+} irr_fft_lines;
+
+/* For length > 0: the memory for the most lines, and for the tables. */
+int64_t irr_fft_lines_bytes(int64_t length);
 int64_t irr_fft_table_bytes(int64_t length);
 
-irr_fft irr_fft_make(int64_t length, void *tables);
+irr_fft irr_fft_make(const irr_node *node, int64_t length, void *tables);
 
-/* Transforms the first `length` elements of a line in place. The inverse divides by the length. */
-void irr_fft_run(const irr_fft *fft, irr_complex *line, bool inverse);
+/* As many of `wanted` lines as fit. */
+irr_fft_lines irr_fft_lines_in(const irr_fft *fft, void *memory, int64_t wanted);
 
-/* Completes the spectrum of a real signal from its first half. */
-void irr_fft_mirror(const irr_fft *fft, irr_complex *line);
+/* Transforms the first `length` elements of the lines, and may move them. The inverse is not yet divided by
+ * the length. */
+void irr_fft_run(const irr_fft *fft, irr_fft_lines *lines, bool inverse);
 
+/* Completes the spectra of real signals from their first halves. */
+void irr_fft_mirror(const irr_fft *fft, const irr_fft_lines *lines);
+
+/* For the most lines. */
 static inline double irr_fft_cycles(const irr_fft *fft) {
-    return 100 * (double)fft->size;
+    return (40 + 4 * (double)fft->most_lines) * (double)fft->size;
 }
 
 #endif

@@ -2,7 +2,6 @@
 #include "layers/common/operands.h"
 #include "layers/signal/fft.h"
 
-#include <complex.h>
 #include <string.h>
 
 enum { INVERSE = 1, REAL = 2 }; /* bits of op->code */
@@ -33,7 +32,7 @@ static irr_status add_pass(irr_node *node, int64_t *dims, int rank, int axis, in
             irr_max(params->buffer_bytes,
                     irr_size_mul(irr_size_mul(p.outer, p.from), irr_size_mul(p.inner, 2 * sizeof(float))));
     params->passes[params->count++] = p;
-    node->scratch_bytes = irr_max(node->scratch_bytes, irr_fft_line_bytes(p.length));
+    node->scratch_bytes = irr_max(node->scratch_bytes, irr_fft_lines_bytes(p.length));
     node->work_bytes = irr_max(node->work_bytes, irr_fft_table_bytes(p.length));
     return IRR_OK;
 }
@@ -73,24 +72,45 @@ typedef struct pass_job {
     float *dst;
 } pass_job;
 
-static void transform_lines(void *argument, int64_t begin, int64_t end, void *scratch) {
-    const pass_job *job = argument;
+/* Where a line starts, in a tensor whose middle axis has this size. */
+static int64_t line_start(const pass *p, int64_t size, int64_t line) {
+    return line / p->inner * size * p->inner + line % p->inner;
+}
+
+static void load_lines(const pass_job *job, int64_t first, irr_fft_lines lines) {
     const pass p = job->pass;
-    irr_complex *line = scratch;
-    for (int64_t index = begin; index < end; index++) {
-        const int64_t outer = index / p.inner, inner = index % p.inner;
-        for (int64_t k = 0, at = outer * p.from * p.inner + inner; k < p.length; k++, at += p.inner)
-            line[k] = k >= p.from    ? 0
-                      : p.reads_real ? job->src[at]
-                                     : job->src[2 * at] + job->src[2 * at + 1] * I;
-        if (p.writes_real)
-            irr_fft_mirror(&job->fft, line);
-        irr_fft_run(&job->fft, line, job->inverse);
-        for (int64_t k = 0, at = outer * p.to * p.inner + inner; k < p.to; k++, at += p.inner) {
-            job->dst[p.writes_real ? at : 2 * at] = (float)creal(line[k]);
-            if (!p.writes_real)
-                job->dst[2 * at + 1] = (float)cimag(line[k]);
+    const int64_t given = irr_min(p.from, p.length), count = lines.count;
+    for (int64_t n = 0; n < count; n++) {
+        for (int64_t k = 0, at = line_start(&p, p.from, first + n); k < given; k++, at += p.inner) {
+            lines.data.re[k * count + n] = job->src[p.reads_real ? at : 2 * at];
+            lines.data.im[k * count + n] = p.reads_real ? 0 : job->src[2 * at + 1];
         }
+        for (int64_t k = given; k < p.length; k++)
+            lines.data.re[k * count + n] = lines.data.im[k * count + n] = 0;
+    }
+}
+
+static void store_lines(const pass_job *job, int64_t first, irr_fft_lines lines) {
+    const pass p = job->pass;
+    const float scale = job->inverse ? 1 / (float)p.length : 1;
+    for (int64_t n = 0; n < lines.count; n++)
+        for (int64_t k = 0, at = line_start(&p, p.to, first + n); k < p.to; k++, at += p.inner) {
+            job->dst[p.writes_real ? at : 2 * at] = lines.data.re[k * lines.count + n] * scale;
+            if (!p.writes_real)
+                job->dst[2 * at + 1] = lines.data.im[k * lines.count + n] * scale;
+        }
+}
+
+static void transform_batches(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const pass_job *job = argument;
+    for (int64_t batch = begin; batch < end; batch++) {
+        const int64_t first = batch * job->fft.most_lines;
+        irr_fft_lines lines = irr_fft_lines_in(&job->fft, scratch, job->pass.outer * job->pass.inner - first);
+        load_lines(job, first, lines);
+        if (job->pass.writes_real)
+            irr_fft_mirror(&job->fft, &lines);
+        irr_fft_run(&job->fft, &lines, job->inverse);
+        store_lines(job, first, lines);
     }
 }
 
@@ -100,9 +120,10 @@ static irr_status run_fourier(const irr_call *call) {
     pass_job job = {.inverse = call->node->op->code & INVERSE, .src = call->in[0]};
     for (int k = 0; k < params->count; k++, job.src = job.dst) {
         job.pass = params->passes[k];
-        job.fft = irr_fft_make(job.pass.length, work + 2 * params->buffer_bytes);
+        job.fft = irr_fft_make(call->node, job.pass.length, work + 2 * params->buffer_bytes);
         job.dst = k == params->count - 1 ? call->out[0] : (void *)(work + k % 2 * params->buffer_bytes);
-        irr_parallel(call, job.pass.outer * job.pass.inner, irr_fft_cycles(&job.fft), transform_lines, &job);
+        irr_parallel(call, irr_ceil_div(job.pass.outer * job.pass.inner, job.fft.most_lines),
+                     irr_fft_cycles(&job.fft), transform_batches, &job);
     }
     return IRR_OK;
 }

@@ -2,7 +2,6 @@
 #include "layers/common/operands.h"
 #include "layers/signal/fft.h"
 
-#include <complex.h>
 #include <math.h>
 #include <string.h>
 
@@ -23,7 +22,7 @@ static irr_status read_frames(irr_node *node) {
     IRR_REQUIRE(p->size > 0 && p->step > 0, "the frame's size and step must be positive");
     IRR_REQUIRE(node->in[WINDOW]->dims[0] <= p->size, "the window is longer than a frame");
     p->bins = p->size / 2 + 1;
-    node->scratch_bytes = irr_fft_line_bytes(p->size);
+    node->scratch_bytes = irr_fft_lines_bytes(p->size);
     node->work_bytes = irr_fft_table_bytes(p->size);
     return IRR_OK;
 }
@@ -81,52 +80,68 @@ static int64_t bin_offset(const stft_params *p, int64_t item, int64_t frame, int
            (item * p->bins * p->frames + (p->frames_last ? bin * p->frames + frame : frame * p->bins + bin));
 }
 
-static void analyse_frames(void *argument, int64_t begin, int64_t end, void *scratch) {
+/* Batches of frames are counted through all the signals. */
+static int64_t batches_per_signal(const stft_job *job) {
+    return irr_ceil_div(((const stft_params *)job->call->node->params)->frames, job->fft.most_lines);
+}
+
+static void analyse_batches(void *argument, int64_t begin, int64_t end, void *scratch) {
     const stft_job *job = argument;
     const stft_params *p = job->call->node->params;
-    irr_complex *line = scratch;
-    for (int64_t index = begin; index < end; index++) {
-        const int64_t item = index / p->frames, frame = index % p->frames;
-        const float *src = (const float *)job->call->in[DATA] + item * p->samples + frame * p->step;
-        for (int64_t k = 0; k < p->size; k++)
-            line[k] = src[k] * window_at(job, k);
-        irr_fft_run(&job->fft, line, false);
-        for (int64_t bin = 0; bin < p->bins; bin++) {
-            float *dst = (float *)job->call->out[0] + bin_offset(p, item, frame, bin);
-            dst[0] = (float)creal(line[bin]);
-            dst[1] = (float)cimag(line[bin]);
+    for (int64_t batch = begin; batch < end; batch++) {
+        const int64_t item = batch / batches_per_signal(job),
+                      first = batch % batches_per_signal(job) * job->fft.most_lines;
+        const float *src = (const float *)job->call->in[DATA] + item * p->samples + first * p->step;
+        irr_fft_lines lines = irr_fft_lines_in(&job->fft, scratch, p->frames - first);
+        memset(lines.data.im, 0, (size_t)(p->size * lines.count) * sizeof(float));
+        for (int64_t k = 0; k < p->size; k++) {
+            const float window = window_at(job, k);
+            for (int64_t n = 0; n < lines.count; n++)
+                lines.data.re[k * lines.count + n] = src[n * p->step + k] * window;
         }
+        irr_fft_run(&job->fft, &lines, false);
+        for (int64_t bin = 0; bin < p->bins; bin++)
+            for (int64_t n = 0; n < lines.count; n++) {
+                float *dst = (float *)job->call->out[0] + bin_offset(p, item, first + n, bin);
+                dst[0] = lines.data.re[bin * lines.count + n];
+                dst[1] = lines.data.im[bin * lines.count + n];
+            }
     }
 }
 
-static void add_frame(const stft_job *job, int64_t item, int64_t frame, irr_complex *line, float *weights) {
+static void add_frames(const stft_job *job, int64_t item, int64_t first, void *memory, float *weights) {
     const stft_params *p = job->call->node->params;
     float *dst = (float *)job->call->out[0] + item * p->samples;
-    for (int64_t bin = 0; bin < p->bins; bin++) {
-        const float *src = (const float *)job->call->in[DATA] + bin_offset(p, item, frame, bin);
-        line[bin] = src[0] + src[1] * I;
-    }
-    irr_fft_mirror(&job->fft, line);
-    irr_fft_run(&job->fft, line, true);
-    const int64_t start = frame * p->step - (p->centred ? p->size / 2 : 0);
-    for (int64_t k = irr_max(-start, 0); k < irr_min(p->size, p->samples - start); k++) {
-        const float window = window_at(job, k);
-        dst[start + k] += (float)creal(line[k]) * window;
-        weights[start + k] += window * window;
+    irr_fft_lines lines = irr_fft_lines_in(&job->fft, memory, p->frames - first);
+    for (int64_t bin = 0; bin < p->bins; bin++)
+        for (int64_t n = 0; n < lines.count; n++) {
+            const float *src = (const float *)job->call->in[DATA] + bin_offset(p, item, first + n, bin);
+            lines.data.re[bin * lines.count + n] = src[0];
+            lines.data.im[bin * lines.count + n] = src[1];
+        }
+    irr_fft_mirror(&job->fft, &lines);
+    irr_fft_run(&job->fft, &lines, true);
+    for (int64_t n = 0; n < lines.count; n++) {
+        const int64_t start = (first + n) * p->step - (p->centred ? p->size / 2 : 0);
+        for (int64_t k = irr_max(-start, 0); k < irr_min(p->size, p->samples - start); k++) {
+            const float window = window_at(job, k);
+            dst[start + k] += lines.data.re[k * lines.count + n] * window;
+            weights[start + k] += window * window;
+        }
     }
 }
 
 static void synthesise_signals(void *argument, int64_t begin, int64_t end, void *scratch) {
     const stft_job *job = argument;
     const stft_params *p = job->call->node->params;
-    const float gain = p->normalized ? sqrtf((float)p->size) : 1;
-    float *weights = (float *)((irr_complex *)scratch + job->fft.size);
+    const float gain = (p->normalized ? sqrtf((float)p->size) : 1) / (float)p->size;
+    float *weights = (float *)((char *)scratch + irr_fft_lines_bytes(p->size));
     for (int64_t item = begin; item < end; item++) {
         float *dst = (float *)job->call->out[0] + item * p->samples;
         memset(dst, 0, p->samples * sizeof *dst);
         memset(weights, 0, p->samples * sizeof *weights);
-        for (int64_t frame = 0; frame < p->frames; frame++)
-            add_frame(job, item, frame, scratch, weights);
+        for (int64_t frame = 0; frame < p->frames; frame += job->fft.most_lines)
+            add_frames(job, item, frame, scratch, weights);
         for (int64_t at = 0; at < p->samples; at++)
             dst[at] = weights[at] != 0 ? dst[at] * gain / weights[at] : 0;
     }
@@ -134,17 +149,17 @@ static void synthesise_signals(void *argument, int64_t begin, int64_t end, void 
 
 static irr_status run_stft(const irr_call *call) {
     const stft_params *p = call->node->params;
-    stft_job job = {call, irr_fft_make(p->size, call->work)};
-    irr_parallel(call, irr_count(call->node->in[DATA]) / p->samples * p->frames, irr_fft_cycles(&job.fft),
-                 analyse_frames, &job);
+    stft_job job = {call, irr_fft_make(call->node, p->size, call->work)};
+    irr_parallel(call, irr_count(call->node->in[DATA]) / p->samples * batches_per_signal(&job),
+                 irr_fft_cycles(&job.fft), analyse_batches, &job);
     return IRR_OK;
 }
 
 static irr_status run_istft(const irr_call *call) {
     const stft_params *p = call->node->params;
-    stft_job job = {call, irr_fft_make(p->size, call->work)};
+    stft_job job = {call, irr_fft_make(call->node, p->size, call->work)};
     irr_parallel(call, irr_count(call->node->out[0]) / p->samples,
-                 irr_fft_cycles(&job.fft) * (double)p->frames, synthesise_signals, &job);
+                 irr_fft_cycles(&job.fft) * (double)batches_per_signal(&job), synthesise_signals, &job);
     return IRR_OK;
 }
 
