@@ -288,9 +288,12 @@ static irr_status run_rows(const irr_call *call) {
 
 void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
     static const irr_impl rows = {.name = "rows", .run = run_rows};
+    if (node->out[0]->type == IRR_I32)
+        irr_matmul_offer_whole(node, offers);
     if (node->out[0]->type != IRR_F32)
         return;
     offer_panels(node, offers);
+    irr_matmul_offer_turned(node, offers);
     for (irr_product_format format = IRR_I16_PAIRS; format <= IRR_SPLIT_PAIRS; format++)
         offer_pairs(node, offers, format);
     offer_blas(node, offers);
