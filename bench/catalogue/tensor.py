@@ -179,7 +179,7 @@ def indexing() -> Iterator[Case]:
         ("best of channels", (1, 21, 128, 128), 1),
         ("five of channels", (1, 21, 128, 128), 5),
     ):
-        yield case(f"TopK: {label}", f32(*shape), k, axis=1, mode="max", sort="value", stable=True)
+        yield case(f"TopK: {label}", f32(*shape), k, axis=1, mode="max", sort="value", stable=False)
     yield case("NonZero", boolean(256, 256), output_type="i32")
     yield case("Unique", i32(8192, high=999), sorted=True)
     yield case("Bucketize", f32(65536), np.linspace(-2, 2, 255), with_right_bound=True, output_type="i32")

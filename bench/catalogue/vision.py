@@ -23,9 +23,10 @@ def spatial() -> Iterator[Case]:
     yield case("MaxPool: with indices", X, dilations=[1, 1], **pool)
     yield case("MaxPool-1: u8", u8(1, 64, 56, 56), **pool)
     yield case("AvgPool-14", X, **pool, **{"exclude-pad": True})
+    yield case("AvgPool-14: u8", u8(1, 64, 56, 56), **pool, **{"exclude-pad": True})
     yield case("AdaptiveAvgPool", X, [6, 6])
     yield case("AdaptiveMaxPool", X, [6, 6], index_element_type="i32")
-    sized = {"shape_calculation_mode": "sizes"}
+    sized = {"shape_calculation_mode": "sizes", "cube_coeff": -0.5}
     for mode in ("nearest", "linear_onnx", "cubic"):
         yield case(f"Interpolate: {mode}", f32(1, 64, 28, 28), [56, 56], [2, 3], mode=mode, **sized)
     for mode in ("nearest", "linear", "bicubic_pillow"):
@@ -36,6 +37,7 @@ def spatial() -> Iterator[Case]:
     grid = f32(1, 96, 96, 2, low=-1, high=1)
     for mode in ("bilinear", "nearest", "bicubic"):
         yield case(f"GridSample: {mode}", f32(1, 16, 96, 96), grid, mode=mode, padding_mode="zeros")
+    yield case("GridSample: mirrored", f32(1, 16, 96, 96), grid, mode="bilinear", padding_mode="reflection")
     yield case("GridSample: a picture", f32(1, 3, 96, 96), grid, mode="bilinear", padding_mode="border")
 
 

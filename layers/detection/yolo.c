@@ -1,5 +1,6 @@
 /* RegionYolo and ReorgYolo. */
 #include "layers/common/operands.h"
+#include "layers/common/view.h"
 #include "layers/kernels/epilogue.h"
 #include "layers/kernels/lines.h"
 #include <math.h>
@@ -135,17 +136,11 @@ static irr_status infer_reorg(irr_node *node) {
  */
 static irr_status reorg_reference(const irr_call *call) {
     const int64_t *dims = call->node->in[0]->dims, s = *(const int64_t *)call->node->params;
-    const int64_t planes = dims[1] / (s * s), size = irr_type_size(call->node->in[0]->type);
-    char *dst = call->out[0];
-    for (int64_t row = 0; row < dims[0] * dims[1] * dims[2]; row++) {
-        const int64_t image = row / dims[2] / dims[1], channel = row / dims[2] % dims[1],
-                      phase = channel / planes;
-        const int64_t source_row =
-            ((image * planes + channel % planes) * dims[2] + row % dims[2]) * s + phase / s;
-        const char *src = (const char *)call->in[0] + (source_row * dims[3] * s + phase % s) * size;
-        for (int64_t x = 0; x < dims[3]; x++, dst += size)
-            memcpy(dst, src + x * s * size, (size_t)size);
-    }
+    const int64_t read[] = {dims[0], dims[1] / (s * s), dims[2], s, dims[3], s};
+    irr_view src = irr_view_dense(call->node->in[0]->type, IRR_LENGTH(read), read, call->in[0]);
+    irr_view_permute(&src, (const int[]){0, 3, 5, 1, 2, 4});
+    const irr_view dst = irr_view_dense(src.type, src.rank, src.dims, call->out[0]);
+    irr_view_copy(call, &dst, &src);
     return IRR_OK;
 }
 

@@ -1,4 +1,6 @@
 #include "layers/elementwise/affine.h"
+#include "layers/common/conversion.h"
+#include "layers/common/operands.h"
 
 /* Each tensor as rows: pixels of contiguous channels, or planes of one channel. */
 typedef struct pass {
@@ -7,10 +9,36 @@ typedef struct pass {
     int64_t length, pieces; /* of a row; a plane is cut into pieces */
 } pass;
 
-enum { PIECE = 4096 };
+enum { PIECE = 4096, STAGED = 1024 };
 
 static int64_t row_stride(const irr_value *value, int64_t length) {
     return value && value->pitch ? value->pitch : length;
+}
+
+typedef void epilogue_fn(const irr_epilogue *epilogue, const irr_epilogue_rows *rows);
+
+/* For a node that has taken in a Convert. Its output is dense, and the span starts at element `start` of it.
+ */
+static void apply_and_convert(const pass *self, epilogue_fn *fn, irr_epilogue_rows span, int64_t start) {
+    const irr_node *node = self->call->node;
+    const irr_type type = node->out[0]->type;
+    const int64_t width = irr_min(span.length, STAGED), height = STAGED / width;
+    _Alignas(64) float staged[STAGED];
+    for (int64_t row = 0; row < span.rows; row += height)
+        for (int64_t i = 0; i < span.length; i += width) {
+            const int64_t at = row * span.length + i;
+            irr_epilogue_rows part = span;
+            part.src += at;
+            part.residual = span.residual ? span.residual + at : NULL;
+            part.dst = staged;
+            part.rows = irr_min(height, span.rows - row);
+            part.length = irr_min(width, span.length - i);
+            part.channel += self->planes ? 0 : i;
+            fn(&irr_fusion_of(node)->steps, &part);
+            irr_convert_run(node, IRR_F32, staged, type,
+                            (char *)self->call->out[0] + (start + at) * irr_type_size(type),
+                            part.rows * part.length);
+        }
 }
 
 static void apply(const pass *self, int64_t row, int64_t rows, int64_t first, int64_t length) {
@@ -25,10 +53,15 @@ static void apply(const pass *self, int64_t row, int64_t rows, int64_t first, in
                               .length = length,
                               .channel = self->planes ? row % fusion->channels : 0};
     span.src = (const float *)call->in[0] + row * span.src_stride + first;
-    span.dst = (float *)call->out[0] + row * span.dst_stride + first;
     if (fusion->residual_port)
         span.residual = irr_residual_data(call) + row * span.residual_stride + first;
-    (self->planes ? kernels->planes : kernels->pixels)(&fusion->steps, &span);
+    epilogue_fn *fn = self->planes ? kernels->planes : kernels->pixels;
+    if (node->out[0]->type != IRR_F32) {
+        apply_and_convert(self, fn, span, row * span.dst_stride + first);
+        return;
+    }
+    span.dst = (float *)call->out[0] + row * span.dst_stride + first;
+    fn(&fusion->steps, &span);
 }
 
 static void run_range(void *argument, int64_t begin, int64_t end, void *scratch) {
@@ -73,6 +106,8 @@ static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_
 static const irr_impl affine = {
     .name = "affine", .run = run, .pitched = true, .rows = rows, .rows_needed = rows_needed};
 
+static const irr_impl converting = {.name = "affine", .run = run};
+
 static void offer(const irr_node *node, irr_offers *offers) {
     const irr_value *out = node->out[0];
     const irr_layout last = out->rank >= 3 && irr_fusion_of(node)->axis == 1 ? IRR_CHANNELS_LAST : IRR_PLAIN;
@@ -80,12 +115,14 @@ static void offer(const irr_node *node, irr_offers *offers) {
         const pass rows_of = describe(node, layout);
         const double cost = node->input_count * irr_cycles(node, (irr_work){.bytes = irr_bytes(out)}) +
                             8.0 * (double)irr_count(out) / (double)rows_of.length;
-        irr_offer_add(offers, irr_fusion_offer(node, (irr_offer){.impl = &affine,
-                                                                 .input_layout = layout,
-                                                                 .output_layout = layout,
-                                                                 .laid_out_inputs = 1,
-                                                                 .in_place_inputs = 3,
-                                                                 .cost = 100 + cost}));
+        irr_offer one = irr_fusion_offer(
+            node,
+            (irr_offer){.impl = &affine, .laid_out_inputs = 1, .in_place_inputs = 3, .cost = 100 + cost});
+        if (out->type != IRR_F32) {
+            one.impl = &converting;
+            one.in_place_inputs = 0;
+        }
+        irr_offer_in(offers, one, layout);
     }
 }
 

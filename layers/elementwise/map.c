@@ -121,9 +121,10 @@ static void map_chunk(const map_job *job, const rectangle *parts, staging *s) {
 
 static void map_block(const void *argument, const irr_block *block) {
     const map_job *job = argument;
-    const int64_t width = irr_min(block->length, CHUNK);
+    const int64_t chunk = job->lanes[RESULT] == IRR_U8 ? CHUNK * WIDEST_ELEMENT : CHUNK;
+    const int64_t width = irr_min(block->length, chunk);
     /* So many rows make whole packets. */
-    const int64_t unit = IRR_PACKET / irr_min(width & -width, IRR_PACKET), most = CHUNK / width;
+    const int64_t unit = IRR_PACKET / irr_min(width & -width, IRR_PACKET), most = chunk / width;
     const int64_t height = most >= unit ? most / unit * unit : most;
     staging s;
     memset(s.held, 0, sizeof s.held);
@@ -179,9 +180,46 @@ static double cycles_of(irr_operation operation) {
                                                                                                         : 0;
 }
 
+static bool gives_truth(irr_operation operation) {
+    return (operation >= IRR_MAP_EQUAL && operation <= IRR_MAP_LOGICAL_XOR) ||
+           operation == IRR_MAP_CLASSIFY || operation == IRR_MAP_LOGICAL_NOT;
+}
+
+/* Any byte but 0 is a true boolean, which only the logical operations allow for. */
+static bool stays_in_bytes(const irr_node *node) {
+    const irr_map *map = node->params;
+    const irr_operation operation = map->operation;
+    for (int k = 0; k < map->operands.count; k++)
+        if (irr_type_size(node->in[k]->type) > 1)
+            return false;
+    if (map->converts || operation == IRR_MAP_LOGICAL_NOT ||
+        (operation >= IRR_MAP_LOGICAL_AND && operation <= IRR_MAP_LOGICAL_XOR))
+        return !map->converts;
+    return operand_type(node) != IRR_BOOL &&
+           (operation <= IRR_MAP_SUBTRACT || operation == IRR_MAP_MAXIMUM || operation == IRR_MAP_MINIMUM ||
+            (operation >= IRR_MAP_EQUAL && operation <= IRR_MAP_BITWISE_XOR) || operation == IRR_MAP_SELECT);
+}
+
+static irr_status run_bytes(const irr_call *call) {
+    const irr_node *node = call->node;
+    irr_map map = *(const irr_map *)node->params;
+    map.parameters[0] = operand_type(node) == IRR_I8 ? 0x80 : 0;
+    map_job job = {.node = node,
+                   .map = &map,
+                   .views = map.operands.count + 1,
+                   .kernel = IRR_KERNELS_FOR(irr_integer_map_kernels, irr_node_features(node))->bytes};
+    for (int k = 0; k < job.views; k++) {
+        job.stored[k] = job.lanes[k] = IRR_U8;
+        job.sizes[k] = 1;
+    }
+    return irr_elementwise_run(call, 0, map_block, &job);
+}
+
 static irr_status run_map(const irr_call *call) {
     const irr_node *node = call->node;
     const irr_map *map = node->params;
+    if (stays_in_bytes(node))
+        return run_bytes(call);
     /* Select moves the bits of floats. */
     const irr_type floats = map->operation == IRR_MAP_SELECT ? IRR_I32 : IRR_F32;
     const irr_type lanes = operand_type(node) == IRR_F32 ? floats : irr_lane_type(operand_type(node));
@@ -190,10 +228,10 @@ static irr_status run_map(const irr_call *call) {
     for (int k = 0; k < job.views; k++) {
         const irr_type type = k == RESULT ? node->out[0]->type : node->in[k - 1]->type;
         job.stored[k] = type == IRR_F32 ? floats : type;
-        job.lanes[k] = lanes == IRR_F32 && type == IRR_BOOL ? IRR_I32 : lanes;
+        job.lanes[k] = lanes == IRR_F32 && k == RESULT && gives_truth(map->operation) ? IRR_I32 : lanes;
         job.sizes[k] = irr_type_size(type);
     }
-    const bool arithmetic = lanes == IRR_F32 && map->operation <= IRR_MAP_PRELU;
+    const bool arithmetic = lanes == IRR_F32 && !map->converts && map->operation <= IRR_MAP_PRELU;
     return irr_elementwise_run(call, cycles_of(map->operation), arithmetic ? arithmetic_block : map_block,
                                &job);
 }
@@ -215,4 +253,13 @@ void irr_map_offer(const irr_node *node, irr_offers *offers) {
         irr_elementwise_offer(node, offers, &vector, cycles_of(operation));
     else
         irr_elementwise_offer(node, offers, &scalar, 20);
+}
+
+bool irr_map_take_conversion(irr_node *node) {
+    irr_map *map = node->params;
+    if (node->op->offer != irr_map_offer || map->converts || map->operation == IRR_MAP_SELECT ||
+        !has_kernel(map->operation, operand_type(node)))
+        return false;
+    map->converts = gives_truth(map->operation) || irr_lane_type(node->out[0]->type) == node->out[0]->type;
+    return map->converts;
 }

@@ -1,31 +1,31 @@
 #include "layers/kernels/lrn.h"
-#include "layers/kernels/vector/vector.h"
+#include "layers/kernels/elementwise/elementary.h"
 
-#include <math.h>
-
-IRR_INLINE vec power(vec base, float exponent) {
-    if (exponent == 0.75F || exponent == 0.5F) {
-        const vec root = vec_sqrt(base);
-        return exponent == 0.5F ? root : root * vec_sqrt(root);
-    }
-    for (int lane = 0; lane < VEC_LANES; lane++)
-        base[lane] = powf(base[lane], exponent);
-    return base;
+IRR_INLINE vec raised(vec base, float exponent) {
+    if (exponent != 0.75F && exponent != 0.5F)
+        return power(base, vec_splat(exponent));
+    const vec root = vec_sqrt(base);
+    return exponent == 0.5F ? root : root * vec_sqrt(root);
 }
 
-static void pixel(const irr_lrn *given, const float *src, float *dst, int64_t channels, float *squares) {
+static void normalize_line(const irr_lrn *given, const irr_lrn_line *line, float *squares) {
     const irr_lrn lrn = *given;
-    for (int64_t c = 0; c < channels; c += VEC_LANES) {
-        const vec x = vec_load_upto(src + c, channels - c);
-        vec_store(squares + lrn.reach + c, x * x);
+    const irr_lrn_line l = *line;
+    for (int64_t i = 0; i < l.length; i += VEC_LANES) {
+        vec sum = vec_zero();
+        for (int64_t row = 0; row < l.rows; row++) {
+            const vec x = vec_load_upto(l.window + row * l.length + i, l.length - i);
+            sum = vec_fma(x, x, sum);
+        }
+        vec_store(squares + lrn.reach + i, sum);
     }
-    for (int64_t c = 0; c < channels; c += VEC_LANES) {
+    for (int64_t i = 0; i < l.length; i += VEC_LANES) {
         vec sum = vec_zero();
         for (int64_t k = 0; k <= 2 * lrn.reach; k++)
-            sum += vec_load(squares + c + k);
-        const vec divisor = power(vec_fma(sum, vec_splat(lrn.gain), vec_splat(lrn.bias)), lrn.beta);
-        vec_store_upto(dst + c, vec_load_upto(src + c, channels - c) / divisor, channels - c);
+            sum += vec_load(squares + i + k);
+        const vec divisor = raised(vec_fma(sum, vec_splat(lrn.gain), vec_splat(lrn.bias)), lrn.beta);
+        vec_store_upto(l.dst + i, vec_load_upto(l.src + i, l.length - i) / divisor, l.length - i);
     }
 }
 
-const irr_lrn_kernels IRR_KERNELS(irr_lrn_kernels) = {pixel};
+const irr_lrn_kernels IRR_KERNELS(irr_lrn_kernels) = {normalize_line};

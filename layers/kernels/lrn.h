@@ -1,4 +1,4 @@
-/* Local response normalisation across the channels of one pixel. */
+/* Local response normalisation along a line: the channels of a pixel, or a row of a plane. */
 #ifndef IRR_KERNELS_LRN_H
 #define IRR_KERNELS_LRN_H
 
@@ -12,10 +12,17 @@ typedef struct irr_lrn {
 
 #define IRR_LRN_SLACK 16
 
+/* The window also covers `rows` lines of dense memory, the first of them at `window`. */
+typedef struct irr_lrn_line {
+    const float *src, *window;
+    float *dst;
+    int64_t length, rows;
+} irr_lrn_line;
+
 typedef struct irr_lrn_kernels {
-    /* `squares` is channels + 2 * reach + IRR_LRN_SLACK floats, zeroed before the first call. `dst` may be
+    /* `squares` is length + 2 * reach + IRR_LRN_SLACK floats, zeroed before the first call. `dst` may be
      * `src`. */
-    void (*pixel)(const irr_lrn *lrn, const float *src, float *dst, int64_t channels, float *squares);
+    void (*line)(const irr_lrn *lrn, const irr_lrn_line *line, float *squares);
 } irr_lrn_kernels;
 
 IRR_DECLARE_KERNELS(irr_lrn_kernels);

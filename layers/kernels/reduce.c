@@ -1,3 +1,4 @@
+#include "layers/kernels/copy.h"
 #include "layers/kernels/lines.h"
 #include "layers/kernels/vector/vector.h"
 
@@ -7,7 +8,7 @@ enum { WAYS = 4 }; /* independent accumulators */
 
 /* The most elements that are summed in f32: of a contiguous line, which has many accumulators, and of
  * another. */
-enum { ROW_RUN = 4096, LANE_RUN = 256, BATCH = 64 };
+enum { ROW_RUN = 4096, LANE_RUN = 256, BATCH = 64, SHORT_LINE = 8, TURNED_LINES = 256 };
 
 IRR_INLINE vec neutral(irr_fold fold) {
     return vec_splat(fold == IRR_FOLD_MAX   ? -INFINITY
@@ -111,7 +112,24 @@ static void sum_runs(irr_fold fold, const irr_lines *l, int64_t run) {
         l->dst[line * l->dst_line] = (float)totals[line];
 }
 
+/* Short lines would leave most lanes idle, so batches of them are turned on their side. */
+static void fold_turned(irr_fold fold, const irr_lines *l) {
+    float turned[SHORT_LINE * TURNED_LINES];
+    for (int64_t first = 0; first < l->count; first += TURNED_LINES) {
+        const int64_t count = l->count - first < TURNED_LINES ? l->count - first : TURNED_LINES;
+        IRR_KERNELS(irr_copy_kernels)
+            .transpose(&(irr_copy_rows){l->src + first * l->src_line, turned, l->src_line, TURNED_LINES,
+                                        l->length, count});
+        fold_run(fold, &(irr_lines){turned, l->dst + first * l->dst_line, count, l->length, 1, TURNED_LINES,
+                                    l->dst_line, 0});
+    }
+}
+
 static void fold_any(irr_fold fold, const irr_lines *l) {
+    if (l->src_step == 1 && l->length <= SHORT_LINE) {
+        fold_turned(fold, l);
+        return;
+    }
     const int64_t run = l->src_step == 1 ? ROW_RUN : LANE_RUN, width = l->src_step == 1 ? 1 : BATCH;
     if (fold > IRR_FOLD_SQUARES || l->length <= run) {
         fold_run(fold, l);

@@ -42,7 +42,8 @@ static void sample(const irr_taps *taps, const float *src, irr_combine combine, 
 enum { CORNERS = 4 };
 
 typedef struct neighbours {
-    vec index[2], weight[2];
+    ivec index[2];
+    vec weight[2];
 } neighbours;
 
 /* A corner outside the map stands on its border with a weight of 0. What it finds there may be NaN, and must
@@ -52,20 +53,37 @@ typedef struct corners {
     vec weights[CORNERS];
 } corners;
 
+IRR_INLINE ivec choose(ivec mask, ivec a, ivec b) {
+    return (ivec)vec_select(mask, (vec)a, (vec)b);
+}
+
+/* The mirrors stand on the centres of the end pixels, or on their outer edges. */
+IRR_INLINE ivec reflected(ivec index, int32_t size, bool align_corners) {
+    const int32_t period = 2 * (size - align_corners), gap = !align_corners;
+    ivec phase = choose(index < 0, -index - gap, index);
+    if (ivec_any(phase >= period))
+        for (int lane = 0; lane < VEC_LANES; lane++)
+            phase[lane] %= period;
+    return choose(phase < size, phase, period - gap - phase);
+}
+
 IRR_INLINE neighbours neighbours_along(const irr_warp *warp, vec coordinate, int64_t size) {
-    const float last = (float)(size - 1);
+    const int32_t last = (int32_t)size - 1;
     const vec raw =
-        warp->align_corners ? (coordinate + 1) / 2 * last : ((coordinate + 1) * (float)size - 1) / 2;
-    const vec position = vec_min(vec_max(raw, vec_splat(-2)), vec_splat(last + 2));
-    const vec nearest = vec_from_int(vec_truncate(position)),
-              below = vec_select(nearest > position, nearest - 1, nearest);
-    neighbours result = {{below, below + 1}, {1 - (position - below), position - below}};
-    IRR_UNROLL
+        warp->align_corners ? (coordinate + 1) / 2 * (float)last : ((coordinate + 1) * (float)size - 1) / 2;
+    vec position = vec_min(vec_max(raw, vec_splat(-0x1p30F)), vec_splat(0x1p30F));
+    if (warp->nearest)
+        position = vec_select(vec_abs(position) < 0x1p22F, vec_round(position), position);
+    const ivec whole = vec_truncate(position), below = whole + (vec_from_int(whole) > position);
+    const vec fraction = position - vec_from_int(below);
+    neighbours result = {{below, below + 1}, {1 - fraction, fraction}};
     for (int i = 0; i < 2; i++) {
-        const vec inside = vec_min(vec_max(result.index[i], vec_zero()), vec_splat(last));
-        if (!warp->repeat_border)
-            result.weight[i] = vec_select(inside == result.index[i], result.weight[i], vec_zero());
-        result.index[i] = inside;
+        const ivec index = result.index[i];
+        result.index[i] = warp->outside == IRR_OUTSIDE_REFLECTION && last > 0
+                              ? reflected(index, last + 1, warp->align_corners)
+                              : choose(index > last, ivec_splat(last), index & (index > 0));
+        if (warp->outside == IRR_OUTSIDE_ZEROS)
+            result.weight[i] = vec_select(result.index[i] == index, result.weight[i], vec_zero());
     }
     return result;
 }
@@ -81,7 +99,7 @@ IRR_INLINE void find_corners(const irr_warp *warp, const float *grid, int64_t la
         warp, vec_select(in_low, vec_permute(low, even + 1), vec_permute(high, even + 1)), warp->height);
     IRR_UNROLL
     for (int k = 0; k < CORNERS; k++) {
-        ivec_store(found->pixels[k], vec_truncate(y.index[k / 2] * (float)warp->width + x.index[k % 2]));
+        ivec_store(found->pixels[k], y.index[k / 2] * (int32_t)warp->width + x.index[k % 2]);
         found->weights[k] = y.weight[k / 2] * x.weight[k % 2];
     }
 }
@@ -90,7 +108,7 @@ IRR_INLINE void warp_planes(const irr_warp *warp, const corners *found, float *d
     for (int64_t c = 0; c < warp->channels; c++) {
         const float *plane = warp->src + c * warp->src_channel;
         vec sum = vec_zero();
-        for (int k = 0; k < CORNERS; k++) {
+        for (int k = 0; k < (warp->nearest ? 1 : CORNERS); k++) {
             vec values = vec_zero();
             IRR_UNROLL
             for (int lane = 0; lane < VEC_LANES; lane++)

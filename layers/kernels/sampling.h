@@ -17,15 +17,17 @@ typedef enum irr_combine { IRR_COMBINE_SET, IRR_COMBINE_ADD, IRR_COMBINE_MAX } i
 /* The largest map that `warp` takes: floats hold its pixel numbers exactly. */
 #define IRR_WARP_MAX_PIXELS (1 << 22)
 
-/* Bilinear samples of one image, at `count` (x, y) pairs from -1 to 1. Either both channel strides are 1, or
- * both pixel strides are. */
+typedef enum irr_outside { IRR_OUTSIDE_ZEROS, IRR_OUTSIDE_BORDER, IRR_OUTSIDE_REFLECTION } irr_outside;
+
+/* Bilinear or nearest samples of one image, at `count` (x, y) pairs from -1 to 1. Either both channel strides
+ * are 1, or both pixel strides are. */
 typedef struct irr_warp {
     const float *src, *grid;
     float *dst;
     int64_t height, width, channels, count;
     int64_t src_pixel, src_channel, dst_pixel, dst_channel;
-    bool align_corners;
-    bool repeat_border; /* otherwise the outside is 0 */
+    bool align_corners, nearest;
+    irr_outside outside;
 } irr_warp;
 
 typedef struct irr_sampling_kernels {

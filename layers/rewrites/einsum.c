@@ -1,5 +1,5 @@
 /* An Einsum of several floats becomes a chain of MatMul, from left to right. Axes of size 1 are left out
- * throughout, which is also how they broadcast. */
+ * throughout, which is also how they broadcast. An Einsum of one becomes a sum and a transposition. */
 #include "layers/product/einsum.h"
 #include "layers/rewrites/patterns.h"
 #include <string.h>
@@ -84,8 +84,38 @@ static irr_status contract(irr_node *node, operand *a, operand b, uint64_t neede
     return irr_insert_layer(node, "MatMul", NULL, 2, (irr_value *[]){a->value, b.value}, &a->value);
 }
 
+/* Diagonals stay with the Einsum. */
+static irr_status lower_single(irr_node *node) {
+    const irr_einsum *self = node->params;
+    const uint64_t kept = irr_einsum_label_set(&self->output);
+    const irr_einsum_term *input = &self->inputs[0];
+    irr_value *operands[] = {node->in[0], NULL}, *y = node->in[0];
+    irr_einsum_term left = {0};
+    int64_t summed[IRR_MAX_RANK], order[IRR_MAX_RANK], count = 0;
+    for (int axis = 0; axis < input->rank; axis++)
+        if (kept >> input->labels[axis] & 1)
+            left.labels[left.rank++] = input->labels[axis];
+        else
+            summed[count++] = axis;
+    if (__builtin_popcountll(irr_einsum_label_set(input)) < input->rank || left.rank != self->output.rank ||
+        y->type == IRR_BOOL || !irr_count(y))
+        return IRR_OK;
+    for (int axis = 0; axis < left.rank; axis++)
+        order[axis] = first_axis(&left, self->output.labels[axis]);
+    if (count) {
+        IRR_TRY(irr_insert_constant(node, IRR_I64, 1, &count, summed, &operands[1]));
+        IRR_TRY(irr_insert_layer(node, "ReduceSum", NULL, 2, operands, &y));
+    }
+    IRR_TRY(irr_insert_transpose(node, order, &y));
+    if (y != node->in[0])
+        irr_replace_node(node, y);
+    return IRR_OK;
+}
+
 irr_status irr_rewrite_einsum(irr_node *node) {
-    if (!irr_node_is(node, "Einsum") || node->input_count < 2 || node->out[0]->type != IRR_F32)
+    if (irr_node_is(node, "Einsum") && node->input_count == 1)
+        return lower_single(node);
+    if (!irr_node_is(node, "Einsum") || node->out[0]->type != IRR_F32)
         return IRR_OK;
     const irr_einsum *self = node->params;
     const irr_einsum_term output = squeezed(node->out[0], &self->output).term;

@@ -5,6 +5,9 @@
 
 enum { CONSTANT, REFLECT, EDGE, SYMMETRIC };
 
+/* So few channels need the planar kernel, which pads only with zeros. */
+enum { FEW_CHANNELS = 3 };
+
 /* How far the last window reaches past the input. */
 static int64_t overhang(const irr_filter_axis *axis) {
     return (axis->dst - 1) * axis->stride + irr_filter_extent(axis) - axis->pad - axis->src;
@@ -31,8 +34,10 @@ static irr_status examine(irr_node *pad, const irr_filter *filter, int64_t *befo
     if (mode == CONSTANT && pad->input_count > 3)
         IRR_TRY(irr_constant_float(pad->in[3], &value));
     *border = mode == CONSTANT ? IRR_BORDER_ZERO : mode == REFLECT ? IRR_BORDER_REFLECT : IRR_BORDER_EDGE;
-    *foldable =
-        mode == CONSTANT ? value == 0 : mode != SYMMETRIC && filter->groups == 1 && !pads_by_itself(filter);
+    const bool thin = filter->src_channels <= FEW_CHANNELS && filter->dst_channels <= FEW_CHANNELS;
+    *foldable = mode == CONSTANT
+                    ? value == 0
+                    : mode != SYMMETRIC && filter->groups == 1 && !thin && !pads_by_itself(filter);
     for (int axis = 0; axis < in->rank; axis++) {
         const int64_t after = out->dims[axis] - in->dims[axis] - before[axis];
         const int64_t most = axis < 2 ? 0 : mode == REFLECT ? in->dims[axis] - 1 : INT32_MAX;

@@ -4,7 +4,6 @@
 #include <math.h>
 
 enum { BILINEAR, BICUBIC, NEAREST };
-enum { ZEROS, BORDER, REFLECTION };
 
 typedef struct grid_params {
     int mode, padding;
@@ -33,9 +32,9 @@ static irr_status infer_grid_sample(irr_node *node) {
 }
 
 static int64_t padded_index(const grid_params *p, int64_t index, int64_t size) {
-    if (p->padding == ZEROS || (index >= 0 && index < size))
+    if (p->padding == IRR_OUTSIDE_ZEROS || (index >= 0 && index < size))
         return index;
-    if (p->padding == BORDER || size == 1)
+    if (p->padding == IRR_OUTSIDE_BORDER || size == 1)
         return irr_clamp(index, 0, size - 1);
     /* The mirrors stand on the centres of the end pixels, or on their outer edges. */
     const int64_t period = 2 * (size - p->align_corners), phase = (index % period + period) % period;
@@ -136,7 +135,8 @@ static void warp_rows(void *argument, int64_t begin, int64_t end, void *scratch)
                                .dst_pixel = map.dst_pixel,
                                .dst_channel = map.dst_channel,
                                .align_corners = p->align_corners,
-                               .repeat_border = p->padding == BORDER};
+                               .nearest = p->mode == NEAREST,
+                               .outside = (irr_outside)p->padding};
         IRR_KERNELS_FOR(irr_sampling_kernels, irr_node_features(call->node))->warp(&warp);
     }
 }
@@ -147,19 +147,21 @@ static irr_status run_warp(const irr_call *call) {
     return IRR_OK;
 }
 
-/* The usual mode has a kernel that finds the positions in vectors too. */
+/* The usual modes have a kernel that finds the positions in vectors too. */
 static void offer_grid_sample(const irr_node *node, irr_offers *offers) {
     static const irr_impl warp = {.name = "warp", .run = run_warp, .pitched = true};
     const grid_params *p = node->params;
     if (node->in[0]->type != IRR_F32)
         return;
-    if (p->mode != BILINEAR || p->padding == REFLECTION ||
-        irr_dims_product(node->in[0]->dims, 2, 4) > IRR_WARP_MAX_PIXELS) {
+    if (p->mode == BICUBIC || irr_dims_product(node->in[0]->dims, 2, 4) > IRR_WARP_MAX_PIXELS) {
         irr_offer_sampler(node, offers);
         return;
     }
     const double elements = (double)irr_count(node->out[0]), pixels = (double)irr_count(node->in[1]) / 2;
-    irr_offer_in(offers, (irr_offer){.impl = &warp, .laid_out_inputs = 1, .cost = 4 * pixels + 5 * elements},
+    irr_offer_in(offers,
+                 (irr_offer){.impl = &warp,
+                             .laid_out_inputs = 1,
+                             .cost = 4 * pixels + (p->mode == NEAREST ? 1.5 : 5) * elements},
                  IRR_PLAIN);
     irr_offer_in(offers, (irr_offer){.impl = &warp, .laid_out_inputs = 1, .cost = 24 * pixels + elements / 2},
                  IRR_CHANNELS_LAST);

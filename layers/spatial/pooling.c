@@ -120,22 +120,25 @@ typedef struct summary {
     int64_t where; /* of the first maximum in the input; -1 for an empty window */
 } summary;
 
-static summary summarize(const irr_call *call, int64_t channel, const irr_pooling_span *windows) {
+static inline __attribute__((always_inline)) summary
+summarize(const irr_call *call, irr_type type, int64_t channel, const irr_pooling_span *windows) {
     const irr_window_axis *axes = ((const irr_pooling *)call->node->params)->axes;
     summary result = {0, -INFINITY, -1};
     for (int64_t z = 0; z < windows[0].taps; z++)
-        for (int64_t y = 0; y < windows[1].taps; y++)
-            for (int64_t x = 0; x < windows[2].taps; x++) {
-                const int64_t plane = channel * axes[0].in + windows[0].first + z * axes[0].dilation;
-                const int64_t row = plane * axes[1].in + windows[1].first + y * axes[1].dilation;
-                const int64_t index = row * axes[2].in + windows[2].first + x * axes[2].dilation;
-                const double value = irr_load_real(call->node->in[0]->type, call->in[0], index);
+        for (int64_t y = 0; y < windows[1].taps; y++) {
+            const int64_t plane = channel * axes[0].in + windows[0].first + z * axes[0].dilation;
+            const int64_t row = plane * axes[1].in + windows[1].first + y * axes[1].dilation;
+            int64_t index = row * axes[2].in + windows[2].first;
+            if (result.where < 0 && windows[2].taps > 0)
+                result.where = index;
+            for (int64_t x = 0; x < windows[2].taps; x++, index += axes[2].dilation) {
+                const double value = type == IRR_F32 ? ((const float *)call->in[0])[index]
+                                                     : irr_load_real(type, call->in[0], index);
                 result.sum += value;
-                if (result.where < 0 || value > result.largest)
-                    result.where = index;
-                if (value > result.largest)
-                    result.largest = value;
+                result.where += (index - result.where) & -(int64_t)(value > result.largest);
+                result.largest = value > result.largest ? value : result.largest;
             }
+        }
     return result;
 }
 
@@ -177,7 +180,9 @@ static void pool_elements(void *argument, int64_t begin, int64_t end, void *scra
             windows[k] = irr_pooling_window(pooling, k, rest % pooling->axes[k].out);
             rest /= pooling->axes[k].out;
         }
-        const summary window = summarize(call, rest, windows);
+        const irr_type type = call->node->in[0]->type;
+        const summary window =
+            type == IRR_F32 ? summarize(call, IRR_F32, rest, windows) : summarize(call, type, rest, windows);
         if (pooling->mean)
             store_mean(call, index, window.sum, windows);
         else

@@ -42,6 +42,9 @@ irr_status irr_resize_reference(const irr_call *call);
 void irr_resize_offer_layout(const irr_node *node, irr_offers *offers, irr_layout layout);
 void irr_resize_offer(const irr_node *node, irr_offers *offers);
 
+/* The offers for plain tensors of integers, and for nearest neighbours of small pixels. */
+void irr_resize_offer_pictures(const irr_node *node, irr_offers *offers);
+
 /* Resample with every layout on offer, chosen by cost. */
 extern const irr_op irr_op_resample_any_layout;
 

@@ -124,6 +124,7 @@ void irr_resize_offer_layout(const irr_node *node, irr_offers *offers, irr_layou
 }
 
 void irr_resize_offer(const irr_node *node, irr_offers *offers) {
+    irr_resize_offer_pictures(node, offers);
     irr_resize_offer_layout(node, offers, IRR_PLAIN);
     irr_resize_offer_layout(node, offers, IRR_CHANNELS_LAST);
     irr_resize_offer_layout(node, offers, irr_node_blocked(node));

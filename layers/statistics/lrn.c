@@ -64,9 +64,10 @@ static irr_status run_reference(const irr_call *call) {
     return IRR_OK;
 }
 
-static irr_status prepare_pixels(irr_node *node) {
-    const int64_t reach = ((const lrn_params *)node->params)->lrn.reach;
-    node->scratch_bytes = (node->in[0]->dims[1] + 2 * reach + IRR_LRN_SLACK) * (int64_t)sizeof(float);
+static irr_status prepare(irr_node *node) {
+    const lrn_params *params = node->params;
+    const int64_t length = node->in[0]->dims[params->axes == CHANNELS ? 1 : node->in[0]->rank - 1];
+    node->scratch_bytes = (length + 2 * params->lrn.reach + IRR_LRN_SLACK) * (int64_t)sizeof(float);
     return IRR_OK;
 }
 
@@ -76,9 +77,11 @@ static void pixel_block(const void *argument, const irr_block *block) {
     memset(block->scratch, 0, node->scratch_bytes);
     for (int64_t row = 0; row < block->rows; row++) {
         const irr_lines l = irr_block_lines(block, row, (irr_lines){.length = node->in[0]->dims[1]});
-        for (int64_t k = 0; k < l.count; k++)
-            kernels->pixel(&((const lrn_params *)node->params)->lrn, l.src + k * l.src_line,
-                           l.dst + k * l.dst_line, l.length, block->scratch);
+        for (int64_t k = 0; k < l.count; k++) {
+            const float *src = l.src + k * l.src_line;
+            kernels->line(&((const lrn_params *)node->params)->lrn,
+                          &(irr_lrn_line){src, src, l.dst + k * l.dst_line, l.length, 1}, block->scratch);
+        }
     }
 }
 
@@ -89,15 +92,43 @@ static irr_status run_pixels(const irr_call *call) {
     return IRR_OK;
 }
 
+/* For windows over the last axis, or the last two. */
+static void plane_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const irr_call *call = argument;
+    const lrn_params *params = call->node->params;
+    const irr_value *x = call->node->in[0];
+    const int64_t width = x->dims[x->rank - 1], reach = params->lrn.reach;
+    const int64_t height = __builtin_popcount(params->axes) == 2 ? x->dims[x->rank - 2] : 1;
+    memset(scratch, 0, call->node->scratch_bytes);
+    for (int64_t row = begin; row < end; row++) {
+        const int64_t above = irr_min(row % height, reach), below = irr_min(height - 1 - row % height, reach);
+        const float *src = (const float *)call->in[0] + row * width;
+        IRR_KERNELS_FOR(irr_lrn_kernels, irr_node_features(call->node))
+            ->line(&params->lrn,
+                   &(irr_lrn_line){src, src - above * width, (float *)call->out[0] + row * width, width,
+                                   above + 1 + below},
+                   scratch);
+    }
+}
+
+static irr_status run_planes(const irr_call *call) {
+    const irr_value *x = call->node->in[0];
+    irr_parallel(call, irr_count(x) / x->dims[x->rank - 1], 20 + 2 * (double)x->dims[x->rank - 1], plane_rows,
+                 (void *)call);
+    return IRR_OK;
+}
+
 static void offer_lrn(const irr_node *node, irr_offers *offers) {
-    static const irr_impl impl = {
-        .name = "lrn", .prepare = prepare_pixels, .run = run_pixels, .pitched = true};
-    const irr_offer offer = {.impl = &impl,
-                             .laid_out_inputs = 1,
-                             .in_place_inputs = 1,
-                             .cost = 2 * (double)irr_count(node->in[0])};
-    if (((const lrn_params *)node->params)->axes == CHANNELS)
-        irr_offer_in(offers, offer, node->in[0]->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN);
+    static const irr_impl pixels = {.name = "lrn", .prepare = prepare, .run = run_pixels, .pitched = true};
+    static const irr_impl planes = {.name = "lrn", .prepare = prepare, .run = run_planes};
+    const unsigned axes = ((const lrn_params *)node->params)->axes, last = 1U << node->in[0]->rank >> 1;
+    const double cost = 2 * (double)irr_count(node->in[0]);
+    if (axes == CHANNELS)
+        irr_offer_in(offers,
+                     (irr_offer){.impl = &pixels, .laid_out_inputs = 1, .in_place_inputs = 1, .cost = cost},
+                     node->in[0]->rank >= 3 ? IRR_CHANNELS_LAST : IRR_PLAIN);
+    else if (axes && (axes == last || axes == (last | last >> 1)))
+        irr_offer_add(offers, (irr_offer){.impl = &planes, .cost = cost});
 }
 
 const irr_op irr_lrn_ops[] = {

@@ -1,12 +1,13 @@
 /* MVN and its relatives with vector kernels: on rows in plain layout, and channel by channel in
- * channels-last. */
+ * channels-last, and on any other lines. */
 #include "layers/common/fusion.h"
+#include "layers/common/lines.h"
 #include "layers/common/operands.h"
 #include "layers/kernels/standardize.h"
 #include "layers/statistics/mvn.h"
 
 enum { GAIN = 1, BIAS };
-enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048 };
+enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048, NEIGHBOURS = 64 };
 
 static const irr_standardize_kernels *kernels_of(const irr_call *call) {
     return IRR_KERNELS_FOR(irr_standardize_kernels, irr_node_features(call->node));
@@ -197,10 +198,71 @@ static irr_status run_pixels(const irr_call *call) {
     return IRR_OK;
 }
 
+typedef struct lines_job {
+    const irr_call *call;
+    irr_lines shape;
+} lines_job;
+
+/* Neighbouring lines are the channels of a run of pixels. */
+static void standardize_neighbours(const irr_call *call, irr_pixel_run all) {
+    float means[NEIGHBOURS], spreads[NEIGHBOURS], scales[NEIGHBOURS];
+    static const float no_shifts[NEIGHBOURS];
+    irr_moments totals[NEIGHBOURS];
+    for (int64_t done = 0; done < all.pixels; done += RUN_PIXELS) {
+        irr_pixel_run run = all;
+        run.src += done * all.src_pitch;
+        run.pixels = irr_min(RUN_PIXELS, all.pixels - done);
+        kernels_of(call)->measure_pixels(&run, means, spreads);
+        for (int64_t k = 0; k < all.channels; k++) {
+            const irr_moments part = {means[k], spreads[k]};
+            totals[k] = done ? irr_moments_merge(totals[k], done, part, run.pixels) : part;
+            means[k] = (float)totals[k].mean;
+            scales[k] = (float)irr_mvn_scale(call->node->params, totals[k].spread);
+        }
+    }
+    kernels_of(call)->map_pixels(&all, means, scales, no_shifts);
+}
+
+static void standardize_lines(const void *argument, const irr_block *block) {
+    const lines_job *job = argument;
+    const irr_standardize_kernels *kernels = kernels_of(job->call);
+    for (int64_t row = 0; row < block->rows; row++) {
+        const irr_lines l = irr_block_lines(block, row, job->shape);
+        const bool contiguous = l.src_step == 1 && l.dst_step == 1;
+        const int64_t most = !contiguous && l.src_line == 1 && l.dst_line == 1 ? NEIGHBOURS : 1;
+        for (int64_t k = 0; k < l.count; k += most) {
+            const irr_pixel_run run = {
+                l.src + k * l.src_line,    l.dst + k * l.dst_line, l.src_step, l.dst_step, l.length,
+                irr_min(most, l.count - k)};
+            if (!contiguous) {
+                standardize_neighbours(job->call, run);
+                continue;
+            }
+            const irr_moments moments = kernels->measure_row(run.src, l.length);
+            const double scale = irr_mvn_scale(job->call->node->params, moments.spread);
+            kernels->map_row(run.src, run.dst, l.length, channel_map(job->call, moments.mean, scale, 0), NULL,
+                             NULL);
+        }
+    }
+}
+
+static irr_status run_lines(const irr_call *call) {
+    const irr_mvn *mvn = call->node->params;
+    const irr_view x = irr_input_view(call, 0), y = irr_output_view(call, 0);
+    irr_view starts[] = {irr_view_select(&x, ~mvn->axes), irr_view_select(&y, ~mvn->axes)};
+    const lines_job job = {call,
+                           {.length = mvn->length,
+                            .src_step = irr_line_step(&x, mvn->axes),
+                            .dst_step = irr_line_step(&y, mvn->axes)}};
+    irr_walk_lines(call, starts, 2, mvn->length, job.shape.src_step, 0.7, standardize_lines, &job);
+    return IRR_OK;
+}
+
 void irr_mvn_offer(const irr_node *node, irr_offers *offers) {
     static const irr_impl rows = {.name = "mvn-rows", .run = run_rows};
     static const irr_impl pixels = {
         .name = "mvn-pixels", .prepare = prepare_pixels, .run = run_pixels, .pitched = true};
+    static const irr_impl lines = {.name = "mvn-lines", .run = run_lines, .pitched = true};
     const irr_mvn *mvn = node->params;
     irr_offer offer = {.impl = &rows,
                        .laid_out_inputs = 1,
@@ -213,4 +275,8 @@ void irr_mvn_offer(const irr_node *node, irr_offers *offers) {
     offer.impl = &pixels;
     if (mvn->group_channels && mvn->gain != IRR_GAIN_BY_ELEMENT)
         irr_offer_in(offers, offer, IRR_CHANNELS_LAST);
+    offer.impl = &lines;
+    for (irr_layout layout = IRR_PLAIN; layout <= IRR_CHANNELS_LAST && !irr_mvn_has_rows(node); layout++)
+        if (irr_axes_form_lines(node->in[0], layout, mvn->axes))
+            irr_offer_in(offers, offer, layout);
 }

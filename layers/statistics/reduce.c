@@ -1,33 +1,25 @@
 /* Reductions over a set of axes. */
+#include "layers/statistics/reduce.h"
 #include "layers/common/integers.h"
 #include "layers/common/lines.h"
 #include "layers/common/operands.h"
 
 #include <math.h>
 
-/* Those that are a plain fold share its number. */
-enum { MEAN = IRR_FOLD_MIN + 1, L2, ALL, ANY };
-
 /* Long lines with few results are folded in parts, which threads can share. */
 enum { PART_ELEMENTS = 16384, SHORTEST_PART = 64, FEW_RESULTS = 4096 };
 
-typedef struct reduce_params {
-    unsigned axes;
-    bool keeps_axes;
-    irr_fold fold;
-    int64_t length; /* elements for each result */
-} reduce_params;
-
 static irr_status infer_reduce(irr_node *node) {
     static const irr_fold folds[] = {IRR_FOLD_SUM, IRR_FOLD_SQUARES, IRR_FOLD_MIN, IRR_FOLD_MAX};
-    reduce_params *params = node->params;
+    irr_reduction *params = node->params;
     const irr_value *x = node->in[0];
     const int code = node->op->code;
-    IRR_REQUIRE((code >= ALL) == (x->type == IRR_BOOL) || code == IRR_FOLD_MAX || code == IRR_FOLD_MIN,
+    IRR_REQUIRE((code >= IRR_REDUCE_ALL) == (x->type == IRR_BOOL) || code == IRR_FOLD_MAX ||
+                    code == IRR_FOLD_MIN,
                 "the input cannot be of type %s", irr_type_name(x->type));
     IRR_TRY(irr_attr_bool(node, "keep_dims", &params->keeps_axes));
     IRR_TRY(irr_input_axes(node, 1, (int)irr_max(x->rank, 1), &params->axes));
-    params->fold = code < MEAN ? (irr_fold)code : folds[code - MEAN];
+    params->fold = code < IRR_REDUCE_MEAN ? (irr_fold)code : folds[code - IRR_REDUCE_MEAN];
     params->length = 1;
     int64_t dims[IRR_MAX_RANK];
     int rank = 0;
@@ -41,10 +33,10 @@ static irr_status infer_reduce(irr_node *node) {
 }
 
 static double finish(const irr_node *node, double total) {
-    const reduce_params *params = node->params;
-    return node->op->code == L2     ? sqrt(total)
-           : node->op->code == MEAN ? total / (double)params->length
-                                    : total;
+    const irr_reduction *params = node->params;
+    return node->op->code == IRR_REDUCE_L2     ? sqrt(total)
+           : node->op->code == IRR_REDUCE_MEAN ? total / (double)params->length
+                                               : total;
 }
 
 static double fold_reals(irr_fold fold, const irr_view *group, int64_t count) {
@@ -82,7 +74,7 @@ static int64_t fold_integers(irr_fold fold, const irr_view *group, int64_t count
 static void reference_results(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
-    const reduce_params *params = call->node->params;
+    const irr_reduction *params = call->node->params;
     const int code = call->node->op->code;
     const irr_view x = irr_input_view(call, 0), starts = irr_view_select(&x, ~params->axes);
     irr_view group = irr_view_select(&x, params->axes);
@@ -91,33 +83,34 @@ static void reference_results(void *argument, int64_t begin, int64_t end, void *
         group.offset = irr_view_locate(&starts, at);
         if (x.type == IRR_BOOL && params->length == 0) {
             irr_store_integer(x.type, call->out[0], at, params->fold == IRR_FOLD_MIN);
-        } else if (x.type == IRR_F32 || code == L2 || params->length == 0) {
+        } else if (x.type == IRR_F32 || code == IRR_REDUCE_L2 || params->length == 0) {
             irr_store_real(x.type, call->out[0], at,
                            finish(call->node, fold_reals(params->fold, &group, params->length)));
         } else {
             const int64_t total = fold_integers(params->fold, &group, params->length);
             irr_store_integer(x.type, call->out[0], at,
-                              code == MEAN ? irr_integer_mean(x.type, total, params->length) : total);
+                              code == IRR_REDUCE_MEAN ? irr_integer_mean(x.type, total, params->length)
+                                                      : total);
         }
     }
 }
 
 static irr_status run_reference(const irr_call *call) {
-    const reduce_params *params = call->node->params;
+    const irr_reduction *params = call->node->params;
     irr_parallel(call, irr_count(call->node->out[0]), 20 + 10 * (double)params->length, reference_results,
                  (void *)call);
     return IRR_OK;
 }
 
 static int64_t part_length(const irr_node *node) {
-    const reduce_params *params = node->params;
+    const irr_reduction *params = node->params;
     const irr_view x = irr_view_as(node->in[0], NULL, node->in[0]->layout, 0);
     const int64_t part = irr_max(PART_ELEMENTS / irr_line_step(&x, params->axes), SHORTEST_PART);
     return irr_count(node->out[0]) <= FEW_RESULTS && params->length >= 2 * part ? part : params->length;
 }
 
 static irr_status prepare_vector(irr_node *node) {
-    const int64_t parts = irr_ceil_div(((const reduce_params *)node->params)->length, part_length(node));
+    const int64_t parts = irr_ceil_div(((const irr_reduction *)node->params)->length, part_length(node));
     node->work_bytes = parts > 1 ? parts * irr_bytes(node->out[0]) : 0;
     return IRR_OK;
 }
@@ -134,7 +127,7 @@ static void fold_block(const void *argument, const irr_block *block) {
     for (int64_t row = 0; row < block->rows; row++) {
         const irr_lines lines = irr_block_lines(block, row, job->shape);
         IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_features(job->node))->fold(job->fold, &lines);
-        for (int64_t k = 0; k < lines.count && job->is_last && job->node->op->code >= MEAN; k++)
+        for (int64_t k = 0; k < lines.count && job->is_last && job->node->op->code >= IRR_REDUCE_MEAN; k++)
             lines.dst[k * lines.dst_line] = (float)finish(job->node, lines.dst[k * lines.dst_line]);
     }
 }
@@ -152,7 +145,7 @@ static void fold_parts(const irr_call *call, const fold_job *job, const irr_view
 
 static irr_status run_vector(const irr_call *call) {
     const irr_node *node = call->node;
-    const reduce_params *params = node->params;
+    const irr_reduction *params = node->params;
     const irr_view x = irr_input_view(call, 0), y = irr_output_view(call, 0);
     const irr_view results = params->keeps_axes ? irr_view_select(&y, ~params->axes) : y;
     irr_view starts = irr_view_select(&x, ~params->axes);
@@ -177,9 +170,12 @@ static void offer_reduce(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {
         .name = "reduce", .prepare = prepare_vector, .run = run_vector, .pitched = true};
     const irr_value *x = node->in[0];
-
-    for (irr_layout layout = IRR_PLAIN; layout <= IRR_CHANNELS_LAST && x->type == IRR_F32; layout++) {
-        if (!irr_axes_form_lines(x, layout, ((const reduce_params *)node->params)->axes))
+    if (x->type != IRR_F32) {
+        irr_offer_integer_reduction(node, offers);
+        return;
+    }
+    for (irr_layout layout = IRR_PLAIN; layout <= IRR_CHANNELS_LAST; layout++) {
+        if (!irr_axes_form_lines(x, layout, ((const irr_reduction *)node->params)->axes))
             continue;
         irr_offer offer = {.impl = &impl,
                            .laid_out_inputs = 1,
@@ -193,14 +189,14 @@ static void offer_reduce(const irr_node *node, irr_offers *offers) {
 
 #define REDUCTION(name, operation)                                                                           \
     {                                                                                                        \
-        .type = (name), .min_inputs = 2, .max_inputs = 2, .params_size = sizeof(reduce_params),              \
+        .type = (name), .min_inputs = 2, .max_inputs = 2, .params_size = sizeof(irr_reduction),              \
         .code = (operation), .infer = infer_reduce, .reference = run_reference, .offer = offer_reduce        \
     }
 
 const irr_op irr_reduce_ops[] = {
-    REDUCTION("ReduceSum", IRR_FOLD_SUM),       REDUCTION("ReduceMean", MEAN),
-    REDUCTION("ReduceL1", IRR_FOLD_MAGNITUDES), REDUCTION("ReduceL2", L2),
-    REDUCTION("ReduceProd", IRR_FOLD_PRODUCT),  REDUCTION("ReduceMax", IRR_FOLD_MAX),
-    REDUCTION("ReduceMin", IRR_FOLD_MIN),       REDUCTION("ReduceLogicalAnd", ALL),
-    REDUCTION("ReduceLogicalOr", ANY),          {0},
+    REDUCTION("ReduceSum", IRR_FOLD_SUM),         REDUCTION("ReduceMean", IRR_REDUCE_MEAN),
+    REDUCTION("ReduceL1", IRR_FOLD_MAGNITUDES),   REDUCTION("ReduceL2", IRR_REDUCE_L2),
+    REDUCTION("ReduceProd", IRR_FOLD_PRODUCT),    REDUCTION("ReduceMax", IRR_FOLD_MAX),
+    REDUCTION("ReduceMin", IRR_FOLD_MIN),         REDUCTION("ReduceLogicalAnd", IRR_REDUCE_ALL),
+    REDUCTION("ReduceLogicalOr", IRR_REDUCE_ANY), {0},
 };

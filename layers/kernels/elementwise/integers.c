@@ -9,18 +9,36 @@
 #define A a[i]
 #define B b[i]
 
-/* Doubles hold such quotients closely enough for their whole parts to be exact. */
-static void divide_32(irr_operation operation, const int32_t *a, const int32_t *b, int32_t *dst) {
+/* Floats hold the quotients of numbers below this closely enough for their whole parts to be exact, and
+ * doubles those of any. */
+enum { SMALL = 1 << 22 };
+
+IRR_INLINE void divide_packet(irr_operation operation, bool small, const int32_t *a, const int32_t *b,
+                              int32_t *dst) {
     const uint32_t floors = operation == IRR_MAP_FLOOR_DIVIDE || operation == IRR_MAP_FLOOR_MOD;
     const uint32_t leaves_rest = -(uint32_t)(operation == IRR_MAP_MOD || operation == IRR_MAP_FLOOR_MOD);
     IRR_EACH_ELEMENT (i, IRR_PACKET) {
-        const uint32_t x = A, y = B, by_zero = -(uint32_t)(y == 0), negates = -(uint32_t)(y == UINT32_MAX);
+        const uint32_t x = A, y = B, by_zero = -(uint32_t)(y == 0),
+                       negates = -(uint32_t)(!small && y == UINT32_MAX);
         const int32_t divisor = (int32_t)(y - by_zero - 2 * negates); /* 1 for both of those */
-        uint32_t quotient = ((uint32_t)(int32_t)((double)A / divisor) ^ negates) - negates;
+        const int32_t whole = small ? (int32_t)((float)A / (float)divisor) : (int32_t)((double)A / divisor);
+        uint32_t quotient = ((uint32_t)whole ^ negates) - negates;
         const uint32_t rest = x - quotient * y, lowered = -(floors & (rest != 0) & (x ^ y) >> 31);
         quotient += lowered;
         dst[i] = (int32_t)((((rest + (y & lowered)) & leaves_rest) | (quotient & ~leaves_rest)) & ~by_zero);
     }
+}
+
+static void divide_32(irr_operation operation, const int32_t *a, const int32_t *b, int32_t *dst) {
+    ivec sizes = {0};
+    for (int i = 0; i < IRR_PACKET; i += VEC_LANES)
+        sizes |= (ivec)((uvec)ivec_load(a + i) + SMALL);
+    if (ivec_any((sizes & -2 * SMALL) != 0))
+        divide_packet(operation, false, a, b, dst);
+    else if (operation == IRR_MAP_DIVIDE)
+        divide_packet(IRR_MAP_DIVIDE, true, a, b, dst);
+    else
+        divide_packet(operation, true, a, b, dst);
 }
 
 static int64_t divide_one(irr_operation operation, int64_t x, int64_t y) {
@@ -100,9 +118,39 @@ static void divide_64(irr_operation operation, const int64_t *a, const int64_t *
             memmove(dst, a, (size_t)count * sizeof *dst);                                                    \
         }                                                                                                    \
     }
+
+/* In the order of signed or unsigned bytes. */
+#define FIRST (uint8_t)(A ^ sign)
+#define SECOND (uint8_t)(B ^ sign)
+
+static void map_bytes(irr_operation operation, const irr_span *span) {
+    const uint8_t *a = span->in[0], *b = span->in[1], *c = span->in[2], sign = (uint8_t)span->parameters[0];
+    const int64_t count = span->count;
+    uint8_t *dst = span->dst;
+    switch (operation) {
+    case IRR_MAP_ADD:           EACH(A + B);
+    case IRR_MAP_SUBTRACT:      EACH(A - B);
+    case IRR_MAP_MAXIMUM:       EACH(FIRST > SECOND ? A : B);
+    case IRR_MAP_MINIMUM:       EACH(FIRST < SECOND ? A : B);
+    case IRR_MAP_EQUAL:         EACH(A == B);
+    case IRR_MAP_NOT_EQUAL:     EACH(A != B);
+    case IRR_MAP_LESS:          EACH(FIRST < SECOND);
+    case IRR_MAP_LESS_EQUAL:    EACH(FIRST <= SECOND);
+    case IRR_MAP_GREATER:       EACH(FIRST > SECOND);
+    case IRR_MAP_GREATER_EQUAL: EACH(FIRST >= SECOND);
+    case IRR_MAP_LOGICAL_AND:   EACH((A != 0) & (B != 0));
+    case IRR_MAP_LOGICAL_OR:    EACH((A | B) != 0);
+    case IRR_MAP_LOGICAL_XOR:   EACH((A != 0) ^ (B != 0));
+    case IRR_MAP_BITWISE_AND:   EACH(A & B);
+    case IRR_MAP_BITWISE_OR:    EACH(A | B);
+    case IRR_MAP_BITWISE_XOR:   EACH(A ^ B);
+    case IRR_MAP_SELECT:        EACH(((B ^ c[i]) & -(A != 0)) ^ c[i]);
+    default:                    EACH(A == 0);
+    }
+}
 /* clang-format on */
 
 DEFINE_MAP(map_32, int32_t, uint32_t, divide_32)
 DEFINE_MAP(map_64, int64_t, uint64_t, divide_64)
 
-const irr_integer_map_kernels IRR_KERNELS(irr_integer_map_kernels) = {map_32, map_64};
+const irr_integer_map_kernels IRR_KERNELS(irr_integer_map_kernels) = {map_32, map_64, map_bytes};

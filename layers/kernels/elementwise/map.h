@@ -1,4 +1,4 @@
-/* Element-wise operations on dense runs of f32, i32 or i64. Layers widen the other types to these. */
+/* Element-wise operations on dense runs of f32, i32, i64 or bytes. Layers widen the other types to these. */
 #ifndef IRR_KERNELS_MAP_H
 #define IRR_KERNELS_MAP_H
 
@@ -97,6 +97,9 @@ typedef struct irr_float_map_kernels {
 
 typedef struct irr_integer_map_kernels {
     irr_map_fn *i32, *i64;
+    /* Only sums, differences, extremes, comparisons, logic, the first three bitwise operations and selection.
+     * Parameter 0 is the sign bit, or 0 if there is none. */
+    irr_map_fn *bytes;
 } irr_integer_map_kernels;
 
 IRR_DECLARE_KERNELS(irr_float_map_kernels);
