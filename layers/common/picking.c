@@ -96,6 +96,12 @@ irr_status irr_tuples_check(const irr_tuples *tuples) {
     return IRR_OK;
 }
 
+irr_status irr_check_indices(const irr_call *call, int port, int64_t size) {
+    irr_tuples tuples;
+    irr_tuples_init(&tuples, call, port, &size, 1);
+    return irr_tuples_check(&tuples);
+}
+
 void irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places) {
     const int depth = tuples->depth;
     if (depth == 0) {

@@ -40,6 +40,9 @@ void irr_tuples_init(irr_tuples *tuples, const irr_call *call, int port, const i
 /* Fails unless every index is in [-size, size). */
 irr_status irr_tuples_check(const irr_tuples *tuples);
 
+/* Both, for an input of single indices. */
+irr_status irr_check_indices(const irr_call *call, int port, int64_t size);
+
 /* The row-major places of at most IRR_MOST_PICKS indices, from tuple `first` on. Only tuples of one index may
  * be out of range. */
 void irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places);

@@ -183,9 +183,7 @@ static irr_status check_grouping(const irr_call *call) {
 
 static irr_status run_embedding(const irr_call *call) {
     const irr_value *table = call->node->in[TABLE], *y = call->node->out[0];
-    irr_tuples rows;
-    irr_tuples_init(&rows, call, INDICES, table->dims, 1);
-    IRR_TRY(irr_tuples_check(&rows));
+    IRR_TRY(irr_check_indices(call, INDICES, table->dims[0]));
     IRR_TRY(check_grouping(call));
     IRR_REQUIRE(fallback_row(call) >= -1 && fallback_row(call) < table->dims[0],
                 "the default index is out of range");

@@ -1,5 +1,5 @@
 /* LRN: division by a power of the squares in a window around each element. */
-#include "layers/kernels/lrn.h"
+#include "layers/kernels/elementwise/lrn.h"
 #include "layers/common/lines.h"
 #include "layers/common/operands.h"
 

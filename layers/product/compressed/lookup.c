@@ -1,6 +1,7 @@
 #include "layers/product/compressed/lookup.h"
 #include "layers/common/indices.h"
 #include "layers/common/operands.h"
+#include "layers/common/picking.h"
 #include "layers/product/compressed/matrix.h"
 
 enum { TABLE, INDICES };
@@ -37,7 +38,7 @@ static irr_status run(const irr_call *call) {
     const irr_compressed_matrix *table = call->node->params;
     const int64_t count = irr_count(call->node->in[INDICES]);
     if (call->node->opset < 8)
-        IRR_TRY(irr_check_indices(call, INDICES, &table->columns, 1));
+        IRR_TRY(irr_check_indices(call, INDICES, table->columns));
     irr_parallel(call, count, call->node->choice->cost / (double)count, look_up, (void *)call);
     return IRR_OK;
 }

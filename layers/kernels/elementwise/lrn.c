@@ -1,4 +1,4 @@
-#include "layers/kernels/lrn.h"
+#include "layers/kernels/elementwise/lrn.h"
 #include "layers/kernels/elementwise/elementary.h"
 
 IRR_INLINE vec raised(vec base, float exponent) {
