@@ -1,0 +1,102 @@
+#include "layers/kernels/integer/product.h"
+#include "layers/kernels/vector/codes.h"
+#include "layers/kernels/vector/dot.h"
+
+enum { ROWS = 6, VECTORS = VEC_REGISTERS / 8, LINE = 64, EVEN_BYTES = 0x00ff00ff };
+
+typedef struct tile {
+    ivec sums[ROWS][VECTORS];
+    const uint8_t *rows[ROWS];
+    const char *ahead;
+    int64_t ahead_step;
+} tile;
+
+IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, int rows, int vectors) {
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++) {
+        const ivec codes = ivec_broadcast(t->rows[r] + offset);
+        IRR_UNROLL
+        for (int v = 0; v < vectors; v++) {
+#if QUADS == QUADS_ABSENT
+            const svec even = (svec)((uvec)weights[v] << 8 & ~(uint32_t)EVEN_BYTES) >> 8, odd = (svec)weights[v] >> 8;
+            t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes & EVEN_BYTES, (ivec)even);
+            t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes >> 8 & EVEN_BYTES, (ivec)odd);
+#else
+            t->sums[r][v] = ivec_add_quads(t->sums[r][v], codes, weights[v]);
+#endif
+        }
+    }
+}
+
+/* Steps [begin, end), with the bytes of the weights that the mask leaves. */
+IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, int32_t mask, int rows,
+                          int vectors) {
+    const int32_t *src = (const int32_t *)p->weights + begin * vectors * VEC_LANES, *offsets = p->offsets;
+    const uint16_t *order = p->order;
+    for (int64_t step = begin; step < end; step++, src += (int64_t)vectors * VEC_LANES) {
+        ivec weights[VECTORS];
+        IRR_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            weights[v] = ivec_load(src + v * VEC_LANES) & mask;
+        __builtin_prefetch(t->ahead, 0, 2);
+        t->ahead += t->ahead_step;
+        add_step(t, offsets[QUADS == QUADS_SATURATE ? order[step] : step], weights, rows, vectors);
+    }
+}
+
+/* Where pairs saturate, a step that is not easy is taken twice, with one weight of each pair. */
+IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first, int64_t *fetched,
+                              int rows, int vectors) {
+    tile t;
+    t.ahead_step = *fetched < p->ahead_bytes ? LINE : 0;
+    t.ahead = t.ahead_step ? p->ahead + *fetched : (const char *)start;
+    *fetched += p->steps * LINE;
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++) {
+        t.rows[r] = p->rows[first + r];
+        IRR_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            t.sums[r][v] = ivec_load(start + v * VEC_LANES);
+    }
+    add_steps(&t, p, 0, QUADS == QUADS_SATURATE ? p->easy_steps : p->steps, -1, rows, vectors);
+    if (QUADS == QUADS_SATURATE) {
+        add_steps(&t, p, p->easy_steps, p->steps, EVEN_BYTES, rows, vectors);
+        add_steps(&t, p, p->easy_steps, p->steps, ~EVEN_BYTES, rows, vectors);
+    }
+    int32_t *sums = p->sums + first * IRR_SUMS_WIDTH;
+    IRR_UNROLL
+    for (int64_t r = 0; r < rows; r++) {
+        IRR_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            ivec_store(sums + r * IRR_SUMS_WIDTH + v * VEC_LANES, t.sums[r][v]);
+    }
+}
+
+IRR_INLINE void multiply_rows(const irr_byte_product *p, int vectors) {
+    _Alignas(vec) int32_t start[VECTORS * VEC_LANES];
+    for (int64_t v = 0; v < vectors; v++)
+        ivec_store(start + v * VEC_LANES, ivec_load(p->column_sums + v * VEC_LANES) * (QUADS_CENTRE - p->zero));
+    int64_t row = 0, fetched = 0;
+    for (; row + ROWS <= p->row_count; row += ROWS)
+        multiply_tile(p, start, row, &fetched, ROWS, vectors);
+    for (; row + 2 <= p->row_count; row += 2)
+        multiply_tile(p, start, row, &fetched, 2, vectors);
+    if (row < p->row_count)
+        multiply_tile(p, start, row, &fetched, 1, vectors);
+}
+
+static void multiply(const irr_byte_product *p) {
+    if (p->vectors == 1)
+        multiply_rows(p, 1);
+    else if (p->vectors == VECTORS)
+        multiply_rows(p, VECTORS);
+#if VEC_REGISTERS > 16
+    else if (p->vectors == 2)
+        multiply_rows(p, 2);
+    else
+        multiply_rows(p, 3);
+#endif
+}
+
+const irr_byte_product_kernels IRR_DOT_KERNELS(irr_byte_product_kernels) = {
+    multiply, VECTORS, .step_granule = 1, .row_granule = 1, .saturates = QUADS == QUADS_SATURATE};
