@@ -1,5 +1,5 @@
-/* The element-wise work that ends a node of an integer network, in the order in which the file has it. Rewrites
- * join these lists; passes.h folds one for the kernels. */
+/* The element-wise work that ends a node of an integer network, in the order in which the file has it.
+ * Rewrites join these lists; passes.h folds one for the kernels. */
 #ifndef IRR_LAYERS_ACTIONS_H
 #define IRR_LAYERS_ACTIONS_H
 

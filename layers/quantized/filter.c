@@ -57,8 +57,13 @@ typedef struct task {
 static irr_area area_of(const task *work, int64_t block) {
     const irr_byte_phase *phase = work->phase;
     const int64_t *output = phase->conv.output, slice = block / work->across / work->down;
-    const int64_t y = block / work->across % work->down * phase->height, x = block % work->across * phase->width;
-    return (irr_area){slice / output[0], slice % output[0], y, irr_min(phase->height, output[1] - y), x,
+    const int64_t y = block / work->across % work->down * phase->height,
+                  x = block % work->across * phase->width;
+    return (irr_area){slice / output[0],
+                      slice % output[0],
+                      y,
+                      irr_min(phase->height, output[1] - y),
+                      x,
                       irr_min(phase->width, output[2] - x)};
 }
 
@@ -73,8 +78,10 @@ static void run_items(void *argument, int64_t begin, int64_t end, void *scratch)
         if (phase->load && (work->parts == 1 || *loaded != block))
             phase->load(&call, phase, &area);
         *loaded = block;
-        const int64_t first = irr_max(begin - block * work->parts, 0), past = irr_min(end - block * work->parts, work->parts);
-        phase->compute(&call, phase, &area, first * phase->panels / work->parts, past * phase->panels / work->parts);
+        const int64_t first = irr_max(begin - block * work->parts, 0),
+                      past = irr_min(end - block * work->parts, work->parts);
+        phase->compute(&call, phase, &area, first * phase->panels / work->parts,
+                       past * phase->panels / work->parts);
     }
 }
 
@@ -105,8 +112,9 @@ static void rows(const irr_call *call, int64_t image, int64_t begin, int64_t end
         all = (irr_area){0, 0, 0, 1, (image * dims[2] + begin) * dims[3], (end - begin) * dims[3]};
     for (int64_t y = 0; y < all.height; y += phase->height)
         for (int64_t x = 0; x < all.width; x += phase->width) {
-            const irr_area area = {all.image, 0, all.y + y, irr_min(phase->height, all.height - y), all.x + x,
-                                   irr_min(phase->width, all.width - x)};
+            const irr_area area = {all.image, 0,
+                                   all.y + y, irr_min(phase->height, all.height - y),
+                                   all.x + x, irr_min(phase->width, all.width - x)};
             if (phase->load)
                 phase->load(call, phase, &area);
             phase->compute(call, phase, &area, 0, phase->panels);
@@ -116,7 +124,12 @@ static void rows(const irr_call *call, int64_t image, int64_t begin, int64_t end
 /* ---- Offers ---- */
 
 #define PACKED(text) .name = (text), .prepare = prepare, .run = run, .packed_inputs = 1 << 1, .pitched = true
-#define NAMED(text) {{PACKED(text)}, {PACKED(text), .rows = rows, .rows_needed = irr_filter_rows_needed}}
+#define NAMED(text)                                                                                          \
+    {                                                                                                        \
+        {PACKED(text)}, {                                                                                    \
+            PACKED(text), .rows = rows, .rows_needed = irr_filter_rows_needed                                \
+        }                                                                                                    \
+    }
 
 /* Whole, and in bands. */
 static const irr_impl candidates[][2] = {[DEPTHWISE] = NAMED("depthwise"),
@@ -136,14 +149,14 @@ static irr_offer offer_of(const irr_node *node, int variant, bool planar) {
     }
     const bool in_bands = total.granule && count == 1 && !planar && self->filter.border == IRR_BORDER_ZERO;
     const irr_layout layout = self->matrix ? IRR_PLAIN : IRR_CHANNELS_LAST;
-    return irr_actions_offer(&self->actions,
-                             (irr_offer){.impl = &candidates[variant][in_bands],
-                                         .input_layout = planar ? IRR_PLAIN : layout,
-                                         .output_layout = layout,
-                                         .arithmetic = IRR_I8,
-                                         .cost = total.cycles + (planar ? (double)irr_count(node->in[0]) / 2 : 0),
-                                         .granule = total.granule,
-                                         .variant = variant});
+    return irr_actions_offer(
+        &self->actions, (irr_offer){.impl = &candidates[variant][in_bands],
+                                    .input_layout = planar ? IRR_PLAIN : layout,
+                                    .output_layout = layout,
+                                    .arithmetic = IRR_I8,
+                                    .cost = total.cycles + (planar ? (double)irr_count(node->in[0]) / 2 : 0),
+                                    .granule = total.granule,
+                                    .variant = variant});
 }
 
 static int general_variant(const irr_node *node) {
@@ -170,5 +183,7 @@ static void offer(const irr_node *node, irr_offers *offers) {
         irr_offer_add(offers, winograd);
 }
 
-const irr_op irr_op_byte_filter = {
-    .type = "ByteFilter", .params_size = sizeof(irr_byte_filter), .flags = IRR_OP_ONLY_OFFERS, .offer = offer};
+const irr_op irr_op_byte_filter = {.type = "ByteFilter",
+                                   .params_size = sizeof(irr_byte_filter),
+                                   .flags = IRR_OP_ONLY_OFFERS,
+                                   .offer = offer};

@@ -181,12 +181,13 @@ static void find_operand(const irr_call *call, const irr_passes *passes, const p
     const irr_pixels own = {.first = each->spread == IRR_SPREAD_IMAGES ? at->image : 0,
                             .channel = each->spread == IRR_SPREAD_SCALAR ? 0 : rows->channel};
     const bool whole = each->spread == IRR_SPREAD_WHOLE;
-    rows->operand =
-        irr_pixel_rows(value, call->in[each->port], whole ? at->width : passes->channels, whole ? at->pixels : own);
+    rows->operand = irr_pixel_rows(value, call->in[each->port], whole ? at->width : passes->channels,
+                                   whole ? at->pixels : own);
     rows->one_operand = each->spread == IRR_SPREAD_SCALAR || (!whole && rows->one_channel);
 }
 
-static void activate(const irr_passes *passes, const pass *each, const irr_pass_rows *done, irr_held_rows dst) {
+static void activate(const irr_passes *passes, const pass *each, const irr_pass_rows *done,
+                     irr_held_rows dst) {
     irr_epilogue_rows rows = {.src = (const float *)done->dst.data,
                               .dst = (float *)dst.data,
                               .src_stride = IRR_SUMS_WIDTH,
@@ -203,7 +204,8 @@ static void activate(const irr_passes *passes, const pass *each, const irr_pass_
     passes->activations->planes(&each->activation, &rows);
 }
 
-static void run(const irr_call *call, const irr_passes *passes, irr_pass_rows rows, const place *at, void *room) {
+static void run(const irr_call *call, const irr_passes *passes, irr_pass_rows rows, const place *at,
+                void *room) {
     const irr_held_rows out = irr_pixel_rows(call->node->out[0], call->out[0], at->width, at->pixels),
                         between = irr_sums_rows(room, IRR_HELD_FLOATS);
     for (const pass *each = &passes->first; each; each = each->next, rows.src = between) {
@@ -223,11 +225,12 @@ void irr_passes_apply(const irr_call *call, const irr_passes *passes, irr_held_r
         place at = {pixels, passes->channels, 0};
         if (passes->image_pixels) {
             at.image = pixels.first / passes->image_pixels;
-            at.pixels.rows =
-                irr_min(pixels.rows, irr_ceil_div((at.image + 1) * passes->image_pixels - pixels.first, pixels.step));
+            at.pixels.rows = irr_min(
+                pixels.rows, irr_ceil_div((at.image + 1) * passes->image_pixels - pixels.first, pixels.step));
         }
         const int64_t rows = at.pixels.rows;
-        run(call, passes, (irr_pass_rows){.src = src, .rows = rows, .columns = pixels.columns, .channel = pixels.channel},
+        run(call, passes,
+            (irr_pass_rows){.src = src, .rows = rows, .columns = pixels.columns, .channel = pixels.channel},
             &at, room);
         src.data += rows * src.stride;
         pixels.first += rows * pixels.step;
@@ -241,7 +244,8 @@ void irr_passes_apply_plane(const irr_call *call, const irr_passes *passes, int6
     while (count) {
         const int64_t columns = irr_min(count, IRR_SUMS_WIDTH), rows = count / columns;
         const place at = {{0, 1, rows, first, columns}, IRR_SUMS_WIDTH, plane / passes->channels};
-        const irr_pass_rows part = {.src = irr_pixel_rows(call->node->in[0], call->in[0], at.width, at.pixels),
+        const irr_pass_rows part = {.src =
+                                        irr_pixel_rows(call->node->in[0], call->in[0], at.width, at.pixels),
                                     .rows = rows,
                                     .columns = columns,
                                     .channel = plane % passes->channels,

@@ -30,9 +30,11 @@ static void pool_row(const irr_call *call, int64_t row, int64_t first, int64_t p
     const irr_byte_pool *pool = node->params;
     const irr_pooled_axis *axes = pool->axes;
     const irr_byte_pixel_kernels *kernels = IRR_KERNELS_FOR(irr_byte_pixel_kernels, irr_node_features(node));
-    const irr_pooling_span *deep = &axes[0].spans[row / axes[1].out % axes[0].out], *down = &axes[1].spans[row % axes[1].out];
+    const irr_pooling_span *deep = &axes[0].spans[row / axes[1].out % axes[0].out],
+                           *down = &axes[1].spans[row % axes[1].out];
     const int64_t channels = node->in[0]->dims[1], pixel = irr_value_strides(node->in[0]).pixel;
-    const int64_t plane = row / axes[1].out / axes[0].out * axes[0].in + deep->first, line = axes[2].in * pixel;
+    const int64_t plane = row / axes[1].out / axes[0].out * axes[0].in + deep->first,
+                  line = axes[2].in * pixel;
     const uint8_t *src = (const uint8_t *)call->in[0] + (plane * axes[1].in + down->first) * line;
     irr_byte_pooling job = {src + first,
                             deep->taps,
@@ -45,8 +47,8 @@ static void pool_row(const irr_call *call, int64_t row, int64_t first, int64_t p
                             axes[2].out,
                             axes[2].spans};
     if (!pool->mean) {
-        const irr_held_rows dst =
-            irr_pixel_rows(node->out[0], call->out[0], channels, (irr_pixels){row * axes[2].out, 1, .channel = first});
+        const irr_held_rows dst = irr_pixel_rows(node->out[0], call->out[0], channels,
+                                                 (irr_pixels){row * axes[2].out, 1, .channel = first});
         kernels->maximum(&job, (uint8_t *)dst.data, dst.stride);
         return;
     }
@@ -74,7 +76,8 @@ static void run_items(void *argument, int64_t begin, int64_t end, void *scratch)
     const int64_t strips = strips_of(call->node), channels = call->node->in[0]->dims[1];
     for (int64_t item = begin; item < end; item++) {
         const int64_t first = item % strips * IRR_SUMS_WIDTH;
-        pool_row(call, item / strips, first, item % strips + 1 < strips ? first + IRR_SUMS_WIDTH : channels, scratch);
+        pool_row(call, item / strips, first, item % strips + 1 < strips ? first + IRR_SUMS_WIDTH : channels,
+                 scratch);
     }
 }
 

@@ -42,8 +42,9 @@ static void convert(const irr_call *call, int64_t begin, int64_t end, void *scra
         for (int64_t c = 0; c < self->channels; c += IRR_SUMS_WIDTH) {
             const irr_pixels pixels = {pixel, 1, irr_min(ROWS, end / self->channels - pixel), c,
                                        irr_min(IRR_SUMS_WIDTH, self->channels - c)};
-            irr_passes_apply(call, self->passes, irr_pixel_rows(call->node->in[0], call->in[0], self->channels, pixels),
-                             pixels, scratch);
+            irr_passes_apply(call, self->passes,
+                             irr_pixel_rows(call->node->in[0], call->in[0], self->channels, pixels), pixels,
+                             scratch);
         }
 }
 
@@ -75,18 +76,22 @@ static void rows_needed(const irr_node *node, int64_t begin, int64_t end, int64_
 }
 
 static void offer(const irr_node *node, irr_offers *offers) {
-    static const irr_impl impl = {
-        .name = "quantize", .prepare = prepare, .run = run, .pitched = true, .rows = rows, .rows_needed = rows_needed};
+    static const irr_impl impl = {.name = "quantize",
+                                  .prepare = prepare,
+                                  .run = run,
+                                  .pitched = true,
+                                  .rows = rows,
+                                  .rows_needed = rows_needed};
     const irr_actions *actions = node->params;
     const irr_value *out = node->out[0];
     const bool any_layout = out->rank >= 3 && (actions->axis == 1 || actions->axis == IRR_ANY_AXIS);
     for (irr_layout layout = IRR_PLAIN; layout <= (any_layout ? IRR_CHANNELS_LAST : IRR_PLAIN); layout++) {
         const state shape = describe(node, layout, false);
         const int64_t run = shape.plane ? shape.plane : shape.channels, runs = irr_count(out) / run;
-        const irr_work work = {
-            .vector_steps = 3.0 * node->input_count * (double)(runs * irr_ceil_div(run, irr_node_lanes(node))),
-            .bytes = (double)(irr_bytes(node->in[0]) + irr_bytes(out)) / 2,
-            .calls = shape.plane ? (double)runs : 1};
+        const irr_work work = {.vector_steps = 3.0 * node->input_count *
+                                               (double)(runs * irr_ceil_div(run, irr_node_lanes(node))),
+                               .bytes = (double)(irr_bytes(node->in[0]) + irr_bytes(out)) / 2,
+                               .calls = shape.plane ? (double)runs : 1};
         irr_offer_add(offers, irr_actions_offer(actions, (irr_offer){.impl = &impl,
                                                                      .input_layout = layout,
                                                                      .output_layout = layout,

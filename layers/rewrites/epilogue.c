@@ -3,7 +3,6 @@
 #include "layers/elementwise/affine.h"
 #include "layers/rewrites/patterns.h"
 #include <math.h>
-#include <string.h>
 
 typedef enum step_kind { NOTHING, MULTIPLY, DIVIDE, ADD, SUBTRACT, SLOPE, ACTIVATE, RESIDUAL } step_kind;
 
@@ -16,19 +15,6 @@ typedef struct step {
     int axis; /* along which a constant operand varies */
     irr_activation activation;
 } step;
-
-/* Whether the constant varies along at most one axis of the data. */
-static bool find_axis(const irr_value *constant, const irr_value *data, int *axis) {
-    *axis = ANY_AXIS;
-    for (int i = 0; i < constant->rank; i++) {
-        if (constant->dims[i] == 1)
-            continue;
-        if (*axis != ANY_AXIS)
-            return false;
-        *axis = data->rank - constant->rank + i;
-    }
-    return true;
-}
 
 static step_kind arithmetic_of(const irr_node *node, int port) {
     if (!irr_broadcasts_from_the_end(node))
@@ -67,7 +53,7 @@ static step step_of(const irr_node *node, int port) {
         return found;
     }
     if (found.operand->constant)
-        return find_axis(found.operand, out, &found.axis) ? found : none;
+        return irr_varies_along(found.operand, out, &found.axis) ? found : none;
     found.kind = found.kind == ADD && irr_same_shape(found.operand, out) && found.operand != found.data
                      ? RESIDUAL
                      : NOTHING;
@@ -162,12 +148,7 @@ static irr_status absorb(irr_node *producer, irr_node *node, const step *next) {
     IRR_TRY(take(producer, next));
     if (next->kind == RESIDUAL)
         irr_graph_move(producer, node);
-    /* The parts of a lowered legacy layer are named after it, and the last has the name itself. */
-    if (!strncmp(producer->name, node->name, strlen(node->name)))
-        producer->name = node->name;
-    irr_node_take_output(producer, 0, node->out[0]);
-    irr_graph_remove(node);
-    return irr_note_fused(producer, node->type);
+    return irr_absorb(producer, node);
 }
 
 /* Replaces an element-wise node by one that has it as its epilogue, if `next` can then follow. Division is

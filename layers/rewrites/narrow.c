@@ -6,7 +6,7 @@
 #include "layers/rewrites/patterns.h"
 #include "layers/statistics/mvn.h"
 
-enum { MOST_LAYERS = 32, FURTHEST = 256 /* nodes back from the Gather */ };
+enum { MOST_INPUTS = 5, MOST_LAYERS = 32, FURTHEST = 256 /* nodes back from the Gather */ };
 
 typedef struct narrowing {
     irr_node *gather;
@@ -25,7 +25,7 @@ static int position_of(const narrowing *self, const irr_node *node) {
 
 static bool is_arithmetic(const irr_node *node) {
     return (irr_node_is(node, "Add") || irr_node_is(node, "Subtract") || irr_node_is(node, "Multiply") ||
-            irr_node_is(node, "Divide")) &&
+            irr_node_is(node, "Divide") || irr_node_is(node, "FakeQuantize")) &&
            irr_broadcasts_from_the_end(node);
 }
 
@@ -66,7 +66,7 @@ static irr_status narrow_input(const narrowing *self, int64_t index, irr_value *
 
 static irr_status narrow_layer(narrowing *self, int position, int64_t index) {
     const irr_node *layer = self->layers[position];
-    irr_value *inputs[3];
+    irr_value *inputs[MOST_INPUTS];
     for (int port = 0; port < layer->input_count; port++) {
         inputs[port] = layer->in[port];
         if (port == 0 || is_arithmetic(layer))

@@ -89,3 +89,25 @@ void irr_replace_node(irr_node *node, irr_value *result) {
     irr_node_take_output(result->producer, 0, node->out[0]);
     irr_graph_remove(node);
 }
+
+bool irr_varies_along(const irr_value *operand, const irr_value *data, int *axis) {
+    *axis = -1;
+    for (int i = 0; i < operand->rank; i++) {
+        if (operand->dims[i] == 1)
+            continue;
+        if (*axis != -1)
+            return false;
+        *axis = data->rank - operand->rank + i;
+    }
+    return true;
+}
+
+irr_status irr_absorb(irr_node *producer, irr_node *node) {
+    /* The parts of a lowered legacy layer are named after it, and the last has the name itself. */
+    if (!strncmp(producer->name, node->name, strlen(node->name)))
+        producer->name = node->name;
+    irr_node_take_output(producer, 0, node->out[0]);
+    irr_graph_remove(node);
+    IRR_TRY(irr_note_fused(producer, node->type));
+    return node->fused ? irr_note_fused(producer, node->fused) : IRR_OK;
+}

@@ -13,6 +13,9 @@ bool irr_only_reshapes(const irr_node *node);
 /* Whether an element-wise node lines its inputs up by their last axes, as all but PaddlePaddle's do. */
 bool irr_broadcasts_from_the_end(const irr_node *node);
 
+/* Whether an operand that broadcasts to the data varies along at most one of its axes; -1 if along none. */
+bool irr_varies_along(const irr_value *operand, const irr_value *data, int *axis);
+
 /* The value of a constant with one f32 element; NaN for any other tensor. */
 float irr_scalar_value(irr_value *value);
 
@@ -44,5 +47,8 @@ irr_status irr_insert_transpose(irr_node *before, const int64_t *order, irr_valu
 
 /* Removes a node: its output becomes that of the new node that made `result`, which has the same shape. */
 void irr_replace_node(irr_node *node, irr_value *result);
+
+/* The same for a node whose work its producer has taken on, which reports then show. */
+irr_status irr_absorb(irr_node *producer, irr_node *node);
 
 #endif

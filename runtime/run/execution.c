@@ -1,6 +1,7 @@
 #include "runtime/run/execution.h"
 #include "runtime/base/cpu.h"
 #include "runtime/graph/constant.h"
+#include "runtime/graph/quantization.h"
 #include "runtime/run/bands.h"
 #include <stdio.h>
 #include <string.h>
@@ -158,11 +159,18 @@ static irr_status show(irr_runner *runner, const irr_run *run, const irr_value *
         value->sized_at_run_time ? runner->growing[location.storage].tensor : irr_value_tensor(value);
     stored.data = irr_runner_address(runner, location);
     irr_tensor plain = stored;
-    if (stored.layout != IRR_PLAIN) {
+    const int64_t decoded_bytes = value->quantization ? irr_count(value) * (int64_t)sizeof(float) : 0;
+    if (stored.layout != IRR_PLAIN || value->quantization) {
         plain.layout = IRR_PLAIN;
-        IRR_TRY(irr_buffer_reserve(&runner->observed, runner->budget, irr_tensor_bytes(&plain), 0));
-        plain.data = runner->observed.data;
+        IRR_TRY(irr_buffer_reserve(&runner->observed, runner->budget,
+                                   decoded_bytes + irr_tensor_bytes(&plain), 0));
+        plain.data = (char *)runner->observed.data + decoded_bytes;
         irr_copy_elements(&stored, value->pitch, &plain);
+    }
+    if (value->quantization) {
+        irr_quantization_decode(value->quantization, &plain, runner->observed.data);
+        plain.type = IRR_F32;
+        plain.data = runner->observed.data;
     }
     run->observer(value->label, value->id, &plain, run->observer_user);
     return IRR_OK;

@@ -7,8 +7,8 @@
 
 /* Some rows of outputs, for up to IRR_SUMS_WIDTH channels. */
 typedef struct irr_byte_depthwise {
-    /* For each row of outputs, and each row of the kernel: channel 0 of the first column that is no padding, or
-     * NULL for a row of padding. */
+    /* For each row of outputs, and each row of the kernel: channel 0 of the first column that is no padding,
+     * or NULL for a row of padding. */
     const uint8_t *const *rows;
     int64_t height, kernel_rows, kernel_columns;
     int64_t channel, channels, pixel;

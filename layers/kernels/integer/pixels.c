@@ -36,8 +36,8 @@ static void maximum(const irr_byte_pooling *row, uint8_t *dst, int64_t dst_pixel
                                    : maximum_of_few)(row, dst, dst_pixel);
 }
 
-IRR_INLINE void mean_of(const irr_byte_pooling *row, const irr_pooling_span *span, int64_t c, const float *zeros,
-                        float scale, float *dst, int vectors, int n) {
+IRR_INLINE void mean_of(const irr_byte_pooling *row, const irr_pooling_span *span, int64_t c,
+                        const float *zeros, float scale, float *dst, int vectors, int n) {
     ivec sums[4] = {{0}};
     EACH_TAP(tap, row, span, c) {
         IRR_UNROLL

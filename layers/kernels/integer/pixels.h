@@ -17,8 +17,8 @@ typedef struct irr_byte_pooling {
 typedef struct irr_byte_pixel_kernels {
     void (*maximum)(const irr_byte_pooling *row, uint8_t *dst, int64_t dst_pixel);
 
-    /* Of the codes less zeros[c], a whole vector of which can be read; into rows of IRR_SUMS_WIDTH. `scale` is
-     * that of the rows and planes. */
+    /* Of the codes less zeros[c], a whole vector of which can be read; into rows of IRR_SUMS_WIDTH. `scale`
+     * is that of the rows and planes. */
     void (*mean)(const irr_byte_pooling *row, const float *zeros, float scale, float *dst);
 
     /* Up to four planes into dense pixels. It may write three bytes past them. */

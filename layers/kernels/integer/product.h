@@ -35,8 +35,8 @@ typedef struct irr_byte_product_kernels {
     int row_granule;
     bool saturates;
 
-    /* If not NULL, the rows must be aligned, dense and evenly spaced, in whole granules of rows and steps. This
-     * copies one so; its steps lie side by side in runs of `run`. */
+    /* If not NULL, the rows must be aligned, dense and evenly spaced, in whole granules of rows and steps.
+     * This copies one so; its steps lie side by side in runs of `run`. */
     void (*gather)(const uint8_t *row, const int32_t *offsets, int64_t steps, int64_t run, uint8_t *dst);
 
     /* If not NULL, a task calls these around its products. */

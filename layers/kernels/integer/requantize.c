@@ -33,7 +33,8 @@ IRR_INLINE vec compute(form f, const strip *s, int64_t row, int n) {
     vec y = load(f.src, s->src + row * s->src_stride, n) * s->gain;
     y += s->bias;
     if (f.combination) {
-        vec operand = f.one_operand ? s->only_operand : load(f.operand, s->operand + row * s->operand_stride, n);
+        vec operand =
+            f.one_operand ? s->only_operand : load(f.operand, s->operand + row * s->operand_stride, n);
         operand *= s->operand_gain;
         if (f.combination == IRR_COMBINE_ADD) {
             y += operand;
@@ -146,7 +147,8 @@ static void take_pass(const irr_pass *pass, const irr_pass_rows *r) {
                     pass->rounds && r->dst.held != IRR_HELD_CODES,
                     pass->combination && r->one_operand};
     for (int64_t column = take_usual(f, pass, r); column < r->columns; column += VEC_LANES)
-        take_any_strip(f, pass, r, column, r->columns - column < VEC_LANES ? (int)(r->columns - column) : VEC_LANES);
+        take_any_strip(f, pass, r, column,
+                       r->columns - column < VEC_LANES ? (int)(r->columns - column) : VEC_LANES);
 }
 
 /* The whole part of a zero point is subtracted in integers, where nothing cancels inexactly. */

@@ -1,8 +1,8 @@
 /* What turns sums into codes or floats, and codes into others. One pass does, in this order:
  *
  *     y = y * gain[c] + bias[c];
- *     y = y + operand * operand_gain[c],  or  y * or / (operand * operand_gain[c] + operand_bias[c]) + after[c];
- *     y = clamp(y, low[c], high[c]);  y = round(y)
+ *     y = y + operand * operand_gain[c],  or  y * or / (operand * operand_gain[c] + operand_bias[c]) +
+ * after[c]; y = clamp(y, low[c], high[c]);  y = round(y)
  *
  * No multiplication is fused with an addition, so every target gives the same bits. */
 #ifndef IRR_KERNELS_REQUANTIZE_H
@@ -50,7 +50,8 @@ typedef struct irr_pass_rows {
 typedef struct irr_requantize_kernels {
     void (*pass)(const irr_pass *pass, const irr_pass_rows *rows);
 
-    /* For weights with zero points: sums[row][c] becomes the float sums[row][c] - row_sums[row] * zeros[c]. */
+    /* For weights with zero points: sums[row][c] becomes the float sums[row][c] - row_sums[row] * zeros[c].
+     */
     void (*subtract_zeros)(int32_t *sums, int64_t rows, int64_t columns, const int32_t *row_sums,
                            const float *zeros);
 } irr_requantize_kernels;

@@ -1,8 +1,8 @@
 /* Winograd's F(4x4, 3x3) in integers, on the points 0, 1, -1, 2, -2 and infinity.
  *
- * With the weights' transform scaled to whole numbers, both transformed operands fit in int16_t. The 32-bit sums
- * wrap, and come out as 576 times the result, which is recovered exactly if it is within IRR_WINOGRAD_REACH.
- * Weights stay 8-bit, and are transformed in the level-1 cache as they are used. */
+ * With the weights' transform scaled to whole numbers, both transformed operands fit in int16_t. The 32-bit
+ * sums wrap, and come out as 576 times the result, which is recovered exactly if it is within
+ * IRR_WINOGRAD_REACH. Weights stay 8-bit, and are transformed in the level-1 cache as they are used. */
 #ifndef IRR_KERNELS_BYTE_WINOGRAD_H
 #define IRR_KERNELS_BYTE_WINOGRAD_H
 

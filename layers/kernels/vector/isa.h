@@ -32,6 +32,7 @@
 #endif
 
 #define IRR_TABLE_OF(target, needs, table) table##_##target,
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is the first half of a conditional
 #define IRR_TABLE_IF(target, needs, table, features) ((features) & (needs)) == (needs) ? &table##_##target:
 
 #define IRR_DECLARE_KERNELS(table) extern const table IRR_TARGETS(IRR_TABLE_OF, table) table##_portable

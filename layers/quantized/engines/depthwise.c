@@ -53,9 +53,12 @@ static void compute(const irr_call *call, const irr_byte_phase *phase, const irr
     for (int64_t y = area->y; job.kernel_rows && y < area->y + area->height; y++)
         for (int64_t kz = 0; kz < conv->kernel[0]; kz++)
             for (int64_t ky = 0; ky < conv->kernel[1]; ky++) {
-                const int64_t z = irr_conv_source(conv, 0, area->z * conv->stride[0] + kz * conv->dilation[0] - conv->pad[0]);
-                const int64_t row = irr_conv_source(conv, 1, y * conv->stride[1] + ky * conv->dilation[1] - conv->pad[1]);
-                const int64_t pixel = ((area->image * conv->input[0] + z) * conv->input[1] + row) * conv->input[2] + start;
+                const int64_t z = irr_conv_source(
+                    conv, 0, area->z * conv->stride[0] + kz * conv->dilation[0] - conv->pad[0]);
+                const int64_t row =
+                    irr_conv_source(conv, 1, y * conv->stride[1] + ky * conv->dilation[1] - conv->pad[1]);
+                const int64_t pixel =
+                    ((area->image * conv->input[0] + z) * conv->input[1] + row) * conv->input[2] + start;
                 *rows++ = z < 0 || row < 0 ? NULL : (const uint8_t *)call->in[0] + pixel * job.pixel;
             }
     for (int64_t strip = first; strip < past; strip++) {
@@ -82,17 +85,21 @@ static int32_t weight_zero(const irr_byte_filter *filter, int64_t channel) {
     return filter->weight_zeros ? (int32_t)filter->weight_zeros[channel] : 0;
 }
 
-static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin, int64_t end) {
+static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                 int64_t end) {
     const packer *self = argument;
     const irr_conv *conv = self->conv;
     const format *f = self->format;
     const int64_t bits = 32 / f->stack, size = irr_type_size(type), columns = conv->kernel[2];
-    memset((int32_t *)packed + begin * f->strip_words, 0, (size_t)((end - begin) * f->strip_words) * sizeof(int32_t));
+    memset((int32_t *)packed + begin * f->strip_words, 0,
+           (size_t)((end - begin) * f->strip_words) * sizeof(int32_t));
     for (int64_t tap = 0; tap < irr_conv_taps(conv); tap++) {
         const int64_t origin = irr_conv_tap_offset(conv, tap), row = tap / columns;
-        const int64_t place = (row / f->stack * columns + tap % columns) * f->lanes, shift = row % f->stack * bits;
+        const int64_t place = (row / f->stack * columns + tap % columns) * f->lanes,
+                      shift = row % f->stack * bits;
         for (int64_t c = begin * STRIP; c < irr_min(end * STRIP, conv->groups); c++) {
-            const int8_t code = irr_byte_weight(source, size, origin + c * conv->weights.group, self->filter->weight_offsets[c]);
+            const int8_t code = irr_byte_weight(source, size, origin + c * conv->weights.group,
+                                                self->filter->weight_offsets[c]);
             int32_t *strip = (int32_t *)packed + c / STRIP * f->strip_words;
             const int64_t lane = c & (f->lanes - 1), vector = (c % STRIP - lane) * f->stacks * columns;
             strip[c % STRIP] += code;
@@ -111,8 +118,9 @@ static int32_t weight_sum(const irr_byte_phase *phase, int64_t channel) {
 
 /* Weights less their zero points need 16 bits. */
 static depthwise describe(const irr_node *node, const irr_conv *conv) {
-    depthwise self = {.phase = {.conv = *conv, .panels = irr_ceil_div(conv->groups, STRIP), .compute = compute},
-                      .kernels = IRR_DOT_KERNELS_FOR(irr_byte_depthwise_kernels, irr_node_features(node))};
+    depthwise self = {
+        .phase = {.conv = *conv, .panels = irr_ceil_div(conv->groups, STRIP), .compute = compute},
+        .kernels = IRR_DOT_KERNELS_FOR(irr_byte_depthwise_kernels, irr_node_features(node))};
     format *f = &self.format;
     f->lanes = irr_node_lanes(node);
     f->stack = ((const irr_byte_filter *)node->params)->weight_zeros ? 2 : self.kernels->most_stack;
@@ -131,8 +139,10 @@ static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
         return (irr_byte_estimate){INFINITY, 0};
     const depthwise self = describe(node, conv);
     irr_work work = irr_byte_work(node, conv);
-    work.vector_steps += (double)(conv->batch * irr_conv_pixels(conv)) * (double)irr_ceil_div(conv->groups, self.format.lanes) *
-                         (double)(kernel_rows(conv) * conv->stride[2] + self.format.stacks * conv->kernel[2] / 2);
+    work.vector_steps +=
+        (double)(conv->batch * irr_conv_pixels(conv)) *
+        (double)irr_ceil_div(conv->groups, self.format.lanes) *
+        (double)(kernel_rows(conv) * conv->stride[2] + self.format.stacks * conv->kernel[2] / 2);
     return (irr_byte_estimate){irr_cycles(node, work), 1};
 }
 
@@ -163,12 +173,14 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     int64_t used = 0;
     self->sums = irr_byte_scratch(node, &used, height * width * STRIP * word);
     self->rows = irr_byte_scratch(node, &used, height * kernel_rows(conv) * (int64_t)sizeof(void *));
-    self->stacked = irr_byte_scratch(node, &used, irr_size_mul(columns_for(conv, width), f->stacks * f->lanes * word));
-    const irr_packing packing = {{{filter->weight_zeros, filter->weight_zeros ? conv->groups * (int64_t)sizeof(float) : 0}},
-                                 self->phase.panels * f->strip_words * word,
-                                 self->phase.panels,
-                                 fill,
-                                 &(packer){conv, f, filter}};
+    self->stacked =
+        irr_byte_scratch(node, &used, irr_size_mul(columns_for(conv, width), f->stacks * f->lanes * word));
+    const irr_packing packing = {
+        {{filter->weight_zeros, filter->weight_zeros ? conv->groups * (int64_t)sizeof(float) : 0}},
+        self->phase.panels * f->strip_words * word,
+        self->phase.panels,
+        .fill = fill,
+        .argument = &(packer){conv, f, filter}};
     IRR_TRY(irr_byte_pack(node, conv, packing, (const void **)&self->packed));
     IRR_TRY(find_starts(node, self));
     return irr_byte_phase_finish(node, &self->phase, weight_sum);

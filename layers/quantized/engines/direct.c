@@ -1,10 +1,11 @@
-/* Any integer filter as a product: a row is a pixel's window, read where it lies in the input, or in a patch if
- * it needs padding. */
+/* Any integer filter as a product: a row is a pixel's window, read where it lies in the input, or in a patch
+ * if it needs padding. */
 #include "layers/quantized/engines/panels.h"
 #include "layers/quantized/engines/patch.h"
 #include <math.h>
 
-/* A block is larger if its weights do not stay in the cache for the next. Sums are stored a chunk at a time. */
+/* A block is larger if its weights do not stay in the cache for the next. Sums are stored a chunk at a time.
+ */
 enum { SMALL_BLOCK = 96, LARGE_BLOCK = 288, CHUNK = 48, LAST_CHUNK = 64, BLOCK_GRANULE = 48 };
 
 /* A tile of AMX does the work of this many vector instructions, as far as its operands arrive in time. */
@@ -18,7 +19,7 @@ typedef struct direct {
     bool in_place;
     irr_patch patch;
     irr_window_steps steps;
-    const int32_t *offsets; /* [groups][steps] */
+    const int32_t *offsets;                                         /* [groups][steps] */
     int64_t sums, windows, copy, gathered, gathered_rows, row_sums; /* in the scratch */
 } direct;
 
@@ -32,9 +33,10 @@ static bool gathers(const direct *self, const irr_area *area) {
     return self->kernels->gather && !(evenly_spaced && area->width % self->kernels->row_granule == 0);
 }
 
-/* Multiplies the block by one panel, and stores the results; or the sums of its rows, for the panel of ones. */
-static void multiply(const irr_call *call, const direct *self, const irr_area *area, int64_t group, int64_t panel,
-                     irr_panel_columns columns) {
+/* Multiplies the block by one panel, and stores the results; or the sums of its rows, for the panel of ones.
+ */
+static void multiply(const irr_call *call, const direct *self, const irr_area *area, int64_t group,
+                     int64_t panel, irr_panel_columns columns) {
     const irr_byte_filter *filter = call->node->params;
     const uint8_t *const *rows = scratch_at(call, gathers(self, area) ? self->gathered_rows : self->windows);
     int32_t *row_sums = scratch_at(call, self->row_sums);
@@ -57,8 +59,9 @@ static void multiply(const irr_call *call, const direct *self, const irr_area *a
             IRR_KERNELS_FOR(irr_requantize_kernels, irr_node_features(call->node))
                 ->subtract_zeros(product.sums, product.row_count, columns.count, row_sums + first,
                                  filter->weight_zeros + columns.first);
-        irr_byte_phase_store(call, &self->phase, area, first, product.row_count, columns.first, columns.count,
-                             irr_sums_rows(product.sums, filter->weight_zeros ? IRR_HELD_FLOATS : IRR_HELD_SUMS));
+        irr_byte_phase_store(
+            call, &self->phase, area, first, product.row_count, columns.first, columns.count,
+            irr_sums_rows(product.sums, filter->weight_zeros ? IRR_HELD_FLOATS : IRR_HELD_SUMS));
     }
 }
 
@@ -156,7 +159,8 @@ static bool reads_in_place(const irr_node *node, const irr_conv *conv, irr_windo
     bool inside = conv->in_channels % 4 == 0 && irr_conv_taps(conv) && !irr_byte_input_is_planar(node);
     for (int k = IRR_CONV_AXES - 1; inside && k >= 0; stride *= conv->input[k--]) {
         const int64_t extent = (conv->kernel[k] - 1) * conv->dilation[k];
-        inside = conv->pad[k] <= 0 && (conv->output[k] - 1) * conv->stride[k] + extent - conv->pad[k] < conv->input[k];
+        inside = conv->pad[k] <= 0 &&
+                 (conv->output[k] - 1) * conv->stride[k] + extent - conv->pad[k] < conv->input[k];
         steps->tap[k] = irr_size_mul(stride, conv->dilation[k]);
         reach = irr_size_add(reach, irr_size_mul(stride, extent + (k == 2)));
         if (k)
@@ -183,10 +187,12 @@ static irr_status find_offsets(irr_node *node, direct *self) {
 
 static int32_t weight_sum(const irr_byte_phase *phase, int64_t channel) {
     const direct *self = (const direct *)phase;
-    const int64_t width = self->format.vectors * self->format.lanes, within = channel % phase->conv.out_channels;
+    const int64_t width = self->format.vectors * self->format.lanes,
+                  within = channel % phase->conv.out_channels;
     irr_byte_product product;
     irr_panel_select(&self->format, self->packed,
-                     channel / phase->conv.out_channels * self->format.per_group + within / width, width, &product);
+                     channel / phase->conv.out_channels * self->format.per_group + within / width, width,
+                     &product);
     return product.column_sums[within % width];
 }
 

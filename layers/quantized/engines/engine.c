@@ -28,27 +28,32 @@ irr_status irr_byte_phase_finish(irr_node *node, irr_byte_phase *phase,
                                  int32_t (*weight_sum)(const irr_byte_phase *phase, int64_t channel)) {
     const irr_byte_filter *self = node->params;
     const irr_conv *conv = &phase->conv;
-    const int64_t channels = conv->groups * conv->out_channels, depth = conv->in_channels * irr_conv_taps(conv);
+    const int64_t channels = conv->groups * conv->out_channels,
+                  depth = conv->in_channels * irr_conv_taps(conv);
     float *bias = IRR_NEW(node->graph->region, float, channels);
     IRR_ALLOCATED(bias);
     for (int64_t c = 0; c < channels; c++) {
-        const double sum = weight_sum(phase, c) - (self->weight_zeros ? (double)depth * self->weight_zeros[c] : 0);
+        const double sum =
+            weight_sum(phase, c) - (self->weight_zeros ? (double)depth * self->weight_zeros[c] : 0);
         bias[c] = (float)(sum * ((double)irr_zero_code(self->zeros, c) - irr_at_channel(self->zeros, c, 0)));
     }
     return irr_passes_prepare(node, &self->actions, channels, bias, &phase->passes);
 }
 
-void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area, int64_t first,
-                          int64_t count, int64_t channel, int64_t columns, irr_held_rows sums) {
+void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
+                          int64_t first, int64_t count, int64_t channel, int64_t columns,
+                          irr_held_rows sums) {
     const int64_t *step = phase->conv.place.step;
     const int64_t corner = area->image * ((const irr_filter *)call->node->params)->dst_pixels +
-                           phase->conv.place.origin + area->z * step[0] + area->y * step[1] + area->x * step[2];
+                           phase->conv.place.origin + area->z * step[0] + area->y * step[1] +
+                           area->x * step[2];
     const bool even = area->height == 1 || area->width * step[2] == step[1];
     while (count) {
         const int64_t y = even ? 0 : first / area->width, x = first - y * area->width;
         const int64_t rows = even ? count : irr_min(count, area->width - x);
         irr_passes_apply(call, phase->passes, sums,
-                         (irr_pixels){corner + y * step[1] + x * step[2], step[2], rows, channel, columns}, sums.data);
+                         (irr_pixels){corner + y * step[1] + x * step[2], step[2], rows, channel, columns},
+                         sums.data);
         sums.data += rows * sums.stride;
         first += rows;
         count -= rows;

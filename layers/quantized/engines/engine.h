@@ -1,5 +1,5 @@
-/* What the engines of an integer filter share. An engine computes one phase: a block of output pixels at a time,
- * and within that a panel of output channels at a time. */
+/* What the engines of an integer filter share. An engine computes one phase: a block of output pixels at a
+ * time, and within that a panel of output channels at a time. */
 #ifndef IRR_LAYERS_BYTE_ENGINE_H
 #define IRR_LAYERS_BYTE_ENGINE_H
 
@@ -9,13 +9,13 @@
 /* A plain input has at most this many channels. */
 #define IRR_MOST_PLANES 4
 
-/* Input 0 has u8 codes. Input 1 has whole numbers of any width, which are within int8_t once `weight_offsets` is
- * subtracted. The actions start from the sums of (code - zeros) * (that weight - weight_zeros). */
+/* Input 0 has u8 codes. Input 1 has whole numbers of any width, which are within int8_t once `weight_offsets`
+ * is subtracted. The actions start from the sums of (code - zeros) * (that weight - weight_zeros). */
 typedef struct irr_byte_filter {
     irr_filter filter;
-    bool matrix;           /* a MatMul, whose rows are the pixels */
-    irr_per_channel zeros; /* the nearest code stands for padding */
-    int zero_port;         /* of a u8 scalar that takes their place, or 0 */
+    bool matrix;                   /* a MatMul, whose rows are the pixels */
+    irr_per_channel zeros;         /* the nearest code stands for padding */
+    int zero_port;                 /* of a u8 scalar that takes their place, or 0 */
     const uint8_t *weight_offsets; /* for each output channel, modulo 256 */
     const float *weight_zeros;     /* likewise, followed by IRR_SUMS_WIDTH readable ones; or NULL */
     irr_actions actions;
@@ -77,14 +77,14 @@ irr_status irr_byte_pack(irr_node *node, const irr_conv *conv, irr_packing packi
 /* Sets the height and width: whole rows of about this many pixels, or an even part of one row. */
 void irr_byte_phase_cut(irr_byte_phase *phase, int64_t pixels, int64_t granule);
 
-/* Sets the passes. The kernels subtract whole zero points, and these make up for the fractions, by the sum of each
- * output channel's weights. */
+/* Sets the passes. The kernels subtract whole zero points, and these make up for the fractions, by the sum of
+ * each output channel's weights. */
 irr_status irr_byte_phase_finish(irr_node *node, irr_byte_phase *phase,
                                  int32_t (*weight_sum)(const irr_byte_phase *phase, int64_t channel));
 
 /* Sends `count` rows of sums, or floats, to the area's pixels from number `first` on. */
-void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area, int64_t first,
-                          int64_t count, int64_t channel, int64_t columns, irr_held_rows sums);
+void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
+                          int64_t first, int64_t count, int64_t channel, int64_t columns, irr_held_rows sums);
 
 /* Where the next part of the scratch starts. `used` is first 0. */
 int64_t irr_byte_scratch(irr_node *node, int64_t *used, int64_t bytes);

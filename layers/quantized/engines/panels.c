@@ -11,7 +11,8 @@ typedef struct header {
 } header;
 
 const irr_byte_product_kernels *irr_byte_product_kernels_of(const irr_node *node) {
-    const irr_byte_product_kernels *tiles = IRR_AMX_KERNELS_FOR(irr_byte_product_kernels, irr_node_features(node));
+    const irr_byte_product_kernels *tiles =
+        IRR_AMX_KERNELS_FOR(irr_byte_product_kernels, irr_node_features(node));
     const irr_filter *filter = node->params;
     /* A tile takes 64 bytes of a window, however few there are. */
     return tiles && filter->src_channels * filter->taps > 16
@@ -32,15 +33,18 @@ irr_panel_format irr_panel_format_of(const irr_node *node, const irr_conv *conv)
     f.per_group = irr_ceil_div(vectors, kernels->most_vectors);
     f.vectors = irr_ceil_div(vectors, f.per_group);
     f.count = conv->groups * f.per_group;
-    f.header_bytes = irr_round_up((int64_t)sizeof(header) + f.ordered * f.steps * (int64_t)sizeof(uint16_t), IRR_ALIGNMENT);
+    f.header_bytes = irr_round_up((int64_t)sizeof(header) + f.ordered * f.steps * (int64_t)sizeof(uint16_t),
+                                  IRR_ALIGNMENT);
     f.bytes = f.header_bytes + irr_round_up(f.padded_steps * f.vectors * f.lanes * 4, IRR_ALIGNMENT);
     return f;
 }
 
 irr_panel_columns irr_panel_columns_of(const irr_conv *conv, const irr_panel_format *format, int64_t panel) {
-    const int64_t width = format->vectors * format->lanes, group = conv->groups > 1 ? panel / format->per_group : 0;
+    const int64_t width = format->vectors * format->lanes,
+                  group = conv->groups > 1 ? panel / format->per_group : 0;
     const int64_t first = (panel - group * format->per_group) * width;
-    return (irr_panel_columns){group * conv->out_channels + first, irr_min(width, conv->out_channels - first)};
+    return (irr_panel_columns){group * conv->out_channels + first,
+                               irr_min(width, conv->out_channels - first)};
 }
 
 void irr_panel_select(const irr_panel_format *format, const void *packed, int64_t panel, int64_t columns,
@@ -70,7 +74,8 @@ static void find_sources(const packer *self, int64_t first, int64_t past, int64_
     const irr_conv *conv = self->conv;
     const int64_t run_steps = self->format->run_steps, run_taps = self->format->run_taps;
     for (int64_t byte = 4 * first; byte < 4 * past;) {
-        const int64_t run = byte / (4 * run_steps), within = byte % (4 * run_steps), tap = within / conv->in_channels;
+        const int64_t run = byte / (4 * run_steps), within = byte % (4 * run_steps),
+                      tap = within / conv->in_channels;
         if (tap >= run_taps) {
             *sources++ = -1;
             byte++;
@@ -88,7 +93,8 @@ static int32_t pack_column(const uint8_t *weights, int64_t size, uint8_t offset,
     for (int64_t step = 0; step < steps; step++, sources += 4, dst += stride) {
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
-            const int8_t weight = (int8_t)(sources[i] < 0 ? 0 : irr_byte_weight(weights, size, sources[i], offset));
+            const int8_t weight =
+                (int8_t)(sources[i] < 0 ? 0 : irr_byte_weight(weights, size, sources[i], offset));
             dst[i] = weight;
             sum += weight;
         }
@@ -125,7 +131,8 @@ static void pack_panel(const packer *self, const uint8_t *source, int64_t size, 
     static const uint8_t one = 1;
     const irr_conv *conv = self->conv;
     const irr_panel_format *f = self->format;
-    const irr_panel_columns columns = panel < f->count ? irr_panel_columns_of(conv, f, panel) : (irr_panel_columns){0, 1};
+    const irr_panel_columns columns =
+        panel < f->count ? irr_panel_columns_of(conv, f, panel) : (irr_panel_columns){0, 1};
     const int64_t stride = irr_round_up(columns.count, f->lanes) * 4;
     header *head = memset(packed, 0, (size_t)f->bytes);
     int8_t *weights = (int8_t *)packed + f->header_bytes;
@@ -137,17 +144,18 @@ static void pack_panel(const packer *self, const uint8_t *source, int64_t size, 
                                columns.first % conv->out_channels * conv->weights.out;
         for (int64_t c = 0; c < columns.count; c++) {
             int8_t *dst = weights + first * stride + 4 * c;
-            head->column_sums[c] += panel < f->count
-                                        ? pack_column(source + (origin + c * conv->weights.out) * size, size,
-                                                      self->offsets[columns.first + c], sources, steps, dst, stride)
-                                        : pack_column(&one, 0, 0, sources, steps, dst, stride);
+            head->column_sums[c] +=
+                panel < f->count ? pack_column(source + (origin + c * conv->weights.out) * size, size,
+                                               self->offsets[columns.first + c], sources, steps, dst, stride)
+                                 : pack_column(&one, 0, 0, sources, steps, dst, stride);
         }
     }
     if (f->ordered)
         put_easy_first(head, weights, f->steps, stride);
 }
 
-static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin, int64_t end) {
+static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                 int64_t end) {
     const packer *self = argument;
     for (int64_t panel = begin; panel < end; panel++)
         pack_panel(self, source, irr_type_size(type), panel, (char *)packed + panel * self->format->bytes);
@@ -161,7 +169,7 @@ irr_status irr_panels_pack(irr_node *node, const irr_conv *conv, const irr_panel
                          (irr_packing){{{format, sizeof *format}},
                                        irr_size_mul(parts, format->bytes),
                                        parts,
-                                       fill,
-                                       &(packer){conv, format, filter->weight_offsets}},
+                                       .fill = fill,
+                                       .argument = &(packer){conv, format, filter->weight_offsets}},
                          packed);
 }

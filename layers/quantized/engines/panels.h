@@ -6,8 +6,8 @@
 #include "layers/quantized/engines/engine.h"
 
 typedef struct irr_panel_format {
-    /* A window is read in runs of adjacent bytes, each filled up to whole steps: a tap's channels, or, where that
-     * would waste some, a kernel row's. */
+    /* A window is read in runs of adjacent bytes, each filled up to whole steps: a tap's channels, or, where
+     * that would waste some, a kernel row's. */
     int64_t run_taps, run_steps;
     int64_t steps, padded_steps;
 

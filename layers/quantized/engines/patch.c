@@ -8,8 +8,10 @@ static int64_t span_of(const irr_conv *conv, int axis, int64_t outputs) {
 }
 
 irr_patch irr_patch_of(const irr_conv *conv, int64_t height, int64_t width) {
-    const int64_t pixel = conv->groups * conv->in_channels, row = irr_size_mul(span_of(conv, 2, width), pixel);
-    const int64_t rows = irr_min(span_of(conv, 1, height), height * conv->kernel[1]), plane = irr_size_mul(rows, row);
+    const int64_t pixel = conv->groups * conv->in_channels,
+                  row = irr_size_mul(span_of(conv, 2, width), pixel);
+    const int64_t rows = irr_min(span_of(conv, 1, height), height * conv->kernel[1]),
+                  plane = irr_size_mul(rows, row);
     const bool by_taps = rows < span_of(conv, 1, height);
     return (irr_patch){{irr_size_mul(row, by_taps ? 1 : conv->stride[1]),
                         irr_size_mul(pixel, conv->stride[2]),

@@ -27,9 +27,9 @@ typedef struct winograd {
 
 static irr_byte_tiles tiles_of(const irr_call *call, const winograd *self, const irr_area *area) {
     char *scratch = call->scratch;
-    return (irr_byte_tiles){irr_ceil_div(area->height, SIDE),         irr_ceil_div(area->width, SIDE),
-                            self->phase.conv.in_channels,             (int16_t *)(scratch + self->transformed),
-                            (int16_t *)(scratch + self->weights),     (int32_t *)(scratch + self->products)};
+    return (irr_byte_tiles){irr_ceil_div(area->height, SIDE),     irr_ceil_div(area->width, SIDE),
+                            self->phase.conv.in_channels,         (int16_t *)(scratch + self->transformed),
+                            (int16_t *)(scratch + self->weights), (int32_t *)(scratch + self->products)};
 }
 
 static void load(const irr_call *call, const irr_byte_phase *phase, const irr_area *area) {
@@ -57,12 +57,14 @@ static void compute_panel(const irr_call *call, const winograd *self, const irr_
         self->kernels->multiply(&tiles, weights, first * CHUNK, irr_min(past * CHUNK, tiles.channels),
                                 weights + self->panel_bytes);
         for (int64_t row = 0; row < tiles.down; row++) {
-            int32_t *sums = (int32_t *)((char *)call->scratch + self->sums) + (past - first < self->chunks) * row * SIDE * line;
+            int32_t *sums = (int32_t *)((char *)call->scratch + self->sums) +
+                            (past - first < self->chunks) * row * SIDE * line;
             self->kernels->finish(&tiles, row, first ? NULL : start, sums);
             const int64_t height = past < self->chunks ? 0 : irr_min(SIDE, area->height - SIDE * row);
             const int64_t at_once = area->width % SIDE ? 1 : height;
             for (int64_t y = 0; y < height; y += at_once)
-                irr_byte_phase_store(call, &self->phase, area, (SIDE * row + y) * area->width, at_once * area->width, channel,
+                irr_byte_phase_store(call, &self->phase, area, (SIDE * row + y) * area->width,
+                                     at_once * area->width, channel,
                                      irr_min(self->columns, self->phase.conv.out_channels - channel),
                                      irr_sums_rows(sums + y * line, IRR_HELD_SUMS));
         }
@@ -121,22 +123,26 @@ static void pack_panel(const packer *self, const void *source, int64_t size, int
             head->column_sums[c] += own.above[c] - own.below[c];
             stretch.above[c] += own.above[c];
             stretch.below[c] += own.below[c];
-            head->starts_stretch[chunk] |= irr_max(stretch.above[c], stretch.below[c]) > IRR_WINOGRAD_REACH / UINT8_MAX;
+            head->starts_stretch[chunk] |=
+                irr_max(stretch.above[c], stretch.below[c]) > IRR_WINOGRAD_REACH / UINT8_MAX;
         }
         if (head->starts_stretch[chunk])
             stretch = own;
     }
 }
 
-static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin, int64_t end) {
+static void fill(const void *argument, const void *source, irr_type type, void *packed, int64_t begin,
+                 int64_t end) {
     const packer *self = argument;
     for (int64_t panel = begin; panel < end; panel++)
-        pack_panel(self, source, irr_type_size(type), panel, (char *)packed + panel * self->engine->panel_bytes);
+        pack_panel(self, source, irr_type_size(type), panel,
+                   (char *)packed + panel * self->engine->panel_bytes);
 }
 
 static int32_t weight_sum(const irr_byte_phase *phase, int64_t channel) {
     const winograd *self = (const winograd *)phase;
-    return ((const header *)(self->packed + channel / self->columns * self->panel_bytes))->column_sums[channel % self->columns];
+    return ((const header *)(self->packed + channel / self->columns * self->panel_bytes))
+        ->column_sums[channel % self->columns];
 }
 
 /* ---- Planning ---- */
@@ -153,7 +159,8 @@ static winograd describe(const irr_node *node, const irr_conv *conv) {
                      .chunks = irr_ceil_div(conv->in_channels, CHUNK)};
     self.phase.panels = irr_ceil_div(conv->out_channels, self.columns);
     self.header_bytes = irr_round_up((int64_t)sizeof(header) + self.chunks, IRR_ALIGNMENT);
-    self.panel_bytes = self.header_bytes + irr_round_up(irr_round_up(conv->in_channels, 2) * TAPS * self.columns, IRR_ALIGNMENT);
+    self.panel_bytes = self.header_bytes +
+                       irr_round_up(irr_round_up(conv->in_channels, 2) * TAPS * self.columns, IRR_ALIGNMENT);
     const int64_t tile_bytes = POSITIONS * (self.chunks * CHUNK * 2 + self.columns * 4);
     const int64_t most = irr_clamp(irr_node_cache(node) / 2 / tile_bytes, LEAST_TILES + SIDE, MOST_TILES);
     const int64_t across = even_share(irr_ceil_div(conv->output[2], SIDE), most);
@@ -180,7 +187,8 @@ static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
     const double tiles = (double)(slices * irr_ceil_div(conv->output[1], SIDE) * across);
     const double blocks = (double)(slices * irr_ceil_div(conv->output[1], self.phase.height) *
                                    irr_ceil_div(conv->output[2], self.phase.width));
-    const double vectors = (double)(self.phase.panels * IRR_WINOGRAD_VECTORS), pairs = (double)irr_ceil_div(conv->in_channels, 2);
+    const double vectors = (double)(self.phase.panels * IRR_WINOGRAD_VECTORS),
+                 pairs = (double)irr_ceil_div(conv->in_channels, 2);
     irr_work work = irr_byte_work(node, conv);
     work.pair_products = 1.15 * tiles * POSITIONS * pairs * vectors;
     work.vector_steps += WEIGHT_STEPS * blocks * pairs * vectors +
@@ -197,8 +205,10 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     const int64_t half = sizeof(int16_t), word = sizeof(int32_t);
     int64_t used = 0;
     self->weights = irr_byte_scratch(node, &used, self->columns * 6 * CHUNK * half);
-    self->products = irr_byte_scratch(node, &used, POSITIONS * irr_byte_tiles_stride(tiles, self->columns) * word);
-    self->transformed = irr_byte_scratch(node, &used, self->chunks * POSITIONS * irr_byte_tiles_stride(tiles, CHUNK) * half);
+    self->products =
+        irr_byte_scratch(node, &used, POSITIONS * irr_byte_tiles_stride(tiles, self->columns) * word);
+    self->transformed =
+        irr_byte_scratch(node, &used, self->chunks * POSITIONS * irr_byte_tiles_stride(tiles, CHUNK) * half);
     self->copy = irr_byte_scratch(node, &used, self->patch.bytes);
     self->sums = irr_byte_scratch(node, &used, pixels * IRR_SUMS_WIDTH * word);
     packer argument = {self, ((const irr_byte_filter *)node->params)->weight_offsets, {0}};

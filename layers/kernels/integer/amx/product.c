@@ -4,8 +4,8 @@
 
 enum { VECTORS = 2, SUMS_STRIDE = IRR_SUMS_WIDTH * sizeof(int32_t), LINES_AHEAD = 16 };
 
-IRR_INLINE void multiply_tiles(const irr_byte_product *p, const int32_t *start, int64_t first, int64_t *fetched,
-                               bool tall, bool wide) {
+IRR_INLINE void multiply_tiles(const irr_byte_product *p, const int32_t *start, int64_t first,
+                               int64_t *fetched, bool tall, bool wide) {
     const uint8_t *rows = p->rows[first];
     const int64_t stride = p->row_count > 1 ? p->rows[1] - p->rows[0] : 0, pitch = wide ? 128 : 64;
     TILE_LOAD(0, start, 0);
@@ -53,7 +53,8 @@ static void gather(const uint8_t *row, const int32_t *offsets, int64_t steps, in
     for (int64_t first = 0; first < steps; first += run)
         for (int64_t step = 0; step < run; step += VEC_LANES)
             vec_store_upto((float *)dst + first + step,
-                           vec_load_upto((const float *)(row + offsets[first]) + step, run - step), run - step);
+                           vec_load_upto((const float *)(row + offsets[first]) + step, run - step),
+                           run - step);
 }
 
 static void enter(void) {
@@ -64,5 +65,5 @@ static void leave(void) {
 }
 
 const irr_byte_product_kernels irr_byte_product_kernels_amx = {
-    multiply,         VECTORS,        .step_granule = TILE_ROWS, .row_granule = TILE_ROWS,
-    .gather = gather, .enter = enter, .leave = leave};
+    multiply,       VECTORS,       .step_granule = TILE_ROWS, .row_granule = TILE_ROWS, .gather = gather,
+    .enter = enter, .leave = leave};

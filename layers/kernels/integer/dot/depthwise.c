@@ -53,8 +53,8 @@ IRR_INLINE void stack_rows(const irr_byte_depthwise *job, const uint8_t *const *
         dst[x] = next_column(&self, 0, count, stack, n);
 }
 
-IRR_INLINE void add_pixels(const irr_byte_depthwise *job, const ivec *stacked, const ivec *weights, ivec start,
-                           int32_t *sums, int pixels, int stack) {
+IRR_INLINE void add_pixels(const irr_byte_depthwise *job, const ivec *stacked, const ivec *weights,
+                           ivec start, int32_t *sums, int pixels, int stack) {
     const int64_t columns = job->before + job->inside + job->after, stride = job->stride;
     ivec totals[PIXELS];
     IRR_UNROLL
@@ -72,7 +72,8 @@ IRR_INLINE void add_pixels(const irr_byte_depthwise *job, const ivec *stacked, c
 }
 
 IRR_INLINE void convolve_any(const irr_byte_depthwise *job, int64_t c, int stack, int n) {
-    const int64_t columns = job->before + job->inside + job->after, stacks = (job->kernel_rows + stack - 1) / stack;
+    const int64_t columns = job->before + job->inside + job->after,
+                  stacks = (job->kernel_rows + stack - 1) / stack;
     const ivec *weights = (const ivec *)(job->weights + c * stacks * job->kernel_columns);
     const ivec padding = padding_column(job, c, stack), start = ivec_load(job->start + c);
     ivec *stacked = (ivec *)job->stacked;
@@ -91,7 +92,8 @@ IRR_INLINE void convolve_any(const irr_byte_depthwise *job, int64_t c, int stack
         int32_t *sums = job->sums + y * job->width * IRR_SUMS_WIDTH + c;
         for (int64_t x = 0; job->width >= PIXELS && x < job->width; x += PIXELS) {
             const int64_t first = x + PIXELS <= job->width ? x : job->width - PIXELS;
-            add_pixels(job, stacked + first * job->stride, weights, start, sums + first * IRR_SUMS_WIDTH, PIXELS, stack);
+            add_pixels(job, stacked + first * job->stride, weights, start, sums + first * IRR_SUMS_WIDTH,
+                       PIXELS, stack);
         }
         for (int64_t x = 0; job->width < PIXELS && x < job->width; x++)
             add_pixels(job, stacked + x * job->stride, weights, start, sums + x * IRR_SUMS_WIDTH, 1, stack);

@@ -18,7 +18,8 @@ IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, int rows,
         IRR_UNROLL
         for (int v = 0; v < vectors; v++) {
 #if QUADS == QUADS_ABSENT
-            const svec even = (svec)((uvec)weights[v] << 8 & ~(uint32_t)EVEN_BYTES) >> 8, odd = (svec)weights[v] >> 8;
+            const svec even = (svec)((uvec)weights[v] << 8 & ~(uint32_t)EVEN_BYTES) >> 8,
+                       odd = (svec)weights[v] >> 8;
             t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes & EVEN_BYTES, (ivec)even);
             t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes >> 8 & EVEN_BYTES, (ivec)odd);
 #else
@@ -29,8 +30,8 @@ IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, int rows,
 }
 
 /* Steps [begin, end), with the bytes of the weights that the mask leaves. */
-IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, int32_t mask, int rows,
-                          int vectors) {
+IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, int32_t mask,
+                          int rows, int vectors) {
     const int32_t *src = (const int32_t *)p->weights + begin * vectors * VEC_LANES, *offsets = p->offsets;
     const uint16_t *order = p->order;
     for (int64_t step = begin; step < end; step++, src += (int64_t)vectors * VEC_LANES) {
@@ -45,8 +46,8 @@ IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int
 }
 
 /* Where pairs saturate, a step that is not easy is taken twice, with one weight of each pair. */
-IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first, int64_t *fetched,
-                              int rows, int vectors) {
+IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first,
+                              int64_t *fetched, int rows, int vectors) {
     tile t;
     t.ahead_step = *fetched < p->ahead_bytes ? LINE : 0;
     t.ahead = t.ahead_step ? p->ahead + *fetched : (const char *)start;
@@ -75,7 +76,8 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
 IRR_INLINE void multiply_rows(const irr_byte_product *p, int vectors) {
     _Alignas(vec) int32_t start[VECTORS * VEC_LANES];
     for (int64_t v = 0; v < vectors; v++)
-        ivec_store(start + v * VEC_LANES, ivec_load(p->column_sums + v * VEC_LANES) * (QUADS_CENTRE - p->zero));
+        ivec_store(start + v * VEC_LANES,
+                   ivec_load(p->column_sums + v * VEC_LANES) * (QUADS_CENTRE - p->zero));
     int64_t row = 0, fetched = 0;
     for (; row + ROWS <= p->row_count; row += ROWS)
         multiply_tile(p, start, row, &fetched, ROWS, vectors);

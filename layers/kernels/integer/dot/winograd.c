@@ -74,7 +74,8 @@ IRR_INLINE void transform_weights_at(int point, const int8_t *src, int64_t pairs
         svec row[3];
         IRR_UNROLL
         for (int64_t x = 0; x < 3; x++)
-            row[x] = at_point(point, svec_load_i8(taps + x * 2 * COLUMNS), svec_load_i8(taps + (3 + x) * 2 * COLUMNS),
+            row[x] = at_point(point, svec_load_i8(taps + x * 2 * COLUMNS),
+                              svec_load_i8(taps + (3 + x) * 2 * COLUMNS),
                               svec_load_i8(taps + (6 + x) * 2 * COLUMNS));
         IRR_UNROLL
         for (int x = 0; x < 6; x++)
@@ -89,8 +90,8 @@ static void transform_weights(int point, const int8_t *src, int64_t pairs, svec 
             transform_weights_at(each, src, pairs, dst);
 }
 
-IRR_INLINE void multiply_tile(const int16_t *inputs, const ivec *weights, int64_t pairs, bool adds, ivec *products,
-                              int rows) {
+IRR_INLINE void multiply_tile(const int16_t *inputs, const ivec *weights, int64_t pairs, bool adds,
+                              ivec *products, int rows) {
     ivec sums[ROWS][VECTORS];
     IRR_UNROLL
     for (int i = 0; i < rows * VECTORS; i++)
@@ -110,8 +111,8 @@ IRR_INLINE void multiply_tile(const int16_t *inputs, const ivec *weights, int64_
 }
 
 /* A tile of few rows waits for its own sums, so the last two share what is left. */
-static void multiply_position(const int16_t *inputs, const ivec *weights, int64_t pairs, bool adds, ivec *products,
-                              int64_t tiles) {
+static void multiply_position(const int16_t *inputs, const ivec *weights, int64_t pairs, bool adds,
+                              ivec *products, int64_t tiles) {
     while (tiles) {
         const int64_t rows = tiles <= ROWS ? tiles : tiles < 2 * ROWS ? tiles / 2 : ROWS;
         IRR_UNROLL
@@ -137,7 +138,8 @@ static void multiply(const irr_byte_tiles *t, const int8_t *weights, int64_t fir
                     __builtin_prefetch(ahead + c / 2 * PAIR_BYTES + position * share + at, 0, 2);
                 multiply_position(t->transformed + (c / CHUNK * IRR_WINOGRAD_POSITIONS + position) * stride,
                                   (const ivec *)t->weights + x * CHUNK / 2 * VECTORS, pairs, c > first,
-                                  (ivec *)(t->products + position * irr_byte_tiles_stride(tiles, COLUMNS)), tiles);
+                                  (ivec *)(t->products + position * irr_byte_tiles_stride(tiles, COLUMNS)),
+                                  tiles);
             }
         }
 }
