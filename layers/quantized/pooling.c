@@ -1,6 +1,6 @@
 #include "layers/quantized/pooling.h"
 #include "layers/kernels/integer/pixels.h"
-#include "layers/quantized/passes.h"
+#include "layers/quantized/actions/passes.h"
 
 enum { PIXELS = 32 };
 

@@ -5,7 +5,7 @@
 
 #include "layers/common/window.h"
 #include "layers/kernels/pooling.h"
-#include "layers/quantized/actions.h"
+#include "layers/quantized/actions/actions.h"
 
 #define IRR_MOST_POOLED (1 << 23)
 

@@ -1,5 +1,5 @@
 #include "layers/quantized/requantize.h"
-#include "layers/quantized/passes.h"
+#include "layers/quantized/actions/passes.h"
 
 enum { ROWS = 32, PIECE = ROWS * IRR_SUMS_WIDTH };
 

@@ -2,7 +2,7 @@
 #ifndef IRR_LAYERS_REQUANTIZE_H
 #define IRR_LAYERS_REQUANTIZE_H
 
-#include "layers/quantized/actions.h"
+#include "layers/quantized/actions/actions.h"
 
 /* Its params are an irr_actions, the first of which decodes input 0. It has no shape rule. */
 extern const irr_op irr_op_requantize;

@@ -4,7 +4,7 @@
 #define IRR_LAYERS_BYTE_ENGINE_H
 
 #include "layers/convolution/engines/phase.h"
-#include "layers/quantized/passes.h"
+#include "layers/quantized/actions/passes.h"
 
 /* A plain input has at most this many channels. */
 #define IRR_MOST_PLANES 4

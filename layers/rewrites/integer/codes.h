@@ -4,7 +4,7 @@
 #ifndef IRR_LAYERS_CODES_H
 #define IRR_LAYERS_CODES_H
 
-#include "layers/quantized/actions.h"
+#include "layers/quantized/actions/actions.h"
 #include "layers/rewrites/patterns.h"
 
 /* The codes that a tensor is decoded from, or NULL. */

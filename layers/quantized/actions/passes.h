@@ -2,7 +2,7 @@
 #ifndef IRR_LAYERS_PASSES_H
 #define IRR_LAYERS_PASSES_H
 
-#include "layers/quantized/actions.h"
+#include "layers/quantized/actions/actions.h"
 
 typedef struct irr_passes irr_passes;
 

@@ -1,4 +1,4 @@
-#include "layers/quantized/passes.h"
+#include "layers/quantized/actions/passes.h"
 #include <math.h>
 
 typedef struct pass {
