@@ -8,7 +8,7 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::cmocka Threads::Threads m)
 if(IRRUN_EMULATE_AVX512 OR CMAKE_CROSSCOMPILING_EMULATOR)
-  target_compile_definitions(test_support PUBLIC TEST_EMULATED)
+  target_compile_definitions(test_support PUBLIC TEST_EMULATED=1)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS */test_*.c)

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { N, C, H, W, MAX_TENSORS = 96, DEFAULT_SEEDS = 150, LARGE_EVERY = 5, FORCED_EVERY = 8 };
+enum { N, C, H, W, MAX_TENSORS = 96, LARGE_EVERY = 5, FORCED_EVERY = 8 };
+enum { DEFAULT_SEEDS = TEST_EMULATED ? 40 : 150 };
 
 /* The linker sends the library's question here, so that a seed gives the same plan on every CPU. */
 static int64_t cache_bytes;

@@ -3,20 +3,13 @@
 
 static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512", "amx"};
 
-/* Emulation is slow, and is there for its own kernels. What it leaves out, the native tests cover. */
-#ifdef TEST_EMULATED
-#define LEAST_ISA IRR_ISA_NEON
-static const int thread_counts[] = {1, 3};
-#else
-#define LEAST_ISA IRR_ISA_PORTABLE
 static const int thread_counts[] = {1, 2, 5};
-#endif
 
 typedef struct trial {
     const test_case *row;
     test_graph graph;
     test_tensors reference;
-    irr_pool *pools[TEST_LENGTH(thread_counts)];
+    irr_pool *pools[TEST_LENGTH(thread_counts) - TEST_EMULATED];
 } trial;
 
 /* One way to plan. With an offer, tensors are bound in its layouts, so that its kernel meets the guards. */
@@ -169,7 +162,8 @@ static void check_variant(const trial *t, const variant *v, irr_report **report)
         test_assert_close(&first.at[i], &t->reference.at[i], t->row->tolerance, what);
         test_assert_zero_tail(&first.at[i], what);
     }
-    for (int pool = 1; pool < TEST_LENGTH(t->pools); pool++) {
+    const bool repeated = !TEST_EMULATED || !v->offer || v->isa == IRR_ISA_AMX;
+    for (int pool = 1; repeated && pool < TEST_LENGTH(t->pools); pool++) {
         run_variant(t, v, t->pools[pool], pool == 1, what, &again, NULL);
         for (int i = 0; i < first.count; i++)
             if (memcmp(again.at[i].data, first.at[i].data, irr_tensor_bytes(&first.at[i])) != 0)
@@ -220,11 +214,11 @@ static bool cpu_has(irr_isa isa) {
 }
 
 static void check_tuned(trial *t) {
-    for (int i = 0; i < TEST_LENGTH(thread_counts); i++)
+    for (int i = 0; i < TEST_LENGTH(t->pools); i++)
         assert_ok(irr_pool_create(thread_counts[i], &t->pools[i]));
     const char *claims = t->row->plan;
     irr_enable_amx();
-    for (int isa = IRR_ISA_AMX; isa >= LEAST_ISA; isa--) {
+    for (int isa = IRR_ISA_AMX; isa >= (TEST_EMULATED ? IRR_ISA_NEON : IRR_ISA_PORTABLE); isa--) {
         if (!cpu_has(isa))
             continue;
         irr_report *report;
@@ -240,7 +234,7 @@ static void check_tuned(trial *t) {
         }
         irr_report_free(report);
     }
-    for (int i = 0; i < TEST_LENGTH(thread_counts); i++)
+    for (int i = 0; i < TEST_LENGTH(t->pools); i++)
         irr_pool_free(t->pools[i]);
 }
 

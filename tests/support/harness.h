@@ -36,6 +36,11 @@
 /* Rows name only the fields they use. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
+/* Emulation is slow and is there for its own kernels, so it leaves out what the native tests cover. */
+#ifndef TEST_EMULATED
+#define TEST_EMULATED 0
+#endif
+
 #define TEST_LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define TEST_MAX_PORTS 32
 #define TEST_EXACT (-1.0)
