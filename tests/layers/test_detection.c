@@ -77,6 +77,9 @@ static const test_case suppression_cases[] = {
      .expect = "i32[6,3]{0,0,0, 0,0,1, 0,0,2, 0,1,1, 0,1,2, 0,1,0}"},
     {"i, s = NonMaxSuppression" BOXES ", const i64[]{2}, []{0.4}, []{0.45}, []{0.5})",
      .expect = "i64[3,3]{0,0,0, 0,1,1, 0,0,1}; [3,3]{0,0,.9, 0,1,.7, 0,0,.62304063}"},
+    {"i, s = NonMaxSuppression([1,2,4]{1,1,1,1, 2,2,2,2}, [1,1,2]{.5,.25}, const i64[]{2}, []{0}, []{0}, "
+     "[]{1})",
+     .expect = "i64[2,3]{0,0,0, 0,0,1}; [2,3]{0,0,.5, 0,0,.25}"}, /* empty boxes overlap nothing */
     {"NonMaxSuppression-4" BOXES ", const i64[]{2}, []{0.4}, []{0.5})", .expect = "i64[2,3]{0,0,0, 0,1,1}"},
     {"NonMaxSuppression-1" BOXES ", const i64[]{1})", .expect = "i64[2,3]{0,0,0, 0,1,1}"},
     /* An overlap that equals the threshold does not suppress, so one of 0 keeps boxes that lie apart. */

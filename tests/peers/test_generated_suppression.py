@@ -48,12 +48,14 @@ def suppression(draw, operator, corners, threshold, *sigma, **keywords):
 @generated(*(f"NonMaxSuppression-{opset}" for opset in (1, 3, 4, 5, 9)))
 def test_non_max_suppression(draw, operator):
     opset, index = int(operator[-1]), draw.pick("i32", "i64")
+    sigma = [draw.setting(draw.pick(0, 0.1, 0.5), "f4")] * (opset >= 5 and draw.chance())
     one = suppression(
         draw,
         operator,
-        drawn_boxes(draw, draw.randint(1, 3), draw.randint(1, 30)),
+        # OpenVINO's soft suppression gives empty boxes infinite scores. In TensorFlow they overlap nothing.
+        (boxes if sigma else drawn_boxes)(draw, draw.randint(1, 3), draw.randint(1, 30)),
         draw.choice(CLEAR_THRESHOLDS),
-        *[draw.setting(draw.pick(0, 0.1, 0.5), "f4")] * (opset >= 5 and draw.chance()),
+        *sigma,
         box_encoding=draw.pick("corner", "center"),
         sort_result_descending=draw.chance(),
         **({"output_type": index} if opset > 1 else {}),
