@@ -14,6 +14,8 @@ FOLDER, ENVIRONMENT = CACHE / "exports", CACHE / "exports-venv"
 PYTHON = ENVIRONMENT / "bin/python"
 SCRIPT, ONNX_SCRIPT = SHARED / "exports.py", Path(__file__).with_name("onnx_exports.py")
 MODELS_SCRIPT = Path(__file__).with_name("onnx_models.py")
+QUIET = ["NNCF_CI=1", "HF_HUB_DISABLE_TELEMETRY=1"]
+GENAI_VERSION = "2026.4.1.0"
 REQUIREMENTS = [
     "torch==2.9.1",
     "torchvision==0.24.1",
@@ -51,6 +53,7 @@ ONNX_FILES = (
     Export("onnx-minilm-quantised", "dynamic"),
     *(Export(f"onnx-{name}", "") for name in ("piper", "resnet50", "vit", "detr", "whisper-encoder")),
 )
+LANGUAGE_MODELS, WHISPER = ("smollm2.fp16", "smollm2.int8", "smollm2.int4"), "whisper-tiny"
 
 
 def succeeds(*command: str | Path) -> bool:
@@ -68,6 +71,9 @@ def has_environment() -> bool:
         if not (
             succeeds(sys.executable, "-m", "venv", ENVIRONMENT)
             and succeeds(PYTHON, "-m", "pip", "install", "-q", "--no-compile", *REQUIREMENTS)
+            and succeeds(
+                PYTHON, "-m", "pip", "install", "-q", "--no-deps", f"openvino-genai=={GENAI_VERSION}"
+            )
             and succeeds(PYTHON, "-m", "pip", "uninstall", "-qy", "openvino-telemetry")
         ):
             print("that failed: no exports", file=sys.stderr)
@@ -86,4 +92,17 @@ def available(export: Export) -> bool:
         script = [SCRIPT] if export in NNCF else [ONNX_SCRIPT if export in ONNX else MODELS_SCRIPT, SCRIPT]
         if not succeeds(PYTHON, *script, FOLDER, export.name):
             print(f"that failed: {export.name} is left out", file=sys.stderr)
+    return last.exists()
+
+
+def folder_available(name: str) -> bool:
+    """The same for a language or speech model."""
+    last = FOLDER / name / ("openvino_decoder_model.bin" if name == WHISPER else "openvino_model.bin")
+    if not last.exists() and has_environment():
+        print(f"making {last.parent}", file=sys.stderr)
+        FOLDER.mkdir(exist_ok=True)
+        speech = ["export", "openvino", "-m", f"openai/{WHISPER}", "--weight-format", "fp16"]
+        command: list[str | Path] = [PYTHON.with_name("optimum-cli"), *speech, last.parent]
+        if not succeeds("env", *QUIET, *(command if name == WHISPER else [PYTHON, SCRIPT, FOLDER, name])):
+            print(f"that failed: {name} is left out", file=sys.stderr)
     return last.exists()

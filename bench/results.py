@@ -11,6 +11,7 @@ OPENVINO, OPENVINO_DEFAULT = "OpenVINO", "OpenVINO, default"  # held to f32, and
 IRRUN_F32 = "irrun, f32"  # beside its fast precision
 IRRUN_IR = "irrun, converted IR"
 ONNX_RUNTIME, NCNN, LITERAL = "ONNX Runtime", "ncnn", "literal"
+GENAI, LLAMA, BANDWIDTH = "OpenVINO GenAI", "llama.cpp", "at memory bandwidth"
 DEFAULT_PRECISION = "OpenVINO's default precision"  # one of the facts
 
 

@@ -30,7 +30,7 @@ from runtimes import LIBRARY, Runtimes
 from sections import SECTIONS
 from sections.context import Context
 
-PEERS = ["openvino", "onnxruntime", "ncnn", "onednn", "megengine"]
+PEERS = ["openvino", "onnxruntime", "ncnn", "onednn", "megengine", "llama"]
 FULL, QUICK = Budget(rounds=5, turn_seconds=0.03), Budget(rounds=3, turn_seconds=0.02)
 
 
@@ -53,7 +53,12 @@ def options() -> argparse.Namespace:
         choices=SECTIONS,
         help="default: all; with --only, latency, int8 and operators",
     )
-    add("--peers", nargs="*", choices=PEERS, help="default: all; with --quick, all but onnxruntime and ncnn")
+    add(
+        "--peers",
+        nargs="*",
+        choices=PEERS,
+        help="default: all; --quick leaves out onnxruntime, ncnn and llama",
+    )
     add("--threads", nargs="+", type=int, default=[1, 2], metavar="N", help="default: 1 2")
     add("--quick", action="store_true", help=f"{QUICK.rounds} rounds of {QUICK.turn_seconds} s")
     add(
@@ -81,7 +86,7 @@ def options() -> argparse.Namespace:
     if any(value is not None and value <= 0 for value in (*args.threads, args.rounds, args.seconds)):
         parser.error("--threads, --rounds and --seconds must be positive")
     if args.peers is None:
-        args.peers = [peer for peer in PEERS if not (args.quick and peer in ("onnxruntime", "ncnn"))]
+        args.peers = [peer for peer in PEERS if not (args.quick and peer in ("onnxruntime", "ncnn", "llama"))]
     args.sections = args.sections or (["latency", "int8", "operators"] if args.only else list(SECTIONS))
     return args
 

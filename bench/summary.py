@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from results import (
+    BANDWIDTH,
     BASELINE,
     DEFAULT_PRECISION,
     IRRUN,
     IRRUN_F32,
     IRRUN_FLOAT,
     IRRUN_IR,
+    LLAMA,
     OPENVINO,
     OPENVINO_DEFAULT,
     Results,
@@ -93,6 +95,15 @@ FIGURES = {
         Figure("Speed against ONNX Runtime", "onnx"),
         Figure("Speed against irrun on the IR that OpenVINO converts them to", "onnx", against=IRRUN_IR),
     ],
+    "Generating text with SmolLM2-135M, with OpenVINO GenAI at its default settings": [
+        Figure("Speed per token against GenAI", "token"),
+        Figure("Speed per token against llama.cpp", "token", against=LLAMA),
+        Figure("Share of the memory bandwidth", "token", against=BANDWIDTH),
+        Figure("Speed to the first token against GenAI, fast precision", "first-token"),
+        Figure("Speed to the first token against llama.cpp, fast precision", "first-token", against=LLAMA),
+        Figure("Peak memory against GenAI", "generation-memory"),
+        Figure("Speed per token of Whisper-tiny against OpenVINO", "speech-token"),
+    ],
     "Operators": [
         Figure("Product and convolution speed against OpenBLAS", "product"),
         Figure("Backward-data speed against the faster peer", "backward-data"),
@@ -122,6 +133,7 @@ HEADLINE = [
     Figure("Speed on float networks, OpenVINO's default settings", "latency", against=OPENVINO_DEFAULT),
     Figure("Speed on float networks with `--precision fast`, OpenVINO's default settings", "fast"),
     Figure("Speed on INT8 networks, OpenVINO's default settings", "int8", "calibrated"),
+    Figure("Speed per token of a language model, OpenVINO GenAI's default settings", "token"),
     Figure("Throughput at batch 8, held to f32", "batch"),
     Figure("Speed from process start to first result, held to f32", "startup"),
     Figure("Peak memory, held to f32", "memory"),

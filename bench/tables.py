@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from results import (
+    BANDWIDTH,
     BASELINE,
+    GENAI,
     IRRUN,
     IRRUN_F32,
     IRRUN_FLOAT,
@@ -25,7 +27,9 @@ def is_peer(row: Row, column: str) -> bool:
     """Another runtime at the same task. On a float network, OpenVINO's default may be a cheaper task."""
     if column == OPENVINO_DEFAULT:
         return row.table != "latency"
-    return column not in (IRRUN, IRRUN_IR, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(BASELINE)
+    return column not in (BANDWIDTH, IRRUN, IRRUN_IR, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(
+        BASELINE
+    )
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,10 @@ TABLES = {
     "int8-startup": Table("INT8: process start to first result", OPENVINO_DEFAULT),
     "int8-memory": Table("INT8: peak resident memory", OPENVINO_DEFAULT, as_cost=True),
     "int8-distance": Table("INT8: distance from the float network's outputs", LITERAL, as_cost=True),
+    "token": Table("Generation: time per token", GENAI),
+    "first-token": Table("Generation: time to the first token, in the fast precision", GENAI),
+    "generation-memory": Table("Generation: peak resident memory", GENAI, as_cost=True),
+    "speech-token": Table("Generation: Whisper's decoder, per token", OPENVINO_DEFAULT),
     "folder": Table("A folder of 1,000 JPEG files, beside a loop over OpenCV and OpenVINO", OPENVINO_DEFAULT),
     "onnx": Table("ONNX files: latency at batch 1", ONNX_RUNTIME),
     "size": Table("Stripped library"),

@@ -46,7 +46,7 @@ target_link_options(test_allocation PRIVATE
 # tests/python builds and runs these as a user would; here the compiler's warnings and the linter see them.
 if(IRRUN_CLI)
   find_package(PNG REQUIRED)
-  foreach(example classify serve)
+  foreach(example classify generate serve)
     add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/${example}.c)
     target_link_libraries(${example} PRIVATE irrun_shared PNG::PNG)
   endforeach()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from results import Row
 
-from . import every_operator, fast, folders, footprint, int8, onnx_files, operators, speed
+from . import every_operator, fast, folders, footprint, generation, int8, onnx_files, operators, speed
 from .context import Context
 
 SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
@@ -18,6 +18,7 @@ SECTIONS: dict[str, Callable[[Context], Iterator[Row]]] = {
     "int8": int8.int8,
     "onnx": onnx_files.onnx_files,
     "folder": folders.folders,
+    "generation": generation.generation,
     "size": footprint.size,
     "scaling": footprint.scaling,
     "operators": operators.operators,

@@ -15,6 +15,7 @@ from ._errors import (
     OutOfMemoryError,
     UnsupportedError,
 )
+from ._generation import Generator
 from ._network import Network, Request
 from ._profile import Node, Profile
 from ._source import Limits, Pictures
@@ -30,6 +31,7 @@ __all__ = [
     "FileError",
     "Finding",
     "Framing",
+    "Generator",
     "LimitError",
     "Limits",
     "Network",
