@@ -5,11 +5,18 @@ static const char *const isa_names[] = {"portable", "neon", "avx2", "avx512", "a
 
 static const int thread_counts[] = {1, 2, 5};
 
+/* Slow builds leave out the last pool, and run a forced offer once, unless no other build can run it. */
+#if TEST_EMULATED || defined(__SANITIZE_ADDRESS__)
+enum { BRIEF = 1 };
+#else
+enum { BRIEF = 0 };
+#endif
+
 typedef struct trial {
     const test_case *row;
     test_graph graph;
     test_tensors reference;
-    irr_pool *pools[TEST_LENGTH(thread_counts) - TEST_EMULATED];
+    irr_pool *pools[TEST_LENGTH(thread_counts) - BRIEF];
 } trial;
 
 /* One way to plan. With an offer, tensors are bound in its layouts, so that its kernel meets the guards. */
@@ -162,7 +169,7 @@ static void check_variant(const trial *t, const variant *v, irr_report **report)
         test_assert_close(&first.at[i], &t->reference.at[i], t->row->tolerance, what);
         test_assert_zero_tail(&first.at[i], what);
     }
-    const bool repeated = !TEST_EMULATED || !v->offer || v->isa == IRR_ISA_AMX;
+    const bool repeated = !BRIEF || !v->offer || v->isa == IRR_ISA_AMX;
     for (int pool = 1; repeated && pool < TEST_LENGTH(t->pools); pool++) {
         run_variant(t, v, t->pools[pool], pool == 1, what, &again, NULL);
         for (int i = 0; i < first.count; i++)
