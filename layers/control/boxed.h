@@ -4,7 +4,7 @@
 
 #include "runtime/graph/op.h"
 
-/* Runs the shape rule and the plain loop of the layer that IRR_BOXED_TYPE names, anew in each run. Its
+/* Runs the shape rule and a kernel of the layer that IRR_BOXED_TYPE names, anew in each run. Its
  * outputs are boxes, and so are the inputs whose bits are set in IRR_BOXED_INPUTS. */
 extern const irr_op irr_op_boxed;
 #define IRR_BOXED_TYPE "@boxed_type"

@@ -3,6 +3,7 @@
  * A forward sweep finds, for each tensor and layout, the least cost of all that leads to it. A backward sweep
  * then settles each node given what its consumers chose. That is exact for chains and trees; where a tensor
  * has several consumers, each is charged its share. */
+#include "runtime/compile/selection.h"
 #include "runtime/compile/compiled.h"
 #include "runtime/graph/constant.h"
 #include <math.h>
@@ -86,6 +87,24 @@ static irr_status keep_offers(irr_node *node, const irr_offer *list, int count) 
     node->offer_count = count;
     node->choice = node->offers;
     return IRR_OK;
+}
+
+irr_status irr_select_alone(irr_node *node) {
+    irr_offers offers;
+    offers.count = 0;
+    gather_offers(node, &offers);
+    const irr_offer *best = NULL;
+    for (const irr_offer *offer = offers.list; offer < offers.list + offers.count; offer++)
+        if (offer->input_layout == IRR_PLAIN && offer->output_layout == IRR_PLAIN && offer->impl->run &&
+            !offer->impl->packed_inputs && (!best || offer->cost < best->cost))
+            best = offer;
+    if (!best)
+        return IRR_OK;
+    IRR_TRY(keep_offers(node, best, 1));
+    if (!best->impl->prepare)
+        return IRR_OK;
+    node->scratch_bytes = node->work_bytes = 0;
+    return best->impl->prepare(node);
 }
 
 static irr_status offer_port(irr_node *node, irr_layout layout) {

@@ -63,7 +63,7 @@ static irr_status run_reference(irr_node *node, void **pointers, char *temporary
                            .scratch = team.scratch,
                            .team = &team,
                            .memory = &memory};
-    const irr_status status = node->op->reference(&call);
+    const irr_status status = (node->choice ? node->choice->impl->run : node->op->reference)(&call);
     if (memory)
         node->op->forget(memory);
     return status;

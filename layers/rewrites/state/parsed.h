@@ -7,7 +7,7 @@
 /* Whether a node is the built-in layer of this type. */
 bool irr_parsed_is(const irr_node *node, const char *type);
 
-/* Whether a layer is a built-in one that is cheap enough for its plain loop, and can be folded. */
+/* Whether a layer is a built-in one that is cheap, and can be folded. */
 bool irr_parsed_is_light(const irr_node *node);
 
 /* Whether a value is a Const that holds this one integer. */

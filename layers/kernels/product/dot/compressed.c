@@ -30,7 +30,7 @@ IRR_INLINE ivec shifted(ivec x, int bits) {
     return (ivec)((uvec)x >> bits);
 }
 
-/* The scale, and then the sum. */
+/* The scale, and then minus the sum. */
 IRR_INLINE const float *slot_facts(const char *slot, irr_slot_kind kind) {
     return (const float *)(slot + irr_slot_bytes(kind)) - 2;
 }
@@ -69,7 +69,7 @@ IRR_INLINE void fill_slot(char *slot, const irr_slot_kind kind, const float *src
         }
     }
     facts[0] = finite ? top * (1 / range) : __builtin_nanf("");
-    facts[1] = vec_sum(sum);
+    facts[1] = -vec_sum(sum);
 }
 
 static void fill(const irr_slots *slots, int64_t row, const float *src, int64_t depth) {
@@ -148,7 +148,7 @@ IRR_INLINE vec widen(const char *codes, const irr_codes kind, const float *table
 
 /* Adds a group's integer sum. */
 IRR_INLINE vec add_group(vec total, ivec sum, const float *facts, vec scale, vec zero) {
-    return vec_fma(vec_fma(zero, vec_splat(-facts[1]), vec_from_int(sum)), scale * facts[0], total);
+    return vec_fma(vec_fma(zero, vec_splat(facts[1]), vec_from_int(sum)), scale * facts[0], total);
 }
 
 /* ---- One row ---- */
