@@ -1,12 +1,17 @@
-/* A MatMul by a compressed matrix becomes a Projection. That takes in its siblings on the same input, the
- * Multiply of a gate, and the RMS norm before it. Nodes keep their epilogues, so none of them is inferred
- * again. */
+/* A MatMul or a Convolution by compressed weights becomes a Projection. That of a MatMul takes in its
+ * siblings on the same input, the Multiply of a gate, and the RMS norm before it. Nodes keep their epilogues,
+ * so none of them is inferred again. */
 #include "layers/product/compressed/projection.h"
+#include "layers/convolution/patch.h"
 #include "layers/rewrites/patterns.h"
 #include "layers/statistics/rms_norm.h"
 #include <string.h>
 
 enum { FURTHEST = 256 /* nodes back to a sibling */ };
+
+/* Fewer weights take little memory even as floats, and their convolutions gain more from the other kernels.
+ */
+enum { LEAST_FILTER_WEIGHTS = 1 << 16 };
 
 /* Those are for the integer kernels. */
 static bool is_quantized(const irr_value *value) {
@@ -31,7 +36,8 @@ static bool describe(const irr_node *node, irr_projection_part *part) {
 }
 
 static bool can_join(const irr_node *sibling, const irr_node *node, const irr_projection_part *part) {
-    if (sibling->op != &irr_op_projection || sibling->in[0] != node->in[0])
+    if (sibling->op != &irr_op_projection || sibling->in[0] != node->in[0] ||
+        !((const irr_projection *)sibling->params)->product)
         return false;
     const irr_projection *self = sibling->params;
     const irr_product *a = self->product, *b = node->params;
@@ -62,10 +68,10 @@ static irr_status join(irr_node *sibling, irr_node *node, const irr_projection_p
     return node->fused ? irr_note_fused(sibling, node->fused) : IRR_OK;
 }
 
-static irr_status convert(irr_node *node, const irr_projection_part *part) {
-    irr_projection *self = IRR_NEW(node->graph->region, irr_projection, 1);
+static irr_status convert(irr_node *node, const irr_projection *lone) {
+    irr_projection *self = irr_region_copy(node->graph->region, lone, sizeof *lone);
     IRR_ALLOCATED(self);
-    *self = (irr_projection){.product = node->params, .part_count = 1, .parts = {*part}};
+    self->part_count = 1;
     irr_value *residual = (irr_value *)irr_residual_value(node);
     if (residual)
         irr_node_set_input(node, --node->input_count, NULL);
@@ -77,7 +83,28 @@ static irr_status convert(irr_node *node, const irr_projection_part *part) {
     return residual ? irr_node_append_input(node, residual) : IRR_OK;
 }
 
+static irr_status convert_convolution(irr_node *node) {
+    const irr_filter *filter = node->params;
+    irr_value *weights = node->in[1];
+    if (!node->epilogue || irr_count(weights) < LEAST_FILTER_WEIGHTS || !irr_count(node->in[0]) ||
+        !irr_count(node->out[0]) || is_quantized(node->in[0]))
+        return IRR_OK;
+    irr_projection lone = {.rows = filter->batch * filter->dst_pixels,
+                           .copy_row = irr_copy_patch,
+                           .argument = filter,
+                           .parts = {{.steps = irr_fusion_of(node)->steps}}};
+    irr_compressed_matrix *matrix = &lone.parts->matrix;
+    if (!irr_compressed_describe(weights, filter->dst_channels, filter->src_channels * filter->taps, true,
+                                 matrix) ||
+        irr_compressed_is_plain_f16(matrix) || (filter->taps > 1 && matrix->packed.spans > 1))
+        return IRR_OK;
+    matrix->taps = filter->taps;
+    return convert(node, &lone);
+}
+
 irr_status irr_rewrite_projection(irr_node *node) {
+    if (irr_node_is(node, "Convolution"))
+        return convert_convolution(node);
     irr_projection_part part;
     if (!describe(node, &part))
         return IRR_OK;
@@ -86,7 +113,11 @@ irr_status irr_rewrite_projection(irr_node *node) {
          i++, sibling = sibling->previous)
         if (can_join(sibling, node, &part))
             return join(sibling, node, &part);
-    return convert(node, &part);
+    const irr_product *product = node->params;
+    return convert(node, &(irr_projection){.rows = irr_batch_count(&product->batch) * product->rows,
+                                           .product = product,
+                                           .streamed = irr_attr_text(node, IRR_STREAMED_ATTRIBUTE),
+                                           .parts = {part}});
 }
 
 static irr_status take_gate(irr_node *node) {
@@ -121,7 +152,7 @@ static irr_status take_norm(irr_node *node) {
 }
 
 irr_status irr_rewrite_around_projection(irr_node *node) {
-    if (node->op != &irr_op_projection)
+    if (node->op != &irr_op_projection || !((const irr_projection *)node->params)->product)
         return IRR_OK;
     IRR_TRY(take_gate(node));
     return take_norm(node);

@@ -4,8 +4,8 @@
 
 #include "runtime/graph/op.h"
 
-/* Prepares the cheapest offer that reads and writes plain tensors, for irr_constant_fold() to run. Without one,
- * the node stays as it is. */
+/* Prepares the cheapest offer that reads and writes plain tensors, for irr_constant_fold() to run. Without
+ * one, the node stays as it is. */
 irr_status irr_select_alone(irr_node *node);
 
 #endif

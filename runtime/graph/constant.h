@@ -19,8 +19,8 @@ void irr_constant_defer(irr_value *value);
 /* Makes these bytes of a stored constant readable at value->stored, for as long as the network lives. */
 irr_status irr_constant_load(const irr_value *value, int64_t offset, int64_t bytes);
 
-/* Runs a node's reference loop, or its choice if it has one, on the data of its inputs. Outputs that have no data
- * get some. */
+/* Runs a node's reference loop, or its choice if it has one, on the data of its inputs. Outputs that have no
+ * data get some. */
 irr_status irr_constant_fold(irr_node *node);
 
 /* Packed weights, shared by the compiled forms of one plan. They are counted in `plan_bytes`. */

@@ -13,6 +13,12 @@
     "p = Power(" x ", const []{2}); m = ReduceMean(p, const i64[1]{-1}) keep_dims=true; "                    \
     "e = Add(m, const []{0.01}); r = Sqrt(e); i = Divide(const []{1}, r); u = Multiply(" x ", i); "
 
+/* Makes the graph a language model's. */
+#define KEPT(name)                                                                                           \
+    "; " name " = ReadValue(const [1,1,2,4]) variable_shape=1,1,?,4 variable_id=" name "; " name             \
+    "a = Assign(" name ") variable_id=" name "; " name "s = ShapeOf(" name "a)"
+#define WITH_CACHES KEPT("k") KEPT("v") "; ScaledDotProductAttention([1,1,1,4], k, v)"
+
 /* Activations are rounded to 16 bits in each group. */
 #define WORDS 3e-4
 
@@ -36,7 +42,7 @@ static void each_type_meets_any_number_of_rows(void **state) {
             check(test_format(
                       "c = Convert(const %s[37,2,%d])" WIDE "%s s = Convert(const f16[37,2,1])" WIDE
                       "m = Multiply(%s, s); w = Reshape(m, const i64[2]{37,-1}) special_zero=false; "
-                      "y = " TIMES("[%d,%d]", "w"),
+                      "y = " TIMES("[%d,%d]", "w") WITH_CACHES,
                       types[t], group,
                       zeros ? test_format("z = Convert(const %s[37,2,1])" WIDE "d = Subtract(c, z);", zeros)
                             : "",
@@ -55,6 +61,9 @@ static const test_case products[] = {
     {BY_CHANNEL("w", "u4", "5", "7") "y = " TIMES("[2,1,7]", "w"), .plan = "y.kernel=compressed",
      .tolerance = WORDS},
     {BY_CHANNEL("w", "u8", "300", "75") "y = " TIMES("[2,75]", "w"), .tolerance = WORDS},
+    {BY_CHANNEL("w", "u4", "9", "8") "y = " TIMES("[701,8]", "w"), .tolerance = WORDS},
+    {"w = Convert(const f16[35,75])" WIDE "y = " TIMES("[5,75]", "w") WITH_CACHES,
+     .plan = "y.kernel=compressed"},
     {BY_CHANNEL("w", "i8", "33", "130") "y = " TIMES("[2,77,130]", "w"), .tolerance = WORDS},
     {"c = Convert(const i8[70,21])" WIDE
      "w = Multiply(c, const [1,21]); y = MatMul([70,5], w) transpose_a=true",
@@ -110,7 +119,22 @@ static const test_case fusions[] = {
     {"x = [2,5,3,42]; b, a = Split(x, const i64[]{3}) num_splits=2; " ROTATE, .plan = "Rotary=0"},
 };
 
+static const test_case convolutions[] = {
+    {"c = Convert(const u8[130,57,3,3])" WIDE "d = Subtract(c, const [130,1,1,1]~120:130); "
+     "w = Multiply(d, const [130,1,1,1]~0.001:0.01); "
+     "y = Convolution([2,57,5,4], w) strides=2,1 dilations=1,2 pads_begin=1,2 pads_end=0,1; "
+     "b = Add(y, const [1,130,1,1]); r = Add(b, [2,130,2,3]); Tanh(r)",
+     .plan = "y.kernel=compressed Add=0", .tolerance = 1e-3},
+    {"w = Convert(const i4[64,86,2,3,2])" WIDE "y = Convolution([1,86,3,3,2], w) pads_begin=1,0,0",
+     .plan = "y.kernel=compressed", .tolerance = WORDS},
+    {"c = Convert(const nf4[512,2,64])" WIDE "m = Multiply(c, const [512,2,1]); "
+     "w = Reshape(m, const i64[3]{512,128,1}) special_zero=false; y = Convolution([1,128,5], w)",
+     .plan = "y.kernel=compressed"},
+};
+
 static const test_case tables[] = {
+    {"w = Convert(const f16[40,11])" WIDE "y = " ROWS_OF("w") "; " TIMES("y", "w") WITH_CACHES,
+     .plan = "y.kernel=compressed MatMul.kernel=compressed"},
     {BY_CHANNEL("w", "u4", "7", "13") "y = " ROWS_OF("w"), .plan = "y.kernel=compressed",
      .tolerance = TEST_EXACT},
     {BY_CHANNEL("w", "i8", "40", "70") "y = " ROWS_OF("w") "; " TIMES("y", "w"), .tolerance = WORDS},
@@ -126,5 +150,5 @@ static const test_case tables[] = {
 int main(void) {
     const struct CMUnitTest sweeps[] = {cmocka_unit_test(each_type_meets_any_number_of_rows)};
     return cmocka_run_group_tests(sweeps, NULL, NULL) + TEST_RUN_CASES(products) + TEST_RUN_CASES(fusions) +
-           TEST_RUN_CASES(tables);
+           TEST_RUN_CASES(convolutions) + TEST_RUN_CASES(tables);
 }

@@ -34,6 +34,7 @@ bool irr_compressed_describe(irr_value *weight, int64_t columns, int64_t depth, 
                                       .columns = columns,
                                       .depth = depth,
                                       .transposed = transposed,
+                                      .taps = 1,
                                       .stored = irr_stored_weight_of(weight)};
     irr_compressed *packed = &matrix->packed;
     const irr_type type = matrix->stored.codes->type;
@@ -62,10 +63,12 @@ static uint32_t spread_nibbles(uint32_t x) {
 /* The bits of `count` codes of a column from depth k on, the first lowest; zeros past its end. */
 static uint32_t gather_codes(const irr_compressed_matrix *matrix, const uint8_t *source, int bits,
                              int64_t column, int64_t k, int count) {
+    const int64_t channels = matrix->depth / matrix->taps;
     uint32_t lane = 0;
     for (int i = 0; column < matrix->columns && i < count && k + i < matrix->depth; i++) {
+        const int64_t at = matrix->taps > 1 ? (k + i) % channels * matrix->taps + (k + i) / channels : k + i;
         const int64_t index =
-            matrix->transposed ? column * matrix->depth + k + i : (k + i) * matrix->columns + column;
+            matrix->transposed ? column * matrix->depth + at : at * matrix->columns + column;
         const uint32_t code = bits == 16 ? source[2 * index] | (uint32_t)source[2 * index + 1] << 8
                                          : irr_narrow_code(source, bits, index);
         lane |= code << i * bits;
@@ -77,8 +80,8 @@ static void fill_column(const irr_compressed_matrix *matrix, const uint8_t *sour
                         int64_t column, void *panel) {
     const int bits = irr_type_bits(type), count = 32 / bits;
     const int64_t width = matrix->kernels->panel, lane = column % width, steps = matrix->packed.depth / count;
-    const bool dense =
-        matrix->transposed && column < matrix->columns && column * matrix->depth * bits % 8 == 0;
+    const bool dense = matrix->transposed && matrix->taps == 1 && column < matrix->columns &&
+                       column * matrix->depth * bits % 8 == 0;
     const int64_t whole = dense ? matrix->depth / count : 0;
     const uint8_t *run = dense ? source + column * matrix->depth * bits / 8 : source;
     const uint32_t flip = centre_of(type) * (bits == 8 ? 0x01010101 : 0x11111111);
@@ -174,7 +177,7 @@ irr_status irr_compressed_pack(irr_node *node, irr_compressed_matrix *matrix) {
         IRR_TRY(pack_parameter(node, matrix, packed->byte_zeros ? zeros.codes : stored->zeros,
                                centre_of(stored->codes->type), &packed->zeros));
     }
-    const int64_t shape[] = {matrix->columns, matrix->depth, matrix->transposed};
+    const int64_t shape[] = {matrix->columns, matrix->depth, matrix->transposed, matrix->taps};
     const irr_packing how = {.format = {{shape, sizeof shape}},
                              .bytes = irr_size_mul(matrix->panels, packed->panel_bytes),
                              .parts = matrix->panels,

@@ -11,10 +11,13 @@ typedef struct irr_compressed_matrix {
     const irr_compressed_kernels *kernels;
     int64_t columns, depth, panels;
     bool transposed; /* the constant is [columns][depth] */
+    int64_t
+        taps; /* above 1, a column of the constant is [channels][taps], and is packed as [taps][channels] */
     irr_stored_weight stored;
 } irr_compressed_matrix;
 
-/* False unless the constant is stored in a way that the kernels read. */
+/* False unless the constant is stored in a way that the kernels read. The caller may then raise `taps`, if a
+ * column has a single span. */
 bool irr_compressed_describe(irr_value *weight, int64_t columns, int64_t depth, bool transposed,
                              irr_compressed_matrix *matrix);
 

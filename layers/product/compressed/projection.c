@@ -1,5 +1,6 @@
-/* A run first turns the rows into slots. Then a task is a block of rows times a panel of one part, or of both
- * parts of a gate. A few rows stream the weights; more expand them a group at a time. */
+/* A run goes in rounds of rows, each of which first turns its rows into slots. Then a task is a block of rows
+ * times a panel of one part, or of both parts of a gate. A few rows stream the weights; more expand them a
+ * group at a time. */
 #include "layers/product/compressed/projection.h"
 #include "layers/kernels/tokens.h"
 #include <string.h>
@@ -8,6 +9,7 @@ enum {
     MOST_STREAMED_ROWS = 3,
     STRIP = 8, /* panels that streamed rows finish at a time */
     BLOCK_ROWS = 144,
+    ROUND_BLOCKS = 4,
     SUMS = BLOCK_ROWS * IRR_MOST_PANEL
 };
 
@@ -31,10 +33,14 @@ static irr_slot_kind slot_kind(const irr_node *node, bool streams) {
     const bool coarse = irr_node_is_fast(node) && !streams;
     if (!irr_compressed_has_integers(&self->parts->matrix))
         return coarse && words_beat_floats(node) ? IRR_SLOT_WORDS : IRR_SLOT_FLOATS;
-    bool bytes = coarse;
+    bool bytes = coarse && self->streamed;
     for (const irr_projection_part *part = self->parts; part < self->parts + self->part_count; part++)
         bytes &= part->matrix.kernels->byte_codes >> part->matrix.packed.kind & 1;
     return bytes ? IRR_SLOT_BYTES : IRR_SLOT_WORDS;
+}
+
+static int64_t padded(const plan *how, int64_t rows) {
+    return how->streams ? rows : irr_round_up(rows, how->kernels->row_unit);
 }
 
 static plan plan_of(const irr_node *node) {
@@ -43,14 +49,14 @@ static plan plan_of(const irr_node *node) {
     plan how = {.kernels = first->kernels,
                 .finishers = IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(node)),
                 .tokens = IRR_KERNELS_FOR(irr_token_kernels, irr_node_features(node)),
-                .rows = irr_batch_count(&self->product->batch) * self->product->rows,
+                .rows = self->rows,
                 .depth = first->depth};
     how.streams = how.rows <= MOST_STREAMED_ROWS;
-    how.slots = (irr_slots){.kind = slot_kind(node, how.streams),
-                            .group = first->packed.group,
-                            .rows = irr_round_up(how.rows, how.streams ? 1 : how.kernels->row_unit)};
     how.block_rows = irr_round_up(irr_ceil_div(how.rows, irr_ceil_div(how.rows, BLOCK_ROWS)),
                                   3 * (int64_t)how.kernels->row_unit);
+    how.slots = (irr_slots){.kind = slot_kind(node, how.streams),
+                            .group = first->packed.group,
+                            .rows = irr_min(padded(&how, how.rows), ROUND_BLOCKS * how.block_rows)};
     for (int port = 0; port < node->output_count; port++)
         how.panels += self->parts[port].matrix.panels;
     return how;
@@ -75,6 +81,7 @@ typedef struct job {
     const irr_projection *self;
     const plan *how;
     irr_slots slots;
+    int64_t first_row; /* of the round */
 } job;
 
 /* A row of the input as the weights meet it; zeros for a row of padding. */
@@ -85,6 +92,10 @@ static const float *input_row(const job *work, int64_t row, float *scratch) {
     if (row >= work->how->rows)
         return memset(scratch, 0, (size_t)depth * sizeof *scratch);
     const float *src = work->call->in[0];
+    if (!product) {
+        self->copy_row(self->argument, src, row, scratch);
+        return scratch;
+    }
     if (row)
         src += irr_matrix_offset(&product->batch, &product->a, row / product->rows) +
                row % product->rows * product->a.row;
@@ -102,7 +113,8 @@ static const float *input_row(const job *work, int64_t row, float *scratch) {
 static void fill_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
     const job *work = argument;
     for (int64_t row = begin; row < end; row++)
-        work->how->kernels->fill(&work->slots, row, input_row(work, row, scratch), work->how->depth);
+        work->how->kernels->fill(&work->slots, row, input_row(work, work->first_row + row, scratch),
+                                 work->how->depth);
 }
 
 /* Some panels of one output, for a block of rows. */
@@ -116,8 +128,8 @@ static void compute_part(const job *work, const irr_projection_part *part, const
     const plan *how = work->how;
     float *sums = (float *)results->src;
     if (!how->streams)
-        how->kernels->multiply(&part->matrix.packed, at->panel, &work->slots, at->row,
-                               irr_round_up(at->rows, how->kernels->row_unit), sums);
+        how->kernels->multiply(&part->matrix.packed, at->panel, &work->slots, at->row - work->first_row,
+                               padded(how, at->rows), sums);
     else if (at->rows == 1)
         how->kernels->stream(&part->matrix.packed, at->panel, at->panels, &work->slots, 0, sums);
     else
@@ -162,7 +174,8 @@ static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch)
     const job *work = argument;
     const plan *how = work->how;
     for (int64_t task = begin; task < end;) {
-        piece at = {.row = task / how->panels * how->block_rows, .panel = task % how->panels};
+        piece at = {.row = work->first_row + task / how->panels * how->block_rows,
+                    .panel = task % how->panels};
         while (at.panel >= work->self->parts[at.port].matrix.panels)
             at.panel -= work->self->parts[at.port++].matrix.panels;
         at.rows = irr_min(how->block_rows, how->rows - at.row);
@@ -175,11 +188,14 @@ static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch)
 
 static irr_status run(const irr_call *call) {
     const plan *how = call->node->state;
-    job work = {call, call->node->params, how, how->slots};
+    job work = {call, call->node->params, how, how->slots, 0};
     work.slots.data = call->work;
-    irr_parallel(call, how->slots.rows, how->streams ? 1 : (double)how->depth, fill_rows, &work);
-    irr_parallel(call, how->panels * irr_ceil_div(how->rows, how->block_rows), how->task_cycles, run_tasks,
-                 &work);
+    for (; work.first_row < how->rows; work.first_row += work.slots.rows) {
+        const int64_t rows = irr_min(how->rows - work.first_row, work.slots.rows);
+        irr_parallel(call, padded(how, rows), how->streams ? 1 : (double)how->depth, fill_rows, &work);
+        irr_parallel(call, how->panels * irr_ceil_div(rows, how->block_rows), how->task_cycles, run_tasks,
+                     &work);
+    }
     return IRR_OK;
 }
 
@@ -191,6 +207,7 @@ static void offer(const irr_node *node, irr_offers *offers) {
     static const irr_type arithmetics[] = {IRR_F32, IRR_I16, IRR_I8};
     const irr_projection *self = node->params;
     const irr_slot_kind kind = plan_of(node).slots.kind;
+    const irr_layout layout = self->product ? IRR_PLAIN : IRR_CHANNELS_LAST;
     const double vectors = node->flops / 2 / irr_node_lanes(node);
     irr_work work = {.multiply_adds = kind == IRR_SLOT_FLOATS ? vectors : 0,
                      .pair_products = kind == IRR_SLOT_WORDS ? vectors / 2 : 0,
@@ -199,6 +216,10 @@ static void offer(const irr_node *node, irr_offers *offers) {
     for (const irr_projection_part *part = self->parts; part < self->parts + self->part_count; part++)
         work.weight_bytes += (double)part->matrix.panels * (double)part->matrix.packed.panel_bytes;
     irr_offer_add(offers, (irr_offer){.impl = &impl,
+                                      .input_layout = layout,
+                                      .output_layout = layout,
+                                      .laid_out_inputs = 1,
+                                      .matching_inputs = 1U << IRR_PROJECTION_RESIDUAL,
                                       .arithmetic = arithmetics[kind],
                                       .in_place_inputs =
                                           self->parts->steps.residual ? 1U << IRR_PROJECTION_RESIDUAL : 0,

@@ -1,5 +1,5 @@
-/* Up to three MatMuls of one input by compressed matrices, each with its epilogue, in one stage. Only the
- * last rewrites make it, and they fill its parameters themselves. */
+/* Up to three MatMuls of one input by compressed matrices, each with its epilogue, in one stage; or a
+ * convolution. Only the last rewrites make it, and they fill its parameters themselves. */
 #ifndef IRR_LAYERS_PROJECTION_H
 #define IRR_LAYERS_PROJECTION_H
 
@@ -17,9 +17,15 @@ typedef struct irr_projection_part {
     irr_epilogue steps;
 } irr_projection_part;
 
+typedef void irr_row_fn(const void *argument, const float *input, int64_t row, float *dst);
+
 /* node->params. */
 typedef struct irr_projection {
-    const irr_product *product; /* of the first part, for where the input's rows lie */
+    int64_t rows;
+    const irr_product *product; /* of the first MatMul, for where the input's rows lie; */
+    irr_row_fn *copy_row;       /* or else tensors are channels-last, and this makes a row */
+    const void *argument;
+    bool streamed; /* see IRR_STREAMED_ATTRIBUTE */
     int part_count;
     bool gated;      /* the only output is the product of two parts; else each part has its own */
     bool normalizes; /* the input first gets an RMS norm, with the two below */
@@ -31,7 +37,8 @@ typedef struct irr_projection {
 extern const irr_op irr_op_projection;
 
 /* An attribute of a MatMul that runs once for each token of a text, so that memory sets its speed. It stays
- * in the form that is quickest to stream even if its weights are plain f16. */
+ * in the form that is quickest to stream even if its weights are plain f16, and the fast precision may take
+ * its activations to 8 bits. */
 #define IRR_STREAMED_ATTRIBUTE "@streamed"
 
 #endif
