@@ -1,6 +1,13 @@
 #include "layers/common/paired_weights.h"
 
-enum { LEAST_DEPTH = 8, RESIDENT_BYTES = 128 << 10, FEW_ROWS = 72, MOST_ROWS = 264, TILES_ROWS = 32 };
+enum {
+    LEAST_DEPTH = 8,
+    SHORT_ROW = 128,
+    RESIDENT_BYTES = 128 << 10,
+    FEW_ROWS = 72,
+    MOST_ROWS = 264,
+    TILES_ROWS = 32
+};
 
 static const irr_pair_kernels *kernels_for(const irr_node *node, irr_product_format format, int64_t depth) {
     const irr_features features = irr_node_features(node);
@@ -24,6 +31,8 @@ irr_paired_weights irr_paired_describe(const irr_node *node, irr_product_format 
     self.gemm = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node));
     self.form = format == IRR_SPLIT_PAIRS ? irr_pair_form_of(depth, self.kernels->granule, 3, halves ? 2 : 3)
                                           : irr_pair_form_of(depth, self.kernels->granule, 1, 1);
+    if (format == IRR_BF16_PAIRS && self.form.pairs < SHORT_ROW)
+        self.form.stride = self.form.pairs; /* dense rows are then encoded as one */
     self.matrices = matrices;
     self.columns = columns;
     self.padded = irr_gemm_padded(self.gemm, columns);
@@ -62,7 +71,7 @@ double irr_paired_cycles(const irr_node *node, const irr_paired_weights *self, i
 }
 
 static int64_t scales_start(const irr_paired_weights *self, int64_t rows) {
-    return irr_size_mul(rows + self->kernels->granule - 1, self->form.stride);
+    return irr_round_up(irr_size_mul(rows + self->kernels->granule - 1, self->form.stride), 16);
 }
 
 int64_t irr_paired_code_floats(const irr_paired_weights *self, int64_t rows) {

@@ -131,6 +131,7 @@ static const candidate candidates[] = {
     [I16_DIRECT] = {&irr_direct_engine, IRR_I16_PAIRS, 0, IRR_I16_PAIRS, NAMED("i16-direct")},
     [BF16_DIRECT] = {&irr_direct_engine, IRR_BF16_PAIRS, 0, IRR_BF16_PAIRS, NAMED("bf16-direct")},
     [SPLIT_DIRECT] = {&irr_direct_engine, IRR_SPLIT_PAIRS, 0, IRR_SPLIT_PAIRS, NAMED("split-direct")},
+    {&irr_lines_engine, 0, FROM_PLAIN, IRR_BF16_PAIRS, NAMED("bf16-lines")},
     {&irr_winograd_engine, IRR_WINOGRAD_LARGE, 0, NAMED("winograd-6x6")},
     {&irr_winograd_engine, IRR_WINOGRAD_LEAN, 0, NAMED("winograd-lean")},
     {&irr_winograd_engine, IRR_WINOGRAD_SMALL, 0, NAMED("winograd-4x4")},

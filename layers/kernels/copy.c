@@ -1,7 +1,8 @@
 #include "layers/kernels/copy.h"
 #include "layers/kernels/vector/vector.h"
 
-enum { FEW = 4 }; /* up to this many channels are shuffled rather than transposed */
+/* Up to this many channels are shuffled rather than transposed, and so are those that fill half a vector. */
+enum { FEW = 4, MOST_SHUFFLED = VEC_LANES == 16 ? 8 : FEW };
 
 static void copy(const irr_copy_rows *rows) {
     const irr_copy_rows r = *rows;
@@ -84,7 +85,7 @@ IRR_INLINE void permute_channels(vec *vectors, int channels, bool to_pixels) {
 IRR_INLINE void zip_channels(vec *vectors, int channels, int passes) {
     IRR_UNROLL
     for (int pass = 0; pass < passes; pass++) {
-        vec in[FEW];
+        vec in[MOST_SHUFFLED];
         IRR_UNROLL
         for (int c = 0; c < channels; c++)
             in[c] = vectors[c];
@@ -101,11 +102,11 @@ IRR_INLINE void shuffle(irr_copy_rows r, int channels, bool to_pixels) {
     const int64_t pixels = to_pixels ? r.rows : r.length;
     for (int64_t position = 0; position < pixels; position += VEC_LANES) {
         const int64_t p = tile_start(position, pixels);
-        vec vectors[FEW];
+        vec vectors[MOST_SHUFFLED];
         IRR_UNROLL
         for (int64_t c = 0; c < channels; c++)
             vectors[c] = vec_load(r.src + (to_pixels ? c * r.src_stride + p : p * channels + c * VEC_LANES));
-        if (channels == 4 || (channels == 2 && to_pixels))
+        if (channels >= 4 || (channels == 2 && to_pixels))
             zip_channels(vectors, channels, __builtin_ctz(to_pixels ? channels : VEC_LANES));
         else
             permute_channels(vectors, channels, to_pixels);
@@ -120,16 +121,22 @@ IRR_INLINE void shuffle_few(const irr_copy_rows *r, int64_t channels, bool to_pi
         shuffle(*r, 2, to_pixels);
     else if (channels == 3)
         shuffle(*r, 3, to_pixels);
-    else
+    else if (channels == FEW)
         shuffle(*r, FEW, to_pixels);
+    else
+        shuffle(*r, MOST_SHUFFLED, to_pixels);
+}
+
+static bool is_few(int64_t channels) {
+    return (channels > 1 && channels <= FEW) || channels == MOST_SHUFFLED;
 }
 
 static void transpose(const irr_copy_rows *r) {
     if ((r->length == 1 && r->dst_stride == 1) || (r->rows == 1 && r->src_stride == 1))
         copy(&(irr_copy_rows){.src = r->src, .dst = r->dst, .rows = 1, .length = r->rows * r->length});
-    else if (r->length > 1 && r->length <= FEW && r->dst_stride == r->length && r->rows >= VEC_LANES)
+    else if (is_few(r->length) && r->dst_stride == r->length && r->rows >= VEC_LANES)
         shuffle_few(r, r->length, true);
-    else if (r->rows > 1 && r->rows <= FEW && r->src_stride == r->rows && r->length >= VEC_LANES)
+    else if (is_few(r->rows) && r->src_stride == r->rows && r->length >= VEC_LANES)
         shuffle_few(r, r->rows, false);
     else
         transpose_tiles(r);

@@ -157,8 +157,16 @@ static bool only_activates(const irr_epilogue *epilogue, const irr_epilogue_rows
     }
 }
 
+/* What they leave of a normalisation that follows ReLU. */
+static bool only_scales(const irr_epilogue *epilogue) {
+    return epilogue->scale && !epilogue->bias && !epilogue->residual && !epilogue->activation.kind;
+}
+
 static void pixels(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {
-    if (!only_activates(epilogue, rows))
+    if (only_scales(epilogue))
+        finish_rows(IRR_ACT_NONE, &(irr_epilogue){.scale = epilogue->scale, .shift = epilogue->shift}, rows,
+                    false);
+    else if (!only_activates(epilogue, rows))
         finish_any(epilogue, rows, false);
 }
 static void planes(const irr_epilogue *epilogue, const irr_epilogue_rows *rows) {

@@ -2,7 +2,8 @@
  *
  * A block of queries lies along the vector lanes, as one panel of the register tile. The scores are then a
  * panel too, so maxima and sums run down its columns, and the keys are read where they lie. Queries too few
- * for that go one by one. */
+ * for that go one by one. In the fast precision, both products of a block can take their operands as bf16. */
+#include "layers/common/paired_weights.h"
 #include "layers/kernels/attention.h"
 #include "layers/kernels/copy.h"
 #include "layers/kernels/product/gemm.h"
@@ -37,6 +38,11 @@ typedef struct blocked {
     irr_batch mask_batch;                           /* the masks that differ */
     irr_matrices masks;                             /* where each item's panels are in the work memory */
     int64_t mask_blocks;                            /* 1 if all queries have the same mask */
+
+    /* For bf16: the forms of the two products, and floats into the scratch for the codes of their operands.
+     */
+    irr_paired_weights scoring, mixing;
+    int64_t key_codes, value_codes, panel_codes;
 } blocked;
 
 static int64_t claim(int64_t *used, int64_t floats) {
@@ -59,6 +65,16 @@ static void plan_masks(irr_node *node, blocked *plan) {
     node->work_bytes = irr_size_mul(floats, sizeof(float));
 }
 
+static void plan_pairs(const irr_node *node, blocked *plan, int64_t *used) {
+    const irr_attention *self = node->params;
+    plan->scoring = irr_paired_describe(node, IRR_BF16_PAIRS, false, 1, self->depth, plan->widest);
+    plan->mixing = irr_paired_describe(node, IRR_BF16_PAIRS, false, 1, self->keys, plan->widest);
+    plan->key_codes = claim(used, irr_paired_code_floats(&plan->scoring, self->keys));
+    plan->value_codes = claim(used, irr_paired_code_floats(&plan->mixing, self->value_depth));
+    plan->panel_codes =
+        claim(used, irr_size_mul(irr_max(plan->scoring.form.pairs, plan->mixing.form.pairs), plan->widest));
+}
+
 static irr_status prepare_blocks(irr_node *node) {
     enum { ENOUGH_TASKS = 12, LONG_TASK = 512 /* queries */ };
     const irr_attention *self = node->params;
@@ -79,6 +95,8 @@ static irr_status prepare_blocks(irr_node *node) {
     plan->queries = claim(&used, irr_size_mul(self->depth, plan->widest));
     plan->scores = claim(&used, irr_size_mul(self->keys, plan->widest));
     plan->results = claim(&used, irr_size_mul(self->value_depth, plan->widest));
+    if (node->choice->arithmetic == IRR_BF16)
+        plan_pairs(node, plan, &used);
     node->scratch_bytes = irr_size_mul(used, sizeof(float));
     if (self->masked)
         plan_masks(node, plan);
@@ -137,15 +155,49 @@ static void copy_matrix(const irr_call *call, const float *src, irr_matrices str
         &(irr_copy_rows){src, dst, dense_rows ? strides.row : strides.column, dst_stride, rows, columns});
 }
 
+static void encode_rows(const irr_paired_weights *pairs, const float *first, int64_t stride, int64_t rows,
+                        irr_pair *codes) {
+    pairs->kernels->coder->rows(&(irr_gemm){.a = first, .a_stride = stride},
+                                &(irr_pair_rows){.form = &pairs->form, .end = rows, .codes = codes});
+}
+
 /* The keys of one head are scattered among the other heads', in few sets of the cache. */
 static void copy_head(const irr_call *call, int64_t item, float *scratch) {
     const irr_attention *self = call->node->params;
     const blocked *plan = call->node->state;
-    copy_matrix(call, input_row(call, IRR_ATTENTION_KEY, item, 0), self->in[IRR_ATTENTION_KEY], self->keys,
-                self->depth, scratch + plan->keys, plan->key_stride);
+    const float *keys = input_row(call, IRR_ATTENTION_KEY, item, 0);
+    const irr_matrices strides = self->in[IRR_ATTENTION_KEY];
+    const bool copies = !plan->scoring.kernels || strides.column > 1;
+    if (copies)
+        copy_matrix(call, keys, strides, self->keys, self->depth, scratch + plan->keys, plan->key_stride);
     copy_matrix(call, input_row(call, IRR_ATTENTION_VALUE, item, 0),
                 irr_matrices_transposed(self->in[IRR_ATTENTION_VALUE]), self->value_depth, self->keys,
                 scratch + plan->values, plan->value_stride);
+    if (!plan->scoring.kernels)
+        return;
+    encode_rows(&plan->scoring, copies ? scratch + plan->keys : keys, copies ? plan->key_stride : strides.row,
+                self->keys, scratch + plan->key_codes);
+    encode_rows(&plan->mixing, scratch + plan->values, plan->value_stride, self->value_depth,
+                scratch + plan->value_codes);
+}
+
+/* A product of floats with one panel. With `pairs`, the codes of its rows are ready, and its panel is encoded
+ * here. */
+static void multiply(const irr_call *call, irr_gemm *product, const irr_paired_weights *pairs, int64_t codes,
+                     float *scratch) {
+    if (!pairs->kernels) {
+        gemm_of(call->node)->multiply(product);
+        return;
+    }
+    irr_pair *panel = scratch + ((const blocked *)call->node->state)->panel_codes;
+    const irr_pair_form form = irr_pair_form_of(product->depth, pairs->kernels->granule, 1, 1);
+    pairs->kernels->coder->steps(&(irr_pair_steps){
+        .form = &form, .floats = product->b, .count = form.depth, .width = product->columns, .panel = panel});
+    product->b = product->upcoming = panel;
+    pairs->kernels->multiply(product, &(irr_pair_rows){.form = &pairs->form,
+                                                       .end = product->rows,
+                                                       .codes = scratch + codes,
+                                                       .pairs = form.pairs});
 }
 
 static void score_block(const irr_call *call, int64_t item, int64_t index, int64_t keys, float *scratch) {
@@ -167,20 +219,21 @@ static void score_block(const irr_call *call, int64_t item, int64_t index, int64
     const bool own_mask = self->in[IRR_ATTENTION_MASK].row;
     const float *mask = (const float *)call->work + irr_matrix_offset(&self->batch, &plan->masks, item) +
                         (own_mask ? index * self->keys * plan->widest : 0);
-    gemm_of(call->node)
-        ->multiply(&(irr_gemm){.rows = keys,
-                               .columns = queries.width,
-                               .taps = 1,
-                               .depth = self->depth,
-                               .a = scratch + plan->keys,
-                               .a_stride = plan->key_stride,
-                               .b = scratch + plan->queries,
-                               .c = scratch + plan->scores,
-                               .c_stride = queries.width,
-                               .c_is_cached = true,
-                               .epilogue = self->masked ? &adding : NULL,
-                               .residual = mask,
-                               .residual_stride = own_mask ? queries.width : plan->widest});
+    multiply(call,
+             &(irr_gemm){.rows = keys,
+                         .columns = queries.width,
+                         .taps = 1,
+                         .depth = self->depth,
+                         .a = scratch + plan->keys,
+                         .a_stride = plan->key_stride,
+                         .b = scratch + plan->queries,
+                         .c = scratch + plan->scores,
+                         .c_stride = queries.width,
+                         .c_is_cached = true,
+                         .epilogue = self->masked ? &adding : NULL,
+                         .residual = mask,
+                         .residual_stride = own_mask ? queries.width : plan->widest},
+             &plan->scoring, plan->key_codes, scratch);
 }
 
 static void attend_block(const irr_call *call, int64_t item, int64_t index, float *scratch) {
@@ -196,18 +249,19 @@ static void attend_block(const irr_call *call, int64_t item, int64_t index, floa
     kernels_of(call->node)
         ->weigh_columns(&(irr_score_columns){scratch + plan->scores, keys, queries.width,
                                              irr_attention_visible(self, queries.first), factors});
-    gemm_of(call->node)
-        ->multiply(&(irr_gemm){.rows = self->value_depth,
-                               .columns = queries.width,
-                               .taps = 1,
-                               .depth = keys,
-                               .a = scratch + plan->values,
-                               .a_stride = plan->value_stride,
-                               .b = scratch + plan->scores,
-                               .c = scratch + plan->results,
-                               .c_stride = queries.width,
-                               .c_is_cached = true,
-                               .epilogue = &(irr_epilogue){.scale = factors, .shift = no_shift}});
+    multiply(call,
+             &(irr_gemm){.rows = self->value_depth,
+                         .columns = queries.width,
+                         .taps = 1,
+                         .depth = keys,
+                         .a = scratch + plan->values,
+                         .a_stride = plan->value_stride,
+                         .b = scratch + plan->scores,
+                         .c = scratch + plan->results,
+                         .c_stride = queries.width,
+                         .c_is_cached = true,
+                         .epilogue = &(irr_epilogue){.scale = factors, .shift = no_shift}},
+             &plan->mixing, plan->value_codes, scratch);
     copy_matrix(call, scratch + plan->results, (irr_matrices){.row = 1, .column = queries.width},
                 queries.count, self->value_depth, output_row(call, item, queries.first), self->out.row);
 }
@@ -273,6 +327,7 @@ static irr_status run_queries(const irr_call *call) {
 
 void irr_attention_offer(const irr_node *node, irr_offers *offers) {
     static const irr_impl blocks = {.name = "fused-attention", .prepare = prepare_blocks, .run = run_blocks};
+    static const irr_impl paired = {.name = "bf16-attention", .prepare = prepare_blocks, .run = run_blocks};
     static const irr_impl queries = {
         .name = "single-queries", .prepare = prepare_queries, .run = run_queries};
     const irr_attention *self = node->params;
@@ -284,6 +339,13 @@ void irr_attention_offer(const irr_node *node, irr_offers *offers) {
                                .vector_steps = keys * (8 * vectors + 3 * depth / lanes)};
     const irr_work by_query = {.vector_steps = keys * (double)self->queries * (1.5 * depth / lanes + 4)};
     irr_offer_add(offers, (irr_offer){.impl = &blocks, .cost = irr_cycles(node, by_block)});
+    if (irr_paired_describe(node, IRR_BF16_PAIRS, false, 1, irr_min(self->depth, self->keys), 1).kernels) {
+        const irr_work in_pairs = {.bf16_products = by_block.multiply_adds / 2,
+                                   .vector_steps = by_block.vector_steps + keys * (vectors + depth / lanes),
+                                   .calls = (double)irr_batch_count(&self->batch)};
+        irr_offer_add(
+            offers, (irr_offer){.impl = &paired, .arithmetic = IRR_BF16, .cost = irr_cycles(node, in_pairs)});
+    }
     bool dense = true;
     for (int port = IRR_ATTENTION_QUERY; port <= IRR_ATTENTION_VALUE; port++)
         dense &= self->in[port].column <= 1;

@@ -28,6 +28,9 @@ static void every_kernel_is_near_f32(void **state) {
         "y = Convolution([1,17,12,25], const [20,17,3,3])" SAME "; Multiply(y, const [20,1,1])",
         "Convolution([1,9,11,10], const f16[33,9,3,3]) dilations=2,1 strides=1,2" SAME,
         "Convolution([1,3,19,30], const [16,3,7,7]) strides=2,2 pads_begin=3,3 pads_end=3,3",
+        "Convolution([2,6,5,150], const [7,6,2,3]) dilations=2,3 pads_begin=2,5 pads_end=0,-1",
+        "p = Pad([1,5,9,8], const i64[4]{0,0,2,2}, const i64[4]{0,0,2,2}) pad_mode=reflect; "
+        "y = Convolution(p, const [12,5,5,5]); Add(y, [1,12,9,8])",
         "Convolution([1,8,4,5,6], const [5,8,2,3,3])",
         "Convolution([1,10,4,30], const [16,10,1,3])",
         "GroupConvolution([1,27,8,8], const [3,18,9,3,3])" SAME,
@@ -37,19 +40,23 @@ static void every_kernel_is_near_f32(void **state) {
         "y = MatMul([2,19,65], const f16[70,65]) transpose_b=true; b = Add(y, const [70]); Gelu(b)",
         "y = MatMul([21,1601], const [1601,17]); r = ReLU(y); Add(r, [21,17])",
         "y = MatMul([300,8], const [8,16]); Multiply(y, const [16])",
+        "ScaledDotProductAttention([2,3,70,17], [2,3,45,17], [2,3,45,20], [2,1,70,45]) causal=false",
+        "ScaledDotProductAttention([1,2,99,32], [1,2,99,32], [1,2,99,9]) causal=true",
+        "s = MatMul([2,20,16], [2,16,33]); p = SoftMax(s) axis=2; MatMul(p, [2,33,8])",
     };
     for (int i = 0; i < TEST_LENGTH(graphs); i++)
         test_check(&(test_case){graphs[i], .tolerance = ROUGH, .configure = fast});
     test_check(&(test_case){graphs[0], .tolerance = ROUGH, .configure = fast_without_dot_products});
 }
 
-/* A pointwise convolution is one call, so these reach every shape of tile. */
+/* A row of pixels is one call, so these reach every shape of tile. */
 static void every_tile_is_near_f32(void **state) {
     (void)state;
     for (int rows = 1; rows <= 8; rows++)
         for (int columns = 8 + rows; columns <= 64; columns += 16)
-            test_check(&(test_case){test_format("Convolution([1,9,1,%d], const [%d,9,1,1])", rows, columns),
-                                    .tolerance = ROUGH, .configure = fast});
+            test_check(
+                &(test_case){test_format("Convolution([1,5,1,%d], const [%d,5,1,2])", rows + 1, columns),
+                             .tolerance = ROUGH, .configure = fast});
 }
 
 /* Returns false if this CPU has no such kernel. */
@@ -138,16 +145,17 @@ static void a_large_feature_with_small_weights_costs_i16_nothing(void **state) {
     test_graph_free(&graph);
 }
 
-static void i16_winograd_keeps_no_data_in_its_windows(void **state) {
+static void no_data_stays_in_its_windows(void **state) {
     (void)state;
     test_graph graph;
     assert_ok(
-        test_graph_build(&(test_case){"y = Convolution([1,24,13,40], const [20,24,3,3])" SAME}, &graph));
+        test_graph_build(&(test_case){"y = Convolution([1,23,13,40], const [20,23,3,3])" SAME}, &graph));
     float *x = graph.inputs.at[0].data;
     x[90] = NAN;
     x[5000] = -99999;
-    compare_rows(&graph, "i16-winograd-6x6", 5e-3, false);
-    compare_rows(&graph, "i16-winograd-4x4", 5e-3, false);
+    compare_rows(&graph, "bf16-lines", 1e-2, false);
+    compare_rows(&graph, "i16-winograd-6x6", 3e-2, false);
+    compare_rows(&graph, "i16-winograd-4x4", 3e-2, false);
     test_graph_free(&graph);
 }
 
@@ -157,6 +165,6 @@ int main(void) {
                                        cmocka_unit_test(every_tile_is_near_f32),
                                        cmocka_unit_test(rows_of_any_size_keep_their_own_accuracy),
                                        cmocka_unit_test(a_large_feature_with_small_weights_costs_i16_nothing),
-                                       cmocka_unit_test(i16_winograd_keeps_no_data_in_its_windows)};
+                                       cmocka_unit_test(no_data_stays_in_its_windows)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

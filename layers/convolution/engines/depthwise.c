@@ -58,26 +58,9 @@ static void image_rows(const irr_call *call, const void *state, int64_t image, i
     }
 }
 
-typedef struct task {
-    const irr_call *call;
-    const irr_depthwise *depthwise;
-    int64_t rows; /* per image */
-} task;
-
-static void run_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
-    const task *self = argument;
-    irr_call call = *self->call;
-    call.scratch = scratch;
-    for (int64_t image = begin / self->rows; image * self->rows < end; image++)
-        image_rows(&call, self->depthwise, image, irr_max(begin - image * self->rows, 0),
-                   irr_min(end - image * self->rows, self->rows));
-}
-
 static void run(const irr_call *call, const void *state) {
     const irr_depthwise *depthwise = state;
-    task self = {call, depthwise, depthwise->conv.output[0] * depthwise->conv.output[1]};
-    const int64_t count = depthwise->conv.batch * self.rows;
-    irr_parallel(call, count, depthwise->cycles / (double)count, run_rows, &self);
+    irr_conv_run_rows(call, &depthwise->conv, depthwise->cycles, image_rows, depthwise);
 }
 
 /* A part is one vector of channels. */

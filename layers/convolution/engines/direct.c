@@ -26,7 +26,7 @@ typedef struct irr_direct {
     int64_t taps, depth, panels, group_floats;
     int64_t inside[IRR_CONV_AXES][2]; /* the outputs whose windows lie inside the input */
     bool flat;                        /* pointwise: all the pixels are one sweep */
-    bool sweeps, tables, out_is_cached;
+    bool sweeps, tables, clips, out_is_cached;
     int64_t weight_size; /* 2 if the weights stay f16, else 4 */
     int64_t listed;      /* pixels per product, when not swept */
     const int32_t *offsets;
@@ -127,6 +127,32 @@ static void list_pixel(piece *self, const float *image, const int64_t at[IRR_CON
         flush(self);
 }
 
+/* The same, where a window is the part of a sweep's that lies inside the input, and zeros. */
+static void copy_window(piece *self, const float *image, const int64_t at[IRR_CONV_AXES], int64_t place) {
+    const irr_direct *direct = self->direct;
+    const irr_conv *conv = &direct->conv;
+    int64_t corner = 0, first[IRR_CONV_AXES], past[IRR_CONV_AXES];
+    for (int axis = 0; axis < IRR_CONV_AXES; axis++) {
+        const int64_t start = at[axis] * conv->stride[axis] - conv->pad[axis];
+        corner = corner * conv->input[axis] + start;
+        first[axis] = irr_max(-start, 0);
+        past[axis] = irr_min(conv->input[axis] - start, conv->kernel[axis]);
+    }
+    corner *= direct->in.pixel;
+    float *window =
+        memset((float *)self->list + self->count * direct->depth, 0, direct->depth * sizeof *window);
+    for (int64_t kz = first[0]; kz < past[0]; kz++)
+        for (int64_t ky = first[1]; ky < past[1]; ky++) {
+            const int64_t tap = (kz * conv->kernel[1] + ky) * conv->kernel[2];
+            for (int64_t k = (tap + first[2]) * conv->in_channels; k < (tap + past[2]) * conv->in_channels;
+                 k++)
+                window[k] = image[corner + direct->offsets[k]];
+        }
+    self->places[self->count++] = place;
+    if (self->count == direct->listed)
+        flush(self);
+}
+
 /* `count` pixels from `pixel` of the input to `place` of the output. */
 static void sweep(const piece *self, const float *pixel, int64_t place, int64_t count) {
     const irr_direct *direct = self->direct;
@@ -162,7 +188,7 @@ static void run_row(piece *self, int64_t row, int64_t begin, int64_t end) {
     const bool swept = direct->sweeps && is_inside(direct, 0, at[0]) && is_inside(direct, 1, at[1]);
     while (at[2] < end) {
         if (!swept || !is_inside(direct, 2, at[2])) {
-            list_pixel(self, image, at, place + at[2] * conv->place.step[2]);
+            (direct->clips ? copy_window : list_pixel)(self, image, at, place + at[2] * conv->place.step[2]);
             at[2]++;
             continue;
         }
@@ -417,7 +443,7 @@ static irr_paired_weights pairs_for(const irr_node *node, const irr_conv *conv, 
 static irr_estimate estimate(const irr_node *node, const irr_conv *conv, irr_layout input_layout,
                              int variant) {
     const irr_paired_weights paired = pairs_for(node, conv, variant);
-    if (variant != IRR_FLOATS && !paired.kernels)
+    if (variant != IRR_FLOATS && (!paired.kernels || input_layout != IRR_CHANNELS_LAST))
         return (irr_estimate){INFINITY, 0};
     const irr_strides in = irr_layout_strides(input_layout, node->in[0]->rank, node->in[0]->dims, 0);
     if (input_layout != IRR_CHANNELS_LAST && !addressable(conv, &in))
@@ -434,6 +460,8 @@ static irr_status make_tables(irr_region *region, irr_direct *direct) {
     bool has_inside = direct->sweeps;
     for (int axis = 0; axis < IRR_CONV_AXES; axis++)
         has_inside &= direct->inside[axis][0] < direct->inside[axis][1];
+    direct->clips = has_inside && !direct->tables && conv->border == IRR_BORDER_ZERO &&
+                    irr_dims_product(conv->dilation, 0, IRR_CONV_AXES) == 1;
     for (int64_t tap = 0; tap < (has_inside ? direct->taps : 1); tap++) {
         int64_t pixel = 0;
         for (int axis = 0; tap && axis < IRR_CONV_AXES; axis++)

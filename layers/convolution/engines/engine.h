@@ -34,6 +34,10 @@ typedef struct irr_engine {
  * The variant is an irr_product_format. Pairs need constant weights, and channels-last. */
 extern const irr_engine irr_direct_engine;
 
+/* In bf16 on the register tile, for the fast precision. One group and constant weights; the input is plain or
+ * channels-last, and the output channels-last. */
+extern const irr_engine irr_lines_engine;
+
 /* One channel per group, constant weights and a zero border. Input and output are both channels-last, or
  * both blocked by the vector width. */
 extern const irr_engine irr_depthwise_engine;
@@ -44,11 +48,11 @@ extern const irr_engine irr_depthwise_engine;
  * square parts, and a strided one into its phases; each part sees a shifted tile of the input as further
  * input channels. A dilated convolution is done as interleaved dense ones.
  *
- * The variants: 4 or 6 points a side; and 6 with weights that are transformed as they are used, which is
- * slower unless memory is what limits, and takes a quarter of it. The other two can have IRR_WINOGRAD_I16
- * added, to multiply pairs of 16-bit integers. */
+ * The variants have 4 or 6 points a side, and at most one of two additions. Lean weights are transformed as
+ * they are used, which is slower unless memory is what limits, and takes a quarter of it. With i16, pairs of
+ * 16-bit integers are multiplied. */
 extern const irr_engine irr_winograd_engine;
-enum { IRR_WINOGRAD_SMALL = 1, IRR_WINOGRAD_LEAN, IRR_WINOGRAD_LARGE, IRR_WINOGRAD_I16 = 1 << 4 };
+enum { IRR_WINOGRAD_LARGE, IRR_WINOGRAD_SMALL, IRR_WINOGRAD_LEAN = 2, IRR_WINOGRAD_I16 = 4 };
 
 /* Copies windows out for OpenBLAS. Constant weights, and channels-last. */
 extern const irr_engine irr_im2col_engine;

@@ -137,6 +137,29 @@ void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn
     irr_parallel(call, items, call->node->choice->cost / (double)items, run_bands, &task);
 }
 
+typedef struct row_task {
+    const irr_call *call;
+    irr_conv_rows_fn *rows;
+    const void *state;
+    int64_t height; /* rows per image */
+} row_task;
+
+static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    const row_task *task = argument;
+    irr_call call = *task->call;
+    call.scratch = scratch;
+    for (int64_t image = begin / task->height; image * task->height < end; image++)
+        task->rows(&call, task->state, image, irr_max(begin - image * task->height, 0),
+                   irr_min(end - image * task->height, task->height));
+}
+
+void irr_conv_run_rows(const irr_call *call, const irr_conv *conv, double cycles, irr_conv_rows_fn *rows,
+                       const void *state) {
+    row_task task = {call, rows, state, conv->output[0] * conv->output[1]};
+    const int64_t count = conv->batch * task.height;
+    irr_parallel(call, count, cycles / (double)count, run_row_range, &task);
+}
+
 /* ---- Weights ---- */
 
 irr_status irr_conv_pack(irr_node *node, irr_value *source, const irr_conv *phases, int64_t count,

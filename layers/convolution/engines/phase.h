@@ -85,6 +85,13 @@ double irr_conv_traffic(const irr_node *node, const irr_conv *conv);
  * time. */
 bool irr_stays_cached(const irr_value *value);
 
+/* Asks for some floats to be brought into the level-2 cache. */
+static inline void irr_prefetch_floats(const float *first, int64_t count) {
+    for (int64_t at = 0; at < count; at += IRR_ALIGNMENT / sizeof *first)
+        __builtin_prefetch(first + at, 0, 2);
+    __asm__ volatile(""); /* or gcc drops the calls of a function that does nothing else */
+}
+
 /* Packs `source`, which has the node's weights, for these phases. The engine's own facts may fill the first
  * two pieces of the format. */
 irr_status irr_conv_pack(irr_node *node, irr_value *source, const irr_conv *phases, int64_t count,
@@ -102,6 +109,12 @@ typedef void irr_slice_rows_fn(const irr_call *call, int64_t image, int64_t z, i
 
 /* Spreads the output over the pool, in bands of up to `height` rows. */
 void irr_filter_run_rows(const irr_call *call, int64_t height, irr_slice_rows_fn *rows);
+
+/* The same for an engine's `rows`, on one phase that takes `cycles` in all. */
+typedef void irr_conv_rows_fn(const irr_call *call, const void *state, int64_t image, int64_t begin,
+                              int64_t end);
+void irr_conv_run_rows(const irr_call *call, const irr_conv *conv, double cycles, irr_conv_rows_fn *rows,
+                       const void *state);
 
 /* Weights in a kernel's format: packed once if they are constant, else by each run. */
 typedef struct irr_filter_weights {

@@ -69,7 +69,9 @@ static irr_planar describe(const irr_node *node, const irr_filter *f) {
     const int64_t widest = irr_max(room / (3 * halo + 1) / BLOCK_UNIT, 2) * BLOCK_UNIT;
     self.cells = irr_round_up(irr_ceil_div(width, irr_ceil_div(width, widest)), BLOCK_UNIT);
     self.rows = irr_clamp(irr_max(room / self.cells - halo, 2 * halo), 1, MOST_ROWS);
-    self.pitch = self.cells + self.across.before + self.across.after;
+    const int lanes = irr_node_lanes(node);
+    self.pitch = irr_round_up(self.cells + self.across.before + self.across.after, lanes);
+    self.lead = irr_round_up(self.across.before, lanes) - self.across.before;
     /* An odd number of cache lines, so that the planes fall into different sets. */
     self.plane = (irr_ceil_div((self.rows + halo) * self.pitch, 16) | 1) * 16;
     return self;
@@ -116,12 +118,16 @@ static irr_status prepare(irr_node *node) {
     self->in = irr_value_strides(node->in[0]);
     self->out = irr_value_strides(node->out[0]);
     self->residual = irr_residual_strides(node);
+    const bool simple = !f->transposed && f->groups == 1 && f->axes[0].src == 1;
+    self->prefetches_input = simple && !irr_stays_cached(node->in[0]);
+    self->prefetches_output = simple && !irr_stays_cached(node->out[0]);
     split_epilogue(self, &irr_fusion_of(node)->steps);
     self->copy = IRR_KERNELS_FOR(irr_copy_kernels, self->features);
     const int64_t count = irr_filter_phase_count(f), size = sizeof(float);
-    node->scratch_bytes = irr_size_mul(irr_size_add(irr_size_mul(self->slices * self->planes, self->plane),
-                                                    irr_axis_phases(f, 2) * f->dst_channels * self->cells),
-                                       size);
+    node->scratch_bytes =
+        irr_size_mul(irr_size_add(irr_size_mul(self->slices * self->planes, self->plane),
+                                  irr_axis_phases(f, 2) * f->dst_channels * self->cells + self->lead),
+                     size);
     self->weights.packing =
         (irr_packing){.bytes = f->groups * self->first_term[count] * f->dst_channels * size,
                       .parts = f->groups * count,

@@ -167,13 +167,38 @@ static void find_rows(const irr_planar *self, const irr_conv *slice, int64_t beg
     }
 }
 
+/* The rows of a block are too short for the processor to foresee. So a pixel of a tensor that is not cached
+ * is asked for one block before it is needed. */
+static void prefetch_pixels(const irr_value *tensor, const float *first, const irr_strides *strides,
+                            int64_t channels, int64_t count) {
+    const bool plain = tensor->layout == IRR_PLAIN;
+    for (int64_t c = 0; c < (plain ? channels : 1); c++)
+        irr_prefetch_floats(first + c * strides->group, count * strides->pixel);
+}
+
+static void prefetch_rows(const block *b, int64_t source_row, int64_t row) {
+    const irr_planar *self = b->self;
+    const irr_filter *f = self->filter;
+    const irr_node *node = b->call->node;
+    const int64_t x = b->x + self->cells;
+    if (self->prefetches_input)
+        prefetch_pixels(node->in[0],
+                        (const float *)b->call->in[0] + b->image * self->in.image +
+                            (source_row * f->axes[2].src + x) * self->in.pixel,
+                        &self->in, f->src_channels, self->cells);
+    if (self->prefetches_output)
+        prefetch_pixels(node->out[0],
+                        (float *)b->call->out[0] + place_of(b, &self->out, row * f->axes[2].dst + x),
+                        &self->out, f->dst_channels, self->cells);
+}
+
 static void slice_rows(const irr_call *call, int64_t image, int64_t z, int64_t begin, int64_t end) {
     const irr_planar *self = call->node->state;
     const irr_filter *f = self->filter;
     const int64_t deep = irr_axis_phases(f, 0), down = irr_axis_phases(f, 1), width = self->phases->output[2];
     const irr_conv *slice = self->phases + z % deep * down * irr_axis_phases(f, 2);
     block b = {.call = call, .self = self, .image = image, .z = z / deep, .results = call->scratch};
-    b.source = b.results + irr_axis_phases(f, 2) * f->dst_channels * self->cells;
+    b.source = b.results + irr_axis_phases(f, 2) * f->dst_channels * self->cells + self->lead;
     for (int64_t first = begin, past, top, bottom; first < end; first = past) {
         b.y = first / down;
         past = irr_min((b.y + self->rows) * down, end);
@@ -182,8 +207,10 @@ static void slice_rows(const irr_call *call, int64_t image, int64_t z, int64_t b
             for (b.group = 0; b.group < f->groups; b.group++) {
                 b.cells = irr_min(self->cells, width - b.x);
                 copy_source(&b, slice, top, bottom);
-                for (int64_t y = first; y < past; y++)
+                for (int64_t y = first; y < past; y++) {
+                    prefetch_rows(&b, bottom - past + y, y);
                     compute_row(&b, z, y);
+                }
             }
     }
 }

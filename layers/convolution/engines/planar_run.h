@@ -17,11 +17,12 @@ typedef struct irr_reach {
 typedef struct irr_planar {
     const irr_filter *filter;
     const irr_conv *phases;
-    bool pairs;
+    bool pairs, prefetches_input, prefetches_output;
     int64_t planes; /* per group and slice: channels, or pairs of them */
     irr_reach down, across;
     int64_t rows, cells; /* of a block */
     int64_t pitch, plane, slices;
+    int64_t lead;        /* floats before the planes, so that the first cell of each row starts a vector */
     int64_t *first_term; /* of each phase, and the total */
     int64_t *offsets;
     irr_strides in, out, residual;

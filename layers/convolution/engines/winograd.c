@@ -26,14 +26,14 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
                  blocks = (double)irr_ceil_div(self->tiles, self->block);
     const irr_work input = {.vector_steps = ceil((double)conv->in_channels / lanes) * positions *
                                             (self->n == 6 ? 4.5 : 3),
-                            .calls = 0.4},
+                            .calls = conv->in_channels < lanes ? 1.5 : 0.6},
                    output = {.vector_steps =
                                  (double)self->columns / lanes * positions * (self->n == 6 ? 4 : 3),
                              .calls = 0.6};
     self->input_cycles = self->parts * irr_cycles(node, input);
     self->output_cycles = irr_cycles(node, output);
     const double weights = (double)self->depth * (double)self->columns;
-    const irr_work per_block = {.vector_steps = self->lean ? 3.8 * weights / lanes : 0,
+    const irr_work per_block = {.vector_steps = self->lean ? 5 * weights / lanes : 0,
                                 .calls = self->lean ? 2 : 0.8};
     const double product = self->paired.kernels
                                ? irr_paired_cycles(node, &self->paired, self->tiles, 1)
@@ -50,7 +50,7 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
 
 /* Transforms along the axes in `mask`, with parts of r taps. Its cycles are infinite if that cannot be. */
 static irr_winograd try_tiling(const irr_node *node, const irr_conv *conv, int variant, int r, int mask) {
-    const int n = (variant & ~IRR_WINOGRAD_I16) == IRR_WINOGRAD_SMALL ? 4 : 6;
+    const int n = variant & IRR_WINOGRAD_SMALL ? 4 : 6;
     irr_winograd self = {.conv = *conv,
                          .gemm = IRR_KERNELS_FOR(irr_gemm_kernels, irr_node_features(node)),
                          .kernels = IRR_KERNELS_FOR(irr_winograd_kernels, irr_node_features(node)),
@@ -59,7 +59,7 @@ static irr_winograd try_tiling(const irr_node *node, const irr_conv *conv, int v
                          .n = n,
                          .m = n - r + 1,
                          .r = r,
-                         .lean = variant == IRR_WINOGRAD_LEAN,
+                         .lean = variant & IRR_WINOGRAD_LEAN,
                          .cycles = INFINITY};
     for (int i = 0; i < 2; i++) {
         self.axes[i] =
@@ -114,7 +114,7 @@ static irr_estimate estimate(const irr_node *node, const irr_conv *conv, irr_lay
 }
 
 static bool comes_from_afar(const irr_value *value) {
-    return value && !value->streamed && irr_bytes(value) > 4 * irr_node_cache(value->producer);
+    return value && !irr_stays_cached(value);
 }
 
 static irr_status prepare(irr_node *node, const irr_conv *conv, int variant, const void **state) {

@@ -82,13 +82,14 @@ static const float *kernels_of(const irr_winograd *self, int64_t column, int64_t
     return room;
 }
 
-void irr_winograd_compute_directly(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
+void irr_winograd_compute_directly(const irr_call *call, const irr_winograd *self, int64_t index,
                                    float *scratch) {
+    const irr_winograd_tile tile = irr_winograd_locate(self, index);
     static const irr_epilogue adding = {.residual = IRR_RESIDUAL_EARLY};
     const int64_t channels = self->conv.in_channels;
     float *sums = scratch + kernel_floats(self), *windows = sums + outputs_of(self) * self->columns;
     const irr_winograd_output output =
-        irr_winograd_place(call, self, tile, (irr_winograd_span){.count = self->conv.out_channels});
+        irr_winograd_place(call, self, index, &(irr_winograd_span){.count = self->conv.out_channels});
     for (int64_t k = 0, count; k < self->depth; k += count) {
         count = irr_min(SLICE, channels - k % channels);
         copy_windows(call, self, tile, k, count, windows);

@@ -88,17 +88,18 @@ static inline int64_t irr_winograd_first_tap(const irr_winograd *self, int part,
     return self->axes[i].first_tap[irr_winograd_part_along(self, part, i)];
 }
 
-/* winograd_tiles.c. A tile for which a read returns false must be computed directly, and not written. */
-irr_winograd_output irr_winograd_place(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
-                                       irr_winograd_span span);
-bool irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile, int part,
-                       irr_winograd_span span);
-void irr_winograd_write(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
-                        irr_winograd_span span);
+/* winograd_tiles.c. A tile for which a read returns false must be computed directly, and not written. No
+ * structure is passed by value: reading one back in wide pieces would wait for all the stores before it. */
+irr_winograd_output irr_winograd_place(const irr_call *call, const irr_winograd *self, int64_t index,
+                                       const irr_winograd_span *span);
+bool irr_winograd_read(const irr_call *call, const irr_winograd *self, int64_t index, int part,
+                       const irr_winograd_span *span);
+void irr_winograd_write(const irr_call *call, const irr_winograd *self, int64_t index,
+                        const irr_winograd_span *span);
 
 /* winograd_direct.c */
 int64_t irr_winograd_direct_bytes(const irr_winograd *self);
-void irr_winograd_compute_directly(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
+void irr_winograd_compute_directly(const irr_call *call, const irr_winograd *self, int64_t index,
                                    float *scratch);
 
 /* winograd_pack.c */

@@ -56,8 +56,7 @@ static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch
         const irr_winograd_span span = {
             channel, irr_min(SLICE, self->conv.in_channels - channel),
             (float *)work->call->work + slice * self->positions * stride + t * SLICE, stride};
-        if (!irr_winograd_read(work->call, self, irr_winograd_locate(self, work->first + t),
-                               (int)(slice / slices), span))
+        if (!irr_winograd_read(work->call, self, work->first + t, (int)(slice / slices), &span))
             work->any_uneven = work->uneven[t] = true;
     }
 }
@@ -99,9 +98,7 @@ static void add_pair(strip *work, const float *inputs, int64_t k, int pair) {
         const int64_t position = irr_winograd_paired_row(self->n, pair, i / self->n) * self->n + i % self->n;
         const int64_t turn = pair * 2 * self->n + i, panel = work->panels[0] + turn % panels;
         const float *next = kernels_of(self, panel, k + depth + turn / panels * share);
-        for (int64_t at = 0; at < share * self->r * self->r * self->gemm->panel;
-             at += IRR_ALIGNMENT / sizeof(float))
-            __builtin_prefetch(next + at, 0, 2);
+        irr_prefetch_floats(next, share * self->r * self->r * self->gemm->panel);
         work->product.a = inputs + position * input_stride(self);
         work->product.upcoming = work->product.a + input_stride(self);
         work->product.b = work->weights + i * stride;
@@ -143,7 +140,7 @@ static void run_strip(const task *job, int64_t index, float *scratch) {
         const irr_winograd_span span = {column, irr_min(width, self->conv.out_channels - column),
                                         work.sums + t * width, sum_stride(self, width)};
         if (!job->uneven[t])
-            irr_winograd_write(job->call, self, irr_winograd_locate(self, job->first + t), span);
+            irr_winograd_write(job->call, self, job->first + t, &span);
     }
 }
 
@@ -156,8 +153,7 @@ static void compute_uneven(void *argument, int64_t begin, int64_t end, void *scr
     const task *work = argument;
     for (int64_t t = begin; t < end; t++)
         if (work->uneven[t])
-            irr_winograd_compute_directly(work->call, work->winograd,
-                                          irr_winograd_locate(work->winograd, work->first + t), scratch);
+            irr_winograd_compute_directly(work->call, work->winograd, work->first + t, scratch);
 }
 
 void irr_winograd_lean_run(const irr_call *call, const irr_winograd *self) {

@@ -52,12 +52,10 @@ void irr_winograd_light_reserve(irr_node *node, const irr_winograd *self) {
 
 static void prefetch_square(const irr_winograd *self, const float *corner, int64_t down, int64_t across,
                             int64_t channels) {
-    const int64_t line = IRR_ALIGNMENT / sizeof(float);
     const bool adjacent = across == channels;
     for (int i = 0; i < self->axes[0].m; i++)
         for (int j = 0; j < (adjacent ? 1 : self->axes[1].m); j++)
-            for (int64_t c = 0; c < (adjacent ? self->axes[1].m : 1) * channels; c += line)
-                __builtin_prefetch(corner + i * down + j * across + c, 0, 2);
+            irr_prefetch_floats(corner + i * down + j * across, (adjacent ? self->axes[1].m : 1) * channels);
 }
 
 static void prefetch_outputs(const irr_winograd *self, irr_winograd_tile tile, const float *tensor,
@@ -110,13 +108,12 @@ static void read_tiles(void *argument, int64_t begin, int64_t end, void *scratch
     const block *work = argument;
     const int64_t channels = work->winograd->conv.in_channels;
     for (int64_t t = begin; t < end; t++) {
-        const irr_winograd_tile tile = irr_winograd_locate(work->winograd, work->first + t);
         work->uneven[t] = false;
         for (int part = 0; part < work->winograd->parts; part++)
             work->uneven[t] |= !irr_winograd_read(
-                work->call, work->winograd, tile, part,
-                (irr_winograd_span){0, channels, work->inputs + t * work->row + part * channels,
-                                    work->stride});
+                work->call, work->winograd, work->first + t, part,
+                &(irr_winograd_span){0, channels, work->inputs + t * work->row + part * channels,
+                                     work->stride});
     }
 }
 
@@ -149,13 +146,12 @@ static void write_tiles(void *argument, int64_t begin, int64_t end, void *scratc
     const block *work = argument;
     const irr_winograd *self = work->winograd;
     for (int64_t t = begin; t < end; t++) {
-        const irr_winograd_tile tile = irr_winograd_locate(self, work->first + t);
         if (work->uneven[t])
-            irr_winograd_compute_directly(work->call, self, tile, scratch);
+            irr_winograd_compute_directly(work->call, self, work->first + t, scratch);
         else
-            irr_winograd_write(work->call, self, tile,
-                               (irr_winograd_span){0, self->conv.out_channels, work->products + t * work->row,
-                                                   work->stride});
+            irr_winograd_write(work->call, self, work->first + t,
+                               &(irr_winograd_span){0, self->conv.out_channels,
+                                                    work->products + t * work->row, work->stride});
     }
 }
 

@@ -1,10 +1,11 @@
 /* Takes one tile into the transformed domain, and out of it. */
 #include "layers/convolution/engines/winograd_engine.h"
 
-bool irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile, int part,
-                       irr_winograd_span span) {
+bool irr_winograd_read(const irr_call *call, const irr_winograd *self, int64_t index, int part,
+                       const irr_winograd_span *span) {
+    const irr_winograd_tile tile = irr_winograd_locate(self, index);
     const irr_conv *conv = &self->conv;
-    const float *image = (const float *)call->in[0] + tile.image * self->in.image + span.channel;
+    const float *image = (const float *)call->in[0] + tile.image * self->in.image + span->channel;
     const int parts[2] = {irr_winograd_part_along(self, part, 0), irr_winograd_part_along(self, part, 1)};
     const int along = self->axes[1].n > 1; /* a tile that is one column goes as a row */
     int64_t corner[2], steps[2];
@@ -16,11 +17,11 @@ bool irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winog
         inside &= corner[i] >= 0 && corner[i] + (self->axes[i].n - 1) * steps[i] < conv->input[i + 1];
     }
     irr_winograd_input input = {
-        .channels = span.count,
+        .channels = span->count,
         .outputs = {along ? irr_winograd_outputs(self, tile, 0) : 1, irr_winograd_outputs(self, tile, along)},
         .taps = {along ? self->axes[0].taps[parts[0]] : 1, self->axes[along].taps[parts[along]]},
-        .transformed = span.first,
-        .position_stride = span.position_stride};
+        .transformed = span->first,
+        .position_stride = span->position_stride};
     const float *table[IRR_WINOGRAD_MAX_POINTS * IRR_WINOGRAD_MAX_POINTS];
     if (inside) {
         input.corner = image + (corner[0] * conv->input[2] + corner[1]) * self->in.pixel;
@@ -44,8 +45,9 @@ bool irr_winograd_read(const irr_call *call, const irr_winograd *self, irr_winog
            self->guard->is_even(line ? 1 : self->n, self->n, &input);
 }
 
-irr_winograd_output irr_winograd_place(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
-                                       irr_winograd_span span) {
+irr_winograd_output irr_winograd_place(const irr_call *call, const irr_winograd *self, int64_t index,
+                                       const irr_winograd_span *span) {
+    const irr_winograd_tile tile = irr_winograd_locate(self, index);
     const irr_conv *conv = &self->conv;
     const int along = self->axes[1].n > 1; /* a tile that is one column goes as a row */
     const int64_t down = conv->place.step[1] * conv->dilation[1],
@@ -53,27 +55,27 @@ irr_winograd_output irr_winograd_place(const irr_call *call, const irr_winograd 
     const int64_t place =
         conv->place.origin + tile.at[0] * conv->place.step[1] + tile.at[1] * conv->place.step[2];
     const float *residual = self->epilogue.residual ? irr_residual_data(call) : NULL;
-    return (irr_winograd_output){.transformed = span.first,
-                                 .position_stride = span.position_stride,
-                                 .channel = span.channel,
-                                 .channels = span.count,
+    return (irr_winograd_output){.transformed = span->first,
+                                 .position_stride = span->position_stride,
+                                 .channel = span->channel,
+                                 .channels = span->count,
                                  .rows = along ? irr_winograd_outputs(self, tile, 0) : 1,
                                  .columns = irr_winograd_outputs(self, tile, along),
                                  .corner = (float *)call->out[0] + tile.image * self->out.image +
-                                           place * self->out.pixel + span.channel,
+                                           place * self->out.pixel + span->channel,
                                  .row_stride = down * self->out.pixel,
                                  .column_stride = across * self->out.pixel,
                                  .epilogue = &self->epilogue,
                                  .residual = residual ? residual + tile.image * self->residual.image +
-                                                            place * self->residual.pixel + span.channel
+                                                            place * self->residual.pixel + span->channel
                                                       : NULL,
                                  .residual_row_stride = down * self->residual.pixel,
                                  .residual_column_stride = across * self->residual.pixel};
 }
 
-void irr_winograd_write(const irr_call *call, const irr_winograd *self, irr_winograd_tile tile,
-                        irr_winograd_span span) {
-    const irr_winograd_output output = irr_winograd_place(call, self, tile, span);
+void irr_winograd_write(const irr_call *call, const irr_winograd *self, int64_t index,
+                        const irr_winograd_span *span) {
+    const irr_winograd_output output = irr_winograd_place(call, self, index, span);
     if (self->positions == self->n)
         self->kernels->line_output(self->m, &output);
     else

@@ -1,7 +1,7 @@
 #include "layers/kernels/convolution/planar.h"
 #include "layers/kernels/vector/vector_math.h"
 
-enum { MAX_CHANNELS = 3, MAX_VECTORS = 4 };
+enum { MAX_CHANNELS = VEC_REGISTERS == 32 ? 4 : 3, MAX_VECTORS = 4 };
 
 IRR_INLINE vec multiply_add(bool pairs, vec x, vec weight, vec sum) {
     return pairs ? (vec)((uvec)sum + (uvec)ivec_dot_pairs((ivec)x, (ivec)weight))
@@ -62,9 +62,12 @@ IRR_INLINE void run_channels(bool pairs, int channels, const irr_planar_row *row
         run_tile(pairs, channels, 1, row, channel, x);
 }
 
-/* A channel on its own would wait for its sums, so four are two and two. */
+/* A channel on its own would wait for its sums, so none is left alone. */
 IRR_INLINE void run_row(bool pairs, const irr_planar_row *row) {
     int64_t channel = 0;
+    for (; !pairs && MAX_CHANNELS == 4 && (row->channels - channel > 6 || row->channels - channel == 4);
+         channel += 4)
+        run_channels(pairs, MAX_CHANNELS, row, channel);
     for (; !pairs && (row->channels - channel > 4 || row->channels - channel == 3); channel += 3)
         run_channels(pairs, 3, row, channel);
     for (; row->channels - channel >= 2; channel += 2)

@@ -75,7 +75,7 @@ IRR_INLINE bool looks_even(int n, const irr_winograd_input *tile, vec energy) {
 /* Returns the energy in each lane. */
 IRR_INLINE vec input_vector(int n, bool tabled, const irr_winograd_input *tile, int64_t channel,
                             int64_t lanes) {
-    vec half[MOST][MOST], d[MOST], t[MOST], energy[2] = {vec_zero(), vec_zero()};
+    vec half[MOST][MOST], d[MOST], t[MOST], energy = vec_zero();
     const float *row = tabled ? NULL : tile->corner + channel;
     IRR_UNROLL
     for (int i = 0; i < n; i++) {
@@ -83,9 +83,11 @@ IRR_INLINE vec input_vector(int n, bool tabled, const irr_winograd_input *tile, 
         for (int j = 0; j < n; j++)
             d[j] = vec_load_upto(tabled ? tile->table[i * n + j] + channel : row + j * tile->column_stride,
                                  lanes);
+        vec part = d[0] * d[0]; /* apart, so that the rows do not wait for each other */
         IRR_UNROLL
-        for (int j = 0; j < n; j++)
-            energy[j % 2] = vec_fma(d[j], d[j], energy[j % 2]);
+        for (int j = 1; j < n; j++)
+            part = vec_fma(d[j], d[j], part);
+        energy += part;
         transform_input(n, d, half[i]);
         if (!tabled && i + 1 < n) {
             row += tile->row_stride;
@@ -106,7 +108,7 @@ IRR_INLINE vec input_vector(int n, bool tabled, const irr_winograd_input *tile, 
         column += tile->position_stride;
         __asm__("" : "+r"(column));
     }
-    return energy[0] + energy[1];
+    return energy;
 }
 
 IRR_INLINE bool input_tile(int n, bool tabled, const irr_winograd_input *given) {

@@ -23,7 +23,7 @@ enum {
 /* What stays in the level-2 cache while the other operand streams past: a block of A, or all of B. */
 enum { BLOCK_BYTES = 192 << 10, RESIDENT_B_BYTES = 128 << 10 };
 
-typedef enum reading { DENSE, GATHERED, HALF, I16_PAIRS, BF16_PAIRS } reading;
+typedef enum reading { DENSE, GATHERED, HALF, I16_PAIRS, BF16_PAIRS, BF16_GATHERED } reading;
 
 #ifndef TILE_ADD /* a file of pairs brings its own */
 #define TILE_ADD vec_accumulate
@@ -37,12 +37,18 @@ typedef struct strip {
     bool scattered; /* the panel ends in a partial vector that masks cannot do, or the rows have places */
     const float *bias, *a, *const *table, *residual;
     const float *row_scales, *column_scales; /* for i16 */
+    const int32_t *offsets;
     float *c;
     int64_t a_stride, taps, depth, c_stride, c_vector, residual_stride, residual_vector;
     const char *b, *ahead;
     int64_t ahead_step;              /* bytes from one prefetch to the next */
     int64_t c_ahead, residual_ahead; /* floats to what is prefetched beside each row */
 } strip;
+
+/* Gathered bf16 counts in codes, and its pairs need not be aligned. */
+IRR_INLINE const float *advanced(reading mode, const float *a, int64_t distance) {
+    return mode == BF16_GATHERED ? (const void *)((const uint16_t *)a + distance) : a + distance;
+}
 
 IRR_INLINE void step(int rows, int vectors, reading mode, vec *sums, const float *const *a, int64_t k,
                      const char **b) {
@@ -54,11 +60,18 @@ IRR_INLINE void step(int rows, int vectors, reading mode, vec *sums, const float
     }
     IRR_UNROLL
     for (int m = 0; m < rows; m++) {
-        const vec x = vec_splat(a[m][k]);
+        float bits;
+        memcpy(&bits, (const char *)advanced(mode, a[m], k), sizeof bits);
+        const vec x = vec_splat(bits);
         IRR_UNROLL
         for (int v = 0; v < vectors; v++)
             sums[m * vectors + v] = TILE_ADD(sums[m * vectors + v], x, weights[v]);
     }
+}
+
+/* A product of bf16 takes so long that one vector of columns needs two sets of sums, which take turns. */
+IRR_INLINE int sets_of(int vectors, reading mode) {
+    return mode >= BF16_PAIRS && vectors == 1 ? UNROLL : 1;
 }
 
 IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip *self) {
@@ -74,9 +87,10 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
         } else {
             IRR_UNROLL
             for (int m = 0; m < rows; m++)
-                a[m] = m ? a[m - 1] + self->a_stride : self->a;
+                a[m] = m ? advanced(mode, a[m - 1], self->a_stride) : self->a;
         }
-        const int32_t *offsets = mode == GATHERED ? self->product->offsets : NULL;
+        const bool gathers = mode == GATHERED || mode == BF16_GATHERED;
+        const int32_t *offsets = self->offsets;
         int64_t k = 0;
         for (const int64_t whole = self->depth & -UNROLL; k < whole; k += UNROLL) {
             IRR_UNROLL
@@ -85,12 +99,13 @@ IRR_INLINE void accumulate(int rows, int vectors, reading mode, vec *sums, strip
                     __builtin_prefetch(ahead, 0, 2);
                     ahead += self->ahead_step;
                 }
-                step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k + u] : k + u, &b);
+                step(rows, vectors, mode, sums + (int64_t)(u % sets_of(vectors, mode) * rows), a,
+                     gathers ? offsets[k + u] : k + u, &b);
             }
             __asm__("" : "+r"(k)); /* one index for all the rows, not a pointer to advance for each */
         }
         for (; UNROLL > 1 && k < self->depth; k++)
-            step(rows, vectors, mode, sums, a, mode == GATHERED ? offsets[k] : k, &b);
+            step(rows, vectors, mode, sums, a, gathers ? offsets[k] : k, &b);
     } while (mode < I16_PAIRS && ++tap < self->taps);
     self->ahead = ahead;
 }
@@ -176,7 +191,13 @@ IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
         for (int i = 0; i < rows * vectors; i++)
             sums[i] =
                 mode == I16_PAIRS ? vec_zero() : vec_load(self->bias + (int64_t)(i % vectors) * VEC_LANES);
+        IRR_UNROLL
+        for (int i = rows; i < rows * sets_of(vectors, mode); i++)
+            sums[i] = vec_zero();
         accumulate(rows, vectors, mode, sums, self);
+        IRR_UNROLL
+        for (int i = rows; i < rows * sets_of(vectors, mode); i++)
+            sums[i % rows] += sums[i];
         __asm__ volatile("" : "+r"(self)); /* keeps what the epilogue needs out of the loop's registers */
         if (mode == I16_PAIRS)
             decode_sums(rows, vectors, sums, self);
@@ -192,7 +213,7 @@ IRR_INLINE void run_tiles(int rows, int vectors, reading mode, strip *self) {
         if (mode < I16_PAIRS && self->table)
             self->table += rows * self->taps;
         else
-            self->a += rows * self->a_stride;
+            self->a = advanced(mode, self->a, rows * self->a_stride);
         self->row += rows;
     } while (--self->tiles);
 }
@@ -229,6 +250,7 @@ IRR_INLINE void start_product(strip *self, const irr_gemm *product, const irr_sp
     self->epilogue = epilogue;
     self->a = self->residual = NULL;
     self->table = NULL;
+    self->offsets = product->offsets;
     self->a_stride = product->a_stride;
     self->taps = product->taps;
     self->depth = product->depth;
@@ -249,7 +271,7 @@ static inline void start_panel(strip *self, int64_t row) {
     self->bias = self->epilogue->bias ? self->epilogue->bias + product->channel + self->column : no_bias;
     if (product->table)
         self->table = product->table + row * self->taps;
-    else
+    else if (product->a)
         self->a = product->a + row * self->a_stride;
     self->c = product->c + row * self->c_stride + vector * self->c_vector;
     if (self->epilogue->adds_residual)
@@ -295,7 +317,7 @@ static inline void look_ahead(strip *self, int64_t rows, int64_t next) {
     const irr_gemm *product = self->product;
     self->c_ahead = product->c_is_cached ? 0 : rows * product->c_stride;
     self->residual_ahead = rows * product->residual_stride;
-    if (!rows)
+    if (!rows || !product->a)
         return;
     const int64_t panels = (product->columns + PANEL - 1) / PANEL;
     self->ahead = (const char *)(product->a + next * product->a_stride);

@@ -148,4 +148,5 @@ static void add_magnitudes(const void *src, bool is_f16, int64_t rows, int64_t s
         }
 }
 
-const irr_i16_coder IRR_KERNELS(irr_i16_coder) = {encode_rows, encode_steps, measure, add_magnitudes};
+const irr_i16_coder IRR_KERNELS(irr_i16_coder) = {encode_rows, encode_steps, measure,
+                                                  .add_magnitudes = add_magnitudes};

@@ -14,7 +14,8 @@ IRR_INLINE void multiply_pairs(const tile_table tiles, reading mode, const irr_g
     start_product(&self, product, &epilogue);
     self.taps = 1;
     self.depth = rows->pairs;
-    self.a_stride = rows->form->stride;
+    self.a_stride = rows->offsets ? rows->step : rows->form->stride;
+    self.offsets = rows->offsets;
     if (rows->prefetches_rows)
         look_ahead(&self, rows->end - rows->begin, rows->end);
     follow_hint(&self);

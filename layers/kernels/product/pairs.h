@@ -56,6 +56,10 @@ typedef struct irr_pair_rows {
     int64_t pairs;
     bool prefetches_rows; /* B stays cached, so it is the next rows of A and C that are prefetched */
 
+    /* For bf16 in vectors, if not NULL: pair k of row m is m * step + offsets[k] 16-bit codes in. */
+    const int32_t *offsets;
+    int64_t step;
+
     /* For i16. The scales start at row `begin` and at the product's first column; the latter are padded. */
     const float *balance, *column_scales;
     float *row_scales, *room;
@@ -83,6 +87,9 @@ typedef struct irr_pair_coder {
     /* Likewise: sums[i] += |src[row * stride + i]| for i < count. `sums` has room for whole vectors. */
     void (*add_magnitudes)(const void *src, bool is_f16, int64_t rows, int64_t stride, int64_t count,
                            float *sums);
+
+    /* Only for bf16: `count` pixels of `width` floats, `stride` apart, become adjacent codes. */
+    void (*line)(const float *src, int64_t stride, int64_t count, int64_t width, uint16_t *codes);
 } irr_pair_coder;
 
 typedef struct irr_pair_kernels {

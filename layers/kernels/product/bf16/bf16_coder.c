@@ -52,6 +52,10 @@ IRR_INLINE void encode_terms(int terms, const irr_gemm *given, const irr_pair_ro
     const int64_t a_stride = given->a_stride, taps = given->taps, end = rows->end, steps = 2 * form.pairs,
                   run = table ? given->depth : rows->run;
     uint16_t *dst = (uint16_t *)rows->codes;
+    if (terms == 1 && !table && !offsets && a_stride == form.depth && a_stride == 2 * form.stride) {
+        encode_run(1, a + rows->begin * a_stride, (end - rows->begin) * a_stride, dst, 0);
+        return;
+    }
     for (int64_t row = rows->begin; row < end; row++, dst += 2 * form.stride) {
         if (table)
             for (int64_t tap = 0; tap < taps; tap++)
@@ -82,20 +86,44 @@ IRR_INLINE uvec take_term(vec *x) {
     return (uvec)term;
 }
 
-static void encode_steps(const irr_pair_steps *given) {
+IRR_INLINE vec pairs_of(vec even, vec odd) {
+    const ivec places = ivec_iota() * 0x10001 + (VEC_LANES << 16);
+    return (vec)_mm512_permutexvar_epi16((__m512i)places, (__m512i)_mm512_cvtne2ps_pbh(odd, even));
+}
+
+IRR_INLINE void encode_step_terms(bool split, const irr_pair_steps *given) {
     const irr_pair_steps steps = *given;
     const irr_pair_form form = *steps.form;
-    assert(steps.k % 2 == 0);
     const int64_t past = steps.k + steps.count < form.depth ? steps.count : 2 * form.pairs - steps.k;
     for (int64_t i = 0; i < past; i += 2)
         for (int64_t column = 0; column < steps.width; column += VEC_LANES) {
             const int64_t at = i * steps.width + column;
             vec even = i < steps.count ? vec_load(steps.floats + at) : vec_zero(),
                 odd = i + 1 < steps.count ? vec_load(steps.floats + at + steps.width) : vec_zero();
-            for (int term = 0; term < form.b_terms; term++)
-                vec_store(steps.panel + (term * form.pairs + (steps.k + i) / 2) * steps.width + column,
+            irr_pair *dst = steps.panel + (steps.k + i) / 2 * steps.width + column;
+            if (!split)
+                vec_store(dst, pairs_of(even, odd));
+            for (int term = 0; split && term < form.b_terms; term++)
+                vec_store(dst + term * form.pairs * steps.width,
                           (vec)(take_term(&even) >> 16 | take_term(&odd)));
         }
 }
 
-const irr_pair_coder irr_bf16_coder = {.rows = encode_rows, .steps = encode_steps};
+static void encode_steps(const irr_pair_steps *steps) {
+    assert(steps->k % 2 == 0);
+    if (steps->form->b_terms == 1)
+        encode_step_terms(false, steps);
+    else
+        encode_step_terms(true, steps);
+}
+
+static void encode_line(const float *src, int64_t stride, int64_t count, int64_t width, uint16_t *codes) {
+    if (stride == width) {
+        width *= count;
+        count = 1;
+    }
+    for (int64_t i = 0; i < count; i++)
+        encode_run(1, src + i * stride, width, codes + i * width, 0);
+}
+
+const irr_pair_coder irr_bf16_coder = {.rows = encode_rows, .steps = encode_steps, .line = encode_line};

@@ -3,7 +3,19 @@
 #include "layers/kernels/vector/dot.h"
 
 #if VEC_LANES > 4
-#define TILE_ADD(sum, a, b) (vec) ivec_add_pairs((ivec)(sum), (ivec)(a), (ivec)(b))
+IRR_INLINE vec add_pairs(vec sum, vec a, vec b) {
+#if defined(__AVX512VNNI__) /* around the intrinsic, gcc moves the sums from register to register */
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#elif defined(__AVXVNNI__)
+    __asm__ volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "xm"(b));
+    return sum;
+#else
+    return (vec)ivec_add_pairs((ivec)sum, (ivec)a, (ivec)b);
+#endif
+}
+
+#define TILE_ADD add_pairs
 #include "layers/kernels/product/pair_tile.h"
 
 SHAPES(TILE, I16_PAIRS)
