@@ -6,7 +6,7 @@ import shutil
 import pytest
 from program import BUILD, ROOT, blocks, shell
 
-ANSWER = "class 2, score 1.000\n"
+ANSWER = "class 2, score 1.000\nclass 0, score 0.000\nclass 1, score 0.000\n"
 FIND_PACKAGE, FETCH_CONTENT = blocks("docs/c-api.md", "cmake")
 
 
@@ -81,4 +81,6 @@ def test_the_debian_package(tmp_path):
         "irrun-config.cmake",
         "irrun.1",
     } <= files
-    assert "libxml2" in shell(f"dpkg-deb --field {package} Depends")
+    needed = shell(f"dpkg-deb --field {package} Depends")
+    assert "libxml2" in needed
+    assert "libopenblas0-serial" in needed
