@@ -75,6 +75,10 @@ static const test_case products[] = {
     {"w = Convert(const u8[2,8]{3})" WIDE TIMES("[3,8]{0,0,0,0,0,0,0,0, 1,1,1,1,1,1,1,nan, 1,1,1,1,1,1,1,1}",
                                                 "w"),
      .expect = "[3,2]{0,0,nan,nan,24,24}"},
+    /* A huge activation, whose weight is zero, leaves the digits of its neighbours. */
+    {"w = Convert(const u8[1,3]{0,1,2})" WIDE TIMES("[1,3]{1e5,0.25,1}", "w"), .expect = "[1,1]{2.25}"},
+    {"w = Convert(const u8[1,2]{0,1})" WIDE TIMES("[5,2]{1,1, 2,2, 1e5,0.25, 3,3, -1e5,1}", "w"),
+     .expect = "[5,1]{1,2,0.25,3,1}"},
     /* Parameters that vary along the depth in any other way, and matrices by the batch. */
     {"c = Convert(const u8[6,16])" WIDE "w = Multiply(c, const [16]); y = " TIMES("[2,16]", "w"),
      .plan = "y.kernel=packed"},

@@ -53,6 +53,7 @@ typedef struct irr_slots {
     int group;
     int64_t rows; /* in all, with padding */
     char *data;
+    bool remainders; /* of words: they hold what rounding to words leaves out */
 } irr_slots;
 
 typedef struct irr_compressed_kernels {
@@ -60,8 +61,9 @@ typedef struct irr_compressed_kernels {
     int row_unit; /* multiply() takes multiples of this many rows, and is quickest for three times as many */
     int byte_codes; /* bit k: codes of kind k can meet slots of bytes */
 
-    /* Fills the slots of one row from `depth` floats, and zeros after them. */
-    void (*fill)(const irr_slots *slots, int64_t row, const float *src, int64_t depth);
+    /* Fills the slots of one row from `depth` floats, and zeros after them. For integers, returns the share
+     * of the row's sum of squares that the largest elements of its groups have. */
+    float (*fill)(const irr_slots *slots, int64_t row, const float *src, int64_t depth);
 
     /* One row by consecutive panels, at the speed of memory. Slots are words for integer codes, else floats.
      */

@@ -13,12 +13,18 @@ enum {
     SUMS = BLOCK_ROWS * IRR_MOST_PANEL
 };
 
+/* A row that a few huge elements rule, as on the first token of many models, loses the digits of all their
+ * neighbours. Above this share of its energy, it is multiplied again by what was lost. Normal noise has 0.1.
+ */
+#define SPIKY 0.8F
+
 typedef struct plan {
     const irr_compressed_kernels *kernels;
     const irr_epilogue_kernels *finishers;
     const irr_token_kernels *tokens;
     irr_slots slots;
-    bool streams;
+    bool streams, refines;
+    int64_t slot_bytes;
     int64_t rows, depth, block_rows, panels; /* panels of all the outputs */
     double task_cycles;
 } plan;
@@ -69,8 +75,10 @@ static irr_status prepare(irr_node *node) {
     *how = plan_of(node);
     how->task_cycles = node->choice->cost / (double)(how->panels * irr_ceil_div(how->rows, how->block_rows));
     node->scratch_bytes = irr_max(2 * (int64_t)SUMS, how->depth) * (int64_t)sizeof(float);
-    node->work_bytes = irr_size_mul(irr_size_mul(how->slots.rows, irr_ceil_div(how->depth, how->slots.group)),
-                                    irr_slot_bytes(how->slots.kind));
+    how->refines = irr_compressed_has_integers(&self->parts->matrix) && !irr_node_is_fast(node);
+    how->slot_bytes = irr_size_mul(irr_size_mul(how->slots.rows, irr_ceil_div(how->depth, how->slots.group)),
+                                   irr_slot_bytes(how->slots.kind));
+    node->work_bytes = irr_size_mul(how->slot_bytes, how->refines ? 2 : 1);
     for (int i = 0; i < self->part_count; i++)
         IRR_TRY(irr_compressed_pack(node, &self->parts[i].matrix));
     return IRR_OK;
@@ -80,8 +88,9 @@ typedef struct job {
     const irr_call *call;
     const irr_projection *self;
     const plan *how;
-    irr_slots slots;
+    irr_slots slots, remainders;
     int64_t first_row; /* of the round */
+    bool *spiky;       /* by row of the round */
 } job;
 
 /* A row of the input as the weights meet it; zeros for a row of padding. */
@@ -111,10 +120,14 @@ static const float *input_row(const job *work, int64_t row, float *scratch) {
 }
 
 static void fill_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
-    const job *work = argument;
-    for (int64_t row = begin; row < end; row++)
-        work->how->kernels->fill(&work->slots, row, input_row(work, work->first_row + row, scratch),
-                                 work->how->depth);
+    job *work = argument;
+    const plan *how = work->how;
+    for (int64_t row = begin; row < end; row++) {
+        const float *src = input_row(work, work->first_row + row, scratch);
+        work->spiky[row] = how->kernels->fill(&work->slots, row, src, how->depth) > SPIKY && how->refines;
+        if (work->spiky[row])
+            how->kernels->fill(&work->remainders, row, src, how->depth);
+    }
 }
 
 /* Some panels of one output, for a block of rows. */
@@ -137,6 +150,13 @@ static void compute_part(const job *work, const irr_projection_part *part, const
             how->kernels->stream(
                 &part->matrix.packed, at->panel + i / at->rows, 1, &work->slots, i % at->rows,
                 sums + i % at->rows * results->src_stride + i / at->rows * how->kernels->panel);
+    const bool *spiky = work->spiky + (at->row - work->first_row);
+    for (const bool *next = spiky; (next = memchr(next, true, (size_t)(spiky + at->rows - next))); next++) {
+        float rest[STRIP * IRR_MOST_PANEL];
+        how->kernels->stream(&part->matrix.packed, at->panel, at->panels, &work->remainders,
+                             next - work->spiky, rest);
+        irr_add_multiple(sums + (next - spiky) * results->src_stride, 1, rest, results->length);
+    }
     how->finishers->pixels(&part->steps, results);
 }
 
@@ -188,8 +208,11 @@ static void run_tasks(void *argument, int64_t begin, int64_t end, void *scratch)
 
 static irr_status run(const irr_call *call) {
     const plan *how = call->node->state;
-    job work = {call, call->node->params, how, how->slots, 0};
+    bool spiky[ROUND_BLOCKS * BLOCK_ROWS];
+    job work = {call, call->node->params, how, how->slots, how->slots, 0, spiky};
     work.slots.data = call->work;
+    work.remainders.data = work.slots.data + how->slot_bytes;
+    work.remainders.remainders = true;
     for (; work.first_row < how->rows; work.first_row += work.slots.rows) {
         const int64_t rows = irr_min(how->rows - work.first_row, work.slots.rows);
         irr_parallel(call, padded(how, rows), how->streams ? 1 : (double)how->depth, fill_rows, &work);

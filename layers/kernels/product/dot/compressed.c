@@ -37,53 +37,77 @@ IRR_INLINE const float *slot_facts(const char *slot, irr_slot_kind kind) {
 
 /* ---- Activations ---- */
 
-/* Words come in the order 0 2 1 3, which is how masks take pairs out of a lane of four codes. */
-IRR_INLINE void fill_slot(char *slot, const irr_slot_kind kind, const float *src, int64_t count) {
-    vec x[GROUP_VECTORS], largest = vec_zero(), poison = vec_zero(), sum = vec_zero();
+/* Sums of squares: of a row's elements, and of the largest in each of its groups. */
+typedef struct energy {
+    vec all;
+    float peaks;
+} energy;
+
+/* The largest magnitude; NaN unless all are finite. */
+IRR_INLINE float peak_of(const vec *x) {
+    vec largest = vec_zero(), poison = vec_zero();
     IRR_UNROLL
-    for (int64_t i = 0; i < GROUP_VECTORS; i++) {
-        x[i] = i * VEC_LANES < count ? vec_load_upto(src + i * VEC_LANES, count - i * VEC_LANES) : vec_zero();
+    for (int i = 0; i < GROUP_VECTORS; i++) {
         largest = vec_max(largest, vec_abs(x[i]));
         poison += x[i] * 0.0F;
     }
-    float *facts = (float *)slot_facts(slot, kind);
-    if (kind == IRR_SLOT_FLOATS) {
-        memcpy(slot, x, sizeof x);
-        return;
-    }
-    const float range = kind == IRR_SLOT_WORDS ? INT16_MAX : INT8_MAX, top = vec_largest(largest);
-    const bool finite = !ivec_any(poison != 0);
-    const vec factor = vec_splat(top > 1e-30F ? range / top : 0);
+    return ivec_any(poison != 0) ? __builtin_nanf("") : vec_largest(largest);
+}
+
+IRR_INLINE vec rounded_to(vec x, float peak, float range) {
+    return peak > 1e-30F ? vec_round(x * (range / peak)) : vec_zero();
+}
+
+/* Words come in the order 0 2 1 3, which is how masks take pairs out of a lane of four codes. */
+IRR_INLINE void round_slot(char *slot, const irr_slot_kind kind, const vec *x, energy *row) {
+    const float range = kind == IRR_SLOT_WORDS ? INT16_MAX : INT8_MAX, peak = peak_of(x);
     const ivec lane = ivec_iota(), order = (lane & ~3) | (lane & 1) << 1 | (lane & 2) >> 1;
+    vec sum = vec_zero();
     IRR_UNROLL
     for (int64_t i = 0; i < GROUP_VECTORS; i++) {
-        const vec rounded = finite ? vec_round(x[i] * factor) : vec_zero();
+        const vec rounded = rounded_to(x[i], peak, range);
+        const words wide = __builtin_convertvector(
+            vec_truncate(kind == IRR_SLOT_WORDS ? vec_permute(rounded, order) : rounded), words);
+        const bytes narrow = __builtin_convertvector(wide, bytes);
+        if (kind == IRR_SLOT_WORDS)
+            memcpy(slot + i * sizeof wide, &wide, sizeof wide);
+        else
+            memcpy(slot + i * sizeof narrow, &narrow, sizeof narrow);
         sum += rounded;
-        if (kind == IRR_SLOT_WORDS) {
-            const words narrow = __builtin_convertvector(vec_truncate(vec_permute(rounded, order)), words);
-            memcpy(slot + i * sizeof narrow, &narrow, sizeof narrow);
-        } else {
-            const bytes narrow =
-                __builtin_convertvector(__builtin_convertvector(vec_truncate(rounded), words), bytes);
-            memcpy(slot + i * sizeof narrow, &narrow, sizeof narrow);
-        }
+        row->all = vec_fma(x[i], x[i], row->all);
     }
-    facts[0] = finite ? top * (1 / range) : __builtin_nanf("");
+    row->peaks += peak * peak;
+    float *facts = (float *)slot_facts(slot, kind);
+    facts[0] = peak * (1.0F / range);
     facts[1] = -vec_sum(sum);
 }
 
-static void fill(const irr_slots *slots, int64_t row, const float *src, int64_t depth) {
+static void keep_remainders(vec *x) {
+    const float peak = peak_of(x);
+    for (int i = 0; i < GROUP_VECTORS; i++)
+        x[i] = vec_fma(rounded_to(x[i], peak, INT16_MAX), vec_splat(-peak * (1.0F / INT16_MAX)), x[i]);
+}
+
+static float fill(const irr_slots *slots, int64_t row, const float *src, int64_t depth) {
     const int64_t size = irr_slot_bytes(slots->kind);
     char *slot = slots->data + row * size;
+    energy sums = {0};
     for (int64_t k = 0; k < depth; k += slots->group, slot += slots->rows * size) {
         const int64_t count = least(slots->group, depth - k);
+        vec x[GROUP_VECTORS];
+        IRR_UNROLL
+        for (int64_t i = 0; i < IRR_MOST_GROUP; i += VEC_LANES)
+            x[i / VEC_LANES] = i < count ? vec_load_upto(src + k + i, count - i) : vec_zero();
+        if (slots->remainders)
+            keep_remainders(x);
         if (slots->kind == IRR_SLOT_FLOATS)
-            fill_slot(slot, IRR_SLOT_FLOATS, src + k, count);
-        else if (slots->kind == IRR_SLOT_WORDS)
-            fill_slot(slot, IRR_SLOT_WORDS, src + k, count);
+            memcpy(slot, x, sizeof x);
+        else if (QUADS && slots->kind == IRR_SLOT_BYTES)
+            round_slot(slot, IRR_SLOT_BYTES, x, &sums);
         else
-            fill_slot(slot, IRR_SLOT_BYTES, src + k, count);
+            round_slot(slot, IRR_SLOT_WORDS, x, &sums);
     }
+    return sums.peaks > 0 ? sums.peaks / vec_sum(sums.all) : 0;
 }
 
 /* ---- Weights ---- */
