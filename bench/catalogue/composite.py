@@ -23,6 +23,12 @@ def from_frame(frame: Node) -> Node:
     return layer("Transpose", picture, [0, 3, 1, 2])
 
 
+def normalised(picture: Node, mean: Node, scale: Node) -> Node:
+    return layer(
+        "Transpose", layer("Multiply", layer("Subtract", convert(picture, "f32"), mean), scale), [0, 3, 1, 2]
+    )
+
+
 def blur(x: Node, kernel: Node) -> Node:
     pads = [0, 0, 16, 16]
     return layer("Convolution", layer("Pad", x, pads, pads, pad_mode="reflect"), kernel, **window(1, 0))
@@ -43,6 +49,7 @@ def composite() -> Iterator[Case]:
     yield graph(
         "Threshold to masks", lambda x: convert(layer("Greater", x, 0.5), "f32"), f32(1, 32, 160, 160)
     )
+    yield graph("Picture to planes", normalised, u8(1, 480, 640, 3), weights(3), weights(3))
     yield graph("Wide blur", blur, f32(1, 1, 256, 256), weights(1, 1, 33, 33))
     matrix = const(seeded("i1", 384, 384, low=-127, high=127))
     yield graph("Integer product", integer_product, u8(1, 128, 384), matrix)

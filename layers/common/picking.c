@@ -15,13 +15,13 @@ INLINE void move_item(char *dst, const char *src, int64_t bytes, int64_t part) {
         memcpy(dst + bytes - part, src + bytes - part, (size_t)part);
 }
 
-INLINE void move_items(const irr_picks *picks, int64_t size, char *table, char *list, bool takes,
-                       int64_t bytes, int64_t part) {
-    const irr_picks p = *picks;
+INLINE void move_items(irr_picks p, int64_t size, char *table, char *list, bool takes, int64_t bytes,
+                       int64_t part) {
     const int64_t stride = p.place_stride * size, table_step = p.table_step * size, step = p.list_step * size;
     for (int64_t row = 0; row < p.rows; row++) {
         const irr_picks r = irr_picks_row(p, row);
         char *base = table + r.table * size, *item = list + r.list * size;
+#pragma GCC unroll 2
         for (int64_t i = 0; i < p.count; i++) {
             char *listed = item + i * step;
             const int64_t place = r.places[i], at = i * table_step + place * stride;
@@ -35,16 +35,21 @@ INLINE void move_items(const irr_picks *picks, int64_t size, char *table, char *
 
 INLINE void move_any(const irr_picks *picks, int64_t size, char *table, char *list, bool takes) {
     const int64_t bytes = picks->length * size;
-    if (bytes == 1)
-        move_items(picks, size, table, list, takes, 1, 1);
+    if (size == 4 && bytes == 4 && picks->list_step == 1 && picks->place_stride == 1 && !picks->table_step) {
+        irr_picks neighbours = *picks; /* with constants that spare the loop its multiplications */
+        neighbours.list_step = neighbours.place_stride = 1;
+        neighbours.table_step = 0;
+        move_items(neighbours, 4, table, list, takes, 4, 4);
+    } else if (bytes == 1)
+        move_items(*picks, size, table, list, takes, 1, 1);
     else if (bytes == 4)
-        move_items(picks, size, table, list, takes, 4, 4);
+        move_items(*picks, size, table, list, takes, 4, 4);
     else if (bytes == 2 || bytes == 3)
-        move_items(picks, size, table, list, takes, bytes, 2);
+        move_items(*picks, size, table, list, takes, bytes, 2);
     else if (bytes >= 8 && bytes <= 16)
-        move_items(picks, size, table, list, takes, bytes, 8);
+        move_items(*picks, size, table, list, takes, bytes, 8);
     else
-        move_items(picks, size, table, list, takes, bytes, 0);
+        move_items(*picks, size, table, list, takes, bytes, 0);
 }
 
 void irr_take_items(const irr_picks *picks, int64_t size, const void *table, void *list) {

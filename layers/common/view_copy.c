@@ -1,11 +1,12 @@
 /* The strided copy behind every layer that only moves elements. */
+#include "layers/common/conversion.h"
 #include "layers/common/view.h"
 #include "layers/kernels/copy.h"
 
 #include <string.h>
 
 enum { DST, SRC };
-enum { TRANSPOSE_ROWS = 64, SHORT_ROW_BYTES = 8, LONG_ROW_FLOATS = 512 };
+enum { TRANSPOSE_ROWS = 64, SHORT_ROW_BYTES = 8, LONG_ROW_FLOATS = 512, WIDENED = 4096, SHORT_RUN = 32 };
 
 static irr_copy_rows rows_of(const irr_block *block, int64_t src_stride) {
     return (irr_copy_rows){block->data[SRC],       block->data[DST], src_stride,
@@ -59,6 +60,44 @@ static void elements_block(const void *element_size, const irr_block *block) {
     }
 }
 
+typedef struct narrow_job {
+    const irr_node *node;
+    int64_t size;
+} narrow_job;
+
+/* Between `count` runs of `length` elements, `stride` apart, and dense i32. */
+static void convert_runs(const narrow_job *job, bool widens, char *narrow, int64_t stride, int32_t *wide,
+                         int64_t count, int64_t length) {
+    const irr_type type = job->size == 1 ? IRR_U8 : IRR_U16;
+    if (stride == length) {
+        length *= count;
+        count = 1;
+    }
+    for (int64_t run = 0; run < count; run++)
+        if (widens)
+            irr_convert_run(job->node, type, narrow + run * stride * job->size, IRR_I32, wide + run * length,
+                            length);
+        else
+            irr_convert_run(job->node, IRR_I32, wide + run * length, type, narrow + run * stride * job->size,
+                            length);
+}
+
+/* Elements of 8 or 16 bits are widened for the kernel, unless their runs are too short to repay it. */
+static void narrow_transpose_block(const void *argument, const irr_block *block) {
+    const narrow_job *job = argument;
+    const int64_t rows = block->rows, length = block->length;
+    if ((rows < SHORT_RUN && block->step[SRC] != rows) ||
+        (length < SHORT_RUN && block->row_stride[DST] != length)) {
+        elements_block(&job->size, block);
+        return;
+    }
+    _Alignas(64) int32_t wide[2][WIDENED];
+    convert_runs(job, true, block->data[SRC], block->step[SRC], wide[SRC], length, rows);
+    IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(job->node))
+        ->transpose(&(irr_copy_rows){(float *)wide[SRC], (float *)wide[DST], rows, length, rows, length});
+    convert_runs(job, false, block->data[DST], block->row_stride[DST], wide[DST], rows, length);
+}
+
 /* Makes the axis along which the source is contiguous the last but one, if there is such an axis. */
 static bool expose_transpose(irr_view *views) {
     const int rows = views->rank - 2;
@@ -84,6 +123,7 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
     const int64_t length = views->dims[last], src_step = views[SRC].strides[last];
     const bool dense = views[DST].strides[last] == 1, vectors = dense && size == sizeof(float);
     const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(call->node));
+    const narrow_job narrow = {call->node, size};
 
     irr_walk walk = {.views = views,
                      .count = 2,
@@ -102,6 +142,11 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
         walk.cycles = 1;
         walk.fn = transposes && vectors ? transpose_block : elements_block;
         walk.argument = transposes && vectors ? (const void *)kernels : &size;
+        if (transposes && dense && size < (int64_t)sizeof(float)) {
+            walk.grain = WIDENED;
+            walk.fn = narrow_transpose_block;
+            walk.argument = &narrow;
+        }
     }
     irr_walk_run(call, &walk);
 }

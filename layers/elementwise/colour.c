@@ -2,7 +2,6 @@
 #include "layers/kernels/elementwise/colour.h"
 #include "layers/common/conversion.h"
 #include "layers/common/operands.h"
-#include "layers/kernels/copy.h"
 
 #include <math.h>
 
@@ -84,25 +83,24 @@ static const float *as_floats(const irr_node *node, const void *samples, int64_t
 static void convert_run(const irr_call *call, int64_t image, int64_t top, int64_t column) {
     const irr_node *node = call->node;
     const irr_value *out = node->out[0];
-    const bool bytes = out->type == IRR_U8, planar = node->op->code & PLANAR, bgr = node->op->code & BGR;
+    const bool bytes = out->type == IRR_U8, planar = node->op->code & PLANAR;
     const int64_t count = irr_min(RUN, out->dims[2] - column);
-    _Alignas(64) float samples[3][RUN], planes[3][RUN], pixels[3 * RUN];
+    _Alignas(64) float samples[4][RUN], levels[2][3 * RUN];
     irr_video_run run = {
-        .u = as_floats(node, locate(call, 1, image, top, column), count >> planar, samples[1]),
+        .u = as_floats(node, locate(call, 1, image, top, column), count >> planar, samples[3]),
         .v = planar ? as_floats(node, locate(call, 2, image, top, column), count / 2, samples[2]) : NULL,
-        .planes = {planes[bgr ? 2 : 0], planes[1], planes[bgr ? 0 : 2]},
+        .bgr = node->op->code & BGR,
         .pixels = count,
         .bias = bytes ? nextafterf(0.5F, 0) : 0}; /* truncation then rounds as roundf() does */
-    for (int64_t row = top; row < top + 2; row++) {
-        const int64_t at = ((image * out->dims[1] + row) * out->dims[2] + column) * 3;
-        run.luma = as_floats(node, locate(call, 0, image, row, column), count, samples[0]);
-        IRR_KERNELS_FOR(irr_colour_kernels, irr_node_features(node))->to_planes(&run);
-        IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(node))
-            ->transpose(&(irr_copy_rows){(float *)planes, bytes ? pixels : (float *)call->out[0] + at, RUN, 3,
-                                         count, 3});
-        if (bytes)
-            irr_convert_run(node, IRR_F32, pixels, IRR_U8, (uint8_t *)call->out[0] + at, 3 * count);
+    const int64_t pitch = 3 * out->dims[2], first = (image * out->dims[1] + top) * pitch + 3 * column;
+    for (int row = 0; row < 2; row++) {
+        run.luma[row] = as_floats(node, locate(call, 0, image, top + row, column), count, samples[row]);
+        run.rows[row] = bytes ? levels[row] : (float *)call->out[0] + first + row * pitch;
     }
+    IRR_KERNELS_FOR(irr_colour_kernels, irr_node_features(node))->convert(&run);
+    for (int row = 0; row < 2 && bytes; row++)
+        irr_convert_run(node, IRR_F32, levels[row], IRR_U8, (uint8_t *)call->out[0] + first + row * pitch,
+                        3 * count);
 }
 
 static void convert_row_pairs(void *argument, int64_t begin, int64_t end, void *scratch) {

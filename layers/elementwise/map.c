@@ -5,11 +5,11 @@
 #include <string.h>
 
 enum { RESULT, MOST_VIEWS = 4 };
-enum { CHUNK = 512, WIDEST_ELEMENT = 8, PATTERN = 16, SHORT_ROW = 8 };
+enum { CHUNK_BYTES = 4096, PATTERN = 16, SHORT_ROW = 8 };
 
 /* With room for a pattern that starts at the last element. */
 typedef struct buffer {
-    _Alignas(64) char bytes[CHUNK * WIDEST_ELEMENT + PATTERN];
+    _Alignas(64) char bytes[CHUNK_BYTES + PATTERN];
 } buffer;
 
 typedef struct map_job {
@@ -121,7 +121,10 @@ static void map_chunk(const map_job *job, const rectangle *parts, staging *s) {
 
 static void map_block(const void *argument, const irr_block *block) {
     const map_job *job = argument;
-    const int64_t chunk = job->lanes[RESULT] == IRR_U8 ? CHUNK * WIDEST_ELEMENT : CHUNK;
+    int64_t widest = irr_type_size(job->lanes[RESULT]);
+    for (int k = 0; k < job->views; k++)
+        widest = irr_max(widest, job->sizes[k]);
+    const int64_t chunk = CHUNK_BYTES / widest;
     const int64_t width = irr_min(block->length, chunk);
     /* So many rows make whole packets. */
     const int64_t unit = IRR_PACKET / irr_min(width & -width, IRR_PACKET), most = chunk / width;

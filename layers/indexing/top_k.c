@@ -54,9 +54,13 @@ static inline irr_ranked ranked_at(const top_job *job, int64_t position) {
     return (irr_ranked){job->params.smallest ? key : ~key, position};
 }
 
+static const float *contiguous_floats(const top_job *job) {
+    return job->type == IRR_F32 && job->steps[SRC] == 1 ? (const float *)job->line : NULL;
+}
+
 /* The first element from `position` on that beats the bar. If there is none, its position is the length. */
 static irr_ranked next_better(const top_job *job, int64_t position, irr_ranked bar) {
-    const float *floats = job->type == IRR_F32 && job->steps[SRC] == 1 ? (const float *)job->line : NULL;
+    const float *floats = contiguous_floats(job);
     for (; position < job->length; position++) {
         if (floats)
             position += job->kernels->skip(floats + position, job->length - position, floats[bar.position],
@@ -66,6 +70,27 @@ static irr_ranked next_better(const top_job *job, int64_t position, irr_ranked b
             return next;
     }
     return (irr_ranked){0, job->length};
+}
+
+/* Lists the first elements that might be among the best, at least k and at most `room`, and returns how many.
+ * A long line is first searched for a bar that few pass. */
+static int64_t first_candidates(const top_job *job, irr_ranked *best, int64_t room, int64_t *past) {
+    const int64_t k = job->params.k;
+    const bool smallest = job->params.smallest;
+    const float *floats = contiguous_floats(job);
+    const float bar = floats && k > IRR_TOP_WIDTH && job->length >= 8 * k
+                          ? job->kernels->find_bar(floats, job->length, k, smallest, (float *)best)
+                          : NAN;
+    int64_t held = 0, at = 0;
+    for (; isnan(bar) && at < k; at++)
+        best[held++] = ranked_at(job, at);
+    for (; !isnan(bar) && at < job->length && held < room; at++) {
+        at += job->kernels->skip(floats + at, job->length - at, bar, smallest);
+        if (at < job->length && (smallest ? floats[at] < bar : floats[at] > bar))
+            best[held++] = ranked_at(job, at);
+    }
+    *past = at;
+    return held;
 }
 
 /* Drops the last of the k best. */
@@ -80,11 +105,9 @@ static void insert(irr_ranked *best, int64_t k, irr_ranked entry) {
 static void choose(const top_job *job, irr_ranked *best) {
     const int64_t k = job->params.k, room = irr_min(2 * k, job->length);
     irr_ranked *spare = best + room;
-    int64_t held = 0;
-    for (; held < k; held++)
-        best[held] = ranked_at(job, held);
-    irr_sort_ranked(best, spare, 0, k);
-    for (irr_ranked next = next_better(job, k, best[k - 1]); next.position < job->length;
+    int64_t past, held = k;
+    irr_sort_ranked(best, spare, 0, first_candidates(job, best, room, &past));
+    for (irr_ranked next = next_better(job, past, best[k - 1]); next.position < job->length;
          next = next_better(job, next.position + 1, best[k - 1])) {
         if (k <= MOST_INSERTED) {
             insert(best, k, next);
@@ -251,8 +274,12 @@ static void offer_top_k(const irr_node *node, irr_offers *offers) {
     const top_params *params = node->params;
     const irr_value *x = node->in[0];
     const int64_t length = x->dims[params->axis];
+    const bool is_last = irr_dims_product(x->dims, params->axis + 1, x->rank) == 1;
     irr_offer offer = {.impl = &sorting, .laid_out_inputs = 1, .cost = 4 * (double)irr_count(x)};
-    if (x->type == IRR_F32 && length <= (params->k == 1 ? SHORT_LINE : LONGEST_IN_LANES) &&
+    if (x->type == IRR_F32 &&
+        length <= (params->k > 1 ? LONGEST_IN_LANES
+                   : is_last     ? SHORT_LINE
+                                 : 0) &&
         params->k <= IRR_TOP_MOST && (params->order != BY_INDEX || params->k == 1) &&
         irr_count(x) / length >= FEWEST_LANES)
         offer.impl = &lanes;

@@ -17,10 +17,17 @@ typedef struct irr_top_lines {
     bool smallest;
 } irr_top_lines;
 
+static inline int64_t irr_top_groups(int64_t k) {
+    return (2 * k + IRR_TOP_WIDTH - 1) / IRR_TOP_WIDTH * IRR_TOP_WIDTH;
+}
+
 typedef struct irr_top_kernels {
     void (*rank)(const irr_top_lines *lines);
     /* How many of the first elements certainly do not beat the bar. */
     int64_t (*skip)(const float *src, int64_t length, float bar, bool smallest);
+    /* A bar that at least k elements beat, and seldom twice as many; NaN if it finds none. `room` has
+     * irr_top_groups(k) floats. */
+    float (*find_bar)(const float *src, int64_t length, int64_t k, bool smallest, float *room);
 } irr_top_kernels;
 
 IRR_DECLARE_KERNELS(irr_top_kernels);

@@ -51,6 +51,13 @@ static const test_case searches[] = {
      "destination_type=f32;"
      "Add(v, const [100]~iota)",
      "[100]{999}; [100]{999}"},
+    /* Integers are ranked without a bar. */
+    {"x = i32[3000]~-400:400; k = const i64[]{70}; f = Convert(x) destination_type=f32; v, i = TopK(f, k) "
+     "mode=min;"
+     "w, j = TopK(x, k) mode=min; d = Convert(w) destination_type=f32; Subtract(v, d); Subtract(i, j)",
+     "[70]{0}; i32[70]{0}"},
+    {"v, i = TopK([300]{-inf}, const i64[]{20})", "[20]{-inf}; i32[20]~iota"},
+    {"v, i = TopK([300]{5}, const i64[]{20})", "[20]{5}; i32[20]~iota"},
     {"v, i = TopK([300]{nan}, const i64[]{70})", "[70]{nan}; i32[70]~iota"},
     {"x = Broadcast([5]{nan,2,-inf,2,7}, const i64[2]{9,5}); v, i = TopK(x, const i64[]{5}) "
      "index_element_type=i64;"
@@ -73,6 +80,11 @@ static const test_case rewritten[] = {
     {"y = Add(u8[700], u8[700]); Convert(y) destination_type=f32", .plan = "Convert=1"}, /* it wraps first */
     {"m = Multiply([1,3,40,40], const [3,1,1]{128,256,512}); c = Clamp(m) min=0 max=255; Convert(c) "
      "destination_type=u8",
+     .plan = "Convert=0"},
+    {"c = Clamp([5]{-7,3.9,300,nan,inf}) min=0 max=255; Convert(c) destination_type=u8",
+     "u8[5]{0,3,255,0,255}", .plan = "Clamp=0"},
+    {"c = Clamp([2]{-7,300}) min=0 max=254; Convert(c) destination_type=u8", "u8[2]{0,254}"},
+    {"m = Multiply([1,3,40,40], const [3,1,1]{8,16,32}); c = ReLU(m); Convert(c) destination_type=i16",
      .plan = "Convert=0"},
     {"m = Multiply([3,1100], const [1100]~50:90); c = Add(m, [3,1100]); Convert(c) destination_type=i32",
      .plan = "Convert=0", .tolerance = 1},
@@ -120,6 +132,24 @@ static void test_bytes(void **state) {
                          i % 3 ? "67" : "70,1");
 }
 
+/* The elements of a table of 0, 1, 2, ... show where they came from. */
+static void test_narrow_transposes(void **state) {
+    (void)state;
+    static const int sizes[][2] = {{3, 2000}, {2000, 3}, {100, 150}, {40, 9}};
+    char graph[512], zeros[32];
+    for (int i = 0; i < 2 * TEST_LENGTH(sizes); i++) {
+        const int rows = sizes[i / 2][0], columns = sizes[i / 2][1];
+        const char *type = i % 2 ? "i16" : "u8";
+        snprintf(graph, sizeof graph,
+                 "x = i32[%d,%d]~iota; o = const i64[2]{1,0}; n = Convert(x) destination_type=%s; a = "
+                 "Transpose(n, o);"
+                 "t = Transpose(x, o); b = Convert(t) destination_type=%s; Subtract(a, b)",
+                 rows, columns, type, type);
+        snprintf(zeros, sizeof zeros, "%s[%d,%d]{0}", type, columns, rows);
+        test_check(&(test_case){graph, zeros});
+    }
+}
+
 static void test_pictures(void **state) {
     (void)state;
     static const char *const modes[] = {"nearest", "linear", "cubic", "bilinear_pillow", "bicubic_pillow"};
@@ -164,9 +194,9 @@ static void test_fourier_lengths(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest sweeps[] = {cmocka_unit_test(test_lines), cmocka_unit_test(test_bytes),
-                                        cmocka_unit_test(test_pictures),
-                                        cmocka_unit_test(test_fourier_lengths)};
+    const struct CMUnitTest sweeps[] = {
+        cmocka_unit_test(test_lines), cmocka_unit_test(test_bytes), cmocka_unit_test(test_narrow_transposes),
+        cmocka_unit_test(test_pictures), cmocka_unit_test(test_fourier_lengths)};
     return TEST_RUN_CASES(picking) + TEST_RUN_CASES(searches) + TEST_RUN_CASES(rewritten) +
            TEST_RUN_CASES(products) + cmocka_run_group_tests(sweeps, NULL, NULL);
 }

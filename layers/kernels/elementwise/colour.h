@@ -5,17 +5,18 @@
 #include "layers/kernels/vector/isa.h"
 #include <stdbool.h>
 
-/* An even number of pixels of one row. A pair of pixels shares its U and V. */
+/* Four pixels, two by two, share their U and V. */
 typedef struct irr_video_run {
-    const float *luma, *u;
-    const float *v;   /* NULL if `u` has both, in turns */
-    float *planes[3]; /* red, green and blue, each with room for whole vectors */
-    int64_t pixels;
-    float bias; /* is added to the levels, which are from 0 to 255 */
+    const float *luma[2];
+    const float *u, *v; /* one for two pixels; without `v` they alternate in `u` */
+    float *rows[2];     /* three levels for each pixel, from 0 to 255 */
+    int64_t pixels;     /* even */
+    float bias;         /* added to each level */
+    bool bgr;
 } irr_video_run;
 
 typedef struct irr_colour_kernels {
-    void (*to_planes)(const irr_video_run *run);
+    void (*convert)(const irr_video_run *run);
 } irr_colour_kernels;
 
 IRR_DECLARE_KERNELS(irr_colour_kernels);

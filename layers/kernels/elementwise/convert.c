@@ -68,6 +68,19 @@ static void encode_floats(const float *src, irr_type to, int32_t *dst, int64_t c
     /* clang-format on */
 }
 
+/* The commonest of those, narrowed in the same loop. vec_max() turns NaN into 0. */
+static void floats_to_bytes(const float *src, uint8_t *dst, int64_t count) {
+    for (int64_t first = 0; first < count; first += IRR_PACKET) {
+        int32_t levels[IRR_PACKET];
+        IRR_UNROLL
+        for (int i = 0; i < IRR_PACKET; i += VEC_LANES)
+            ivec_store(levels + i,
+                       vec_truncate(vec_min(vec_max(vec_load(src + first + i), vec_zero()), vec_splat(255))));
+        IRR_EACH_ELEMENT (i, IRR_PACKET)
+            dst[first + i] = (uint8_t)levels[i];
+    }
+}
+
 static void floats_to_64(const float *src, int64_t *dst) {
     int32_t narrow[IRR_PACKET];
     ivec large = {0};
@@ -96,6 +109,9 @@ static void step_from_floats(const void *src, irr_type to, void *dst, int64_t co
     switch (to) {
     case IRR_F64:
         EACH(float, double, x);
+    case IRR_U8:
+        floats_to_bytes(src, dst, count);
+        break;
     case IRR_I64:
         for (int64_t i = 0; i < count; i += IRR_PACKET)
             floats_to_64((const float *)src + i, (int64_t *)dst + i);
@@ -155,7 +171,7 @@ static bool same_bits(irr_type from, irr_type to) {
 /* `encoded`: floats have become i32 lanes, which only remain to be narrowed. */
 static irr_type next_type(irr_type from, irr_type to, bool encoded) {
     if (from == IRR_F32)
-        return sizes[to] == 8 ? to : IRR_I32;
+        return sizes[to] == 8 || to == IRR_U8 ? to : IRR_I32;
     if (is_float(from))
         return IRR_F32;
     if (is_float(to) && !encoded)
