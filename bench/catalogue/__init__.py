@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import composite, rare, sequence, tensor, vision
+from . import composite, rare, sequence, tensor, thin, vision
 from .case import Case
 
 FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
@@ -19,5 +19,6 @@ FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "sequences": sequence.sequences,
     "signal": sequence.signal,
     "rare": rare.rare,
+    "thin": thin.thin,
     "composite": composite.composite,
 }

@@ -63,6 +63,7 @@ def conversions() -> Iterator[Case]:
     yield unchecked(case("FakeQuantize", X, -1.0, 1.0, -1.0, 1.0, levels=256))
     for kind in ("NV12toRGB", "I420toBGR"):
         yield case(kind, u8(1, 720, 640, 1))
+    yield case("ConvertPromoteTypes", X, u8(*MAP))
     yield case("NV12toBGR: f32 planes", f32(1, 480, 640, 1, high=255), f32(1, 240, 320, 2, high=255))
     yield case("I420toRGB: f32", f32(1, 720, 640, 1, high=255))
 

@@ -2,6 +2,9 @@
 
 enum { NUMPY, PDPD, NONE, EXPLICIT };
 
+/* Each block stages its broadcast operands anew, so a large tensor gets large blocks. */
+enum { SMALL_BLOCK = 4096, LARGE_BLOCK = 32768, BLOCKS = 32 };
+
 irr_status irr_elementwise_attach(irr_node *node, int port, int first_axis) {
     irr_elementwise *operands = node->params;
     const irr_value *x = node->in[port], *y = node->out[0];
@@ -143,8 +146,14 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
     if (!view_as_runs(call, count, views))
         view_in_full(call, count, views);
     cycles += irr_cycles(call->node, (irr_work){.bytes = count * irr_type_size(call->node->out[0]->type)});
-    irr_walk_run(
-        call, &(irr_walk){.views = views, .count = count, .cycles = cycles, .fn = fn, .argument = argument});
+    const int64_t grain =
+        irr_clamp(irr_view_count(views) / BLOCKS / SMALL_BLOCK * SMALL_BLOCK, SMALL_BLOCK, LARGE_BLOCK);
+    irr_walk_run(call, &(irr_walk){.views = views,
+                                   .count = count,
+                                   .cycles = cycles,
+                                   .grain = grain,
+                                   .fn = fn,
+                                   .argument = argument});
     irr_clear_tail(call);
     return IRR_OK;
 }

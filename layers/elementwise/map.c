@@ -66,6 +66,10 @@ static void make_dense(const map_job *job, rectangle r, char *dst) {
         r.rows = 1;
     if (r.step)
         copy_rows(job, &r, r.data, r.row_stride, dst, r.length);
+    else if (r.size == sizeof(float) && r.length > PATTERN)
+        IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(job->node))
+            ->fill(&(irr_copy_rows){(const float *)r.data, (float *)dst, r.row_stride, r.length, r.rows,
+                                    r.length});
     else if (r.size == sizeof(float))
         spread_rows(r, sizeof(float), dst);
     else

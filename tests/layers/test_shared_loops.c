@@ -86,6 +86,10 @@ static const test_case rewritten[] = {
     {"c = Clamp([2]{-7,300}) min=0 max=254; Convert(c) destination_type=u8", "u8[2]{0,254}"},
     {"m = Multiply([1,3,40,40], const [3,1,1]{8,16,32}); c = ReLU(m); Convert(c) destination_type=i16",
      .plan = "Convert=0"},
+    {"m = Multiply([2,9,11,3], const [3]); a = Add(m, [2,9,11,3]); PReLU(a, const [1,1,1,3])",
+     .plan = "Elementwise=1"},
+    {"m = Multiply([150,19], const [19]~50:90); r = ReLU(m); Convert(r) destination_type=u8",
+     .plan = "Convert=0"},
     {"m = Multiply([3,1100], const [1100]~50:90); c = Add(m, [3,1100]); Convert(c) destination_type=i32",
      .plan = "Convert=0", .tolerance = 1},
     {"p = const i64[4]{0,0,3,3}; x = Pad([1,1,20,40], p, p) pad_mode=reflect; y = Convolution(x, const "
