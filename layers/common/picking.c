@@ -35,12 +35,16 @@ INLINE void move_items(irr_picks p, int64_t size, char *table, char *list, bool 
 
 INLINE void move_any(const irr_picks *picks, int64_t size, char *table, char *list, bool takes) {
     const int64_t bytes = picks->length * size;
-    if (size == 4 && bytes == 4 && picks->list_step == 1 && picks->place_stride == 1 && !picks->table_step) {
-        irr_picks neighbours = *picks; /* with constants that spare the loop its multiplications */
-        neighbours.list_step = neighbours.place_stride = 1;
-        neighbours.table_step = 0;
+    const bool are_neighbours =
+        size == bytes && picks->list_step == 1 && picks->place_stride == 1 && !picks->table_step;
+    irr_picks neighbours = *picks; /* with constants that spare the loop its multiplications */
+    neighbours.list_step = neighbours.place_stride = 1;
+    neighbours.table_step = 0;
+    if (are_neighbours && size == 4)
         move_items(neighbours, 4, table, list, takes, 4, 4);
-    } else if (bytes == 1)
+    else if (are_neighbours && size == 1)
+        move_items(neighbours, 1, table, list, takes, 1, 1);
+    else if (bytes == 1)
         move_items(*picks, size, table, list, takes, 1, 1);
     else if (bytes == 4)
         move_items(*picks, size, table, list, takes, 4, 4);

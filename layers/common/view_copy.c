@@ -6,7 +6,14 @@
 #include <string.h>
 
 enum { DST, SRC };
-enum { TRANSPOSE_ROWS = 64, SHORT_ROW_BYTES = 8, LONG_ROW_FLOATS = 512, WIDENED = 4096, SHORT_RUN = 32 };
+enum {
+    TRANSPOSE_ROWS = 64,
+    SHORT_ROW_BYTES = 8,
+    LONG_ROW_FLOATS = 512,
+    WIDENED = 4096,
+    SHORT_RUN = 32,
+    SMALL_BLOCK = 36
+};
 
 static irr_copy_rows rows_of(const irr_block *block, int64_t src_stride) {
     return (irr_copy_rows){block->data[SRC],       block->data[DST], src_stride,
@@ -35,7 +42,21 @@ static void long_rows_block(const void *element_size, const irr_block *block) {
                (const char *)block->data[SRC] + row * block->row_stride[SRC] * size, block->length * size);
 }
 
+static void fill_bytes_block(const void *argument, const irr_block *block) {
+    (void)argument;
+    for (int64_t row = 0; row < block->rows; row++)
+        memset((char *)block->data[DST] + row * block->row_stride[DST],
+               ((const uint8_t *)block->data[SRC])[row * block->row_stride[SRC]], (size_t)block->length);
+}
+
 static inline __attribute__((always_inline)) void copy_elements(irr_block block, int64_t size) {
+    if (block.length * size <= SHORT_ROW_BYTES && block.rows > block.length) /* the long loop goes inside */
+        block = (irr_block){block.length,
+                            block.rows,
+                            {block.data[DST], block.data[SRC]},
+                            {block.step[DST], block.step[SRC]},
+                            {block.row_stride[DST], block.row_stride[SRC]},
+                            NULL};
     for (int64_t row = 0; row < block.rows; row++) {
         char *dst = (char *)block.data[DST] + row * block.row_stride[DST] * size;
         const char *src = (const char *)block.data[SRC] + row * block.row_stride[SRC] * size;
@@ -113,6 +134,23 @@ static bool expose_transpose(irr_view *views) {
     return true;
 }
 
+/* A walk pays for each block. If the last two axes hold only a few elements, a longer one before them goes
+ * last. */
+static bool avoid_small_blocks(irr_view *views) {
+    const int last = views->rank - 1;
+    const int64_t *dims = views->dims;
+    int longest = 0, order[IRR_VIEW_AXES];
+    for (int axis = 1; axis < last - 1; axis++)
+        longest = dims[axis] >= dims[longest] ? axis : longest;
+    if (last < 2 || dims[last] * dims[last - 1] > SMALL_BLOCK || dims[longest] <= SMALL_BLOCK)
+        return false;
+    for (int axis = 0; axis <= last; axis++)
+        order[axis] = axis == last ? longest : axis + (axis >= longest);
+    irr_view_permute(&views[DST], order);
+    irr_view_permute(&views[SRC], order);
+    return true;
+}
+
 void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *src) {
     const int64_t size = irr_type_size(dst->type);
     if (irr_view_count(dst) == 0 || dst->data + dst->offset * size == src->data + src->offset * size)
@@ -133,6 +171,8 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
         walk.fn = short_rows_block;
     } else if (vectors && src_step == 0) {
         walk.fn = fill_block;
+    } else if (dense && src_step == 0 && size == 1 && length > SHORT_ROW_BYTES) {
+        walk.fn = fill_bytes_block;
     } else if (dense && src_step == 1 && length * size > SHORT_ROW_BYTES) {
         walk.fn = long_rows_block;
         walk.argument = &size;
@@ -146,6 +186,11 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
             walk.grain = WIDENED;
             walk.fn = narrow_transpose_block;
             walk.argument = &narrow;
+        }
+        if (avoid_small_blocks(views)) {
+            walk.min_rows = TRANSPOSE_ROWS;
+            walk.fn = elements_block;
+            walk.argument = &size;
         }
     }
     irr_walk_run(call, &walk);

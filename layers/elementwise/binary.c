@@ -20,7 +20,7 @@ static irr_status choose_power(irr_node *node, irr_map *map) {
     if (exponent >= 1 && exponent <= LARGEST_WHOLE_EXPONENT && exponent == floorf(exponent)) {
         map->operation = IRR_MAP_WHOLE_POWER;
         map->parameters[0] = (int64_t)exponent;
-    } else if (exponent == -1 || fabsf(exponent) == 0.5F) {
+    } else if (node->in[0]->type == IRR_F32 && (exponent == -1 || fabsf(exponent) == 0.5F)) {
         map->operation = exponent == -1 ? IRR_MAP_INVERSE
                          : exponent < 0 ? IRR_MAP_INVERSE_SQRT
                                         : IRR_MAP_SQRT;
@@ -40,8 +40,10 @@ static irr_status infer_binary(irr_node *node) {
                                   code >= IRR_MAP_EQUAL && code < IRR_MAP_BITWISE_AND ? IRR_BOOL : type));
 
     params->map.operation = code;
+    if (code == IRR_MAP_POWER)
+        return choose_power(node, &params->map);
     if (type == IRR_F32)
-        return code == IRR_MAP_POWER ? choose_power(node, &params->map) : IRR_OK;
+        return IRR_OK;
     params->open_quotient = code == IRR_MAP_DIVIDE;
     return code == IRR_MAP_DIVIDE ? irr_attr_bool(node, "m_pythondiv", &params->open_quotient) : IRR_OK;
 }

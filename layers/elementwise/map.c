@@ -72,6 +72,8 @@ static void make_dense(const map_job *job, rectangle r, char *dst) {
                                     r.length});
     else if (r.size == sizeof(float))
         spread_rows(r, sizeof(float), dst);
+    else if (r.size == 1)
+        spread_rows(r, 1, dst);
     else
         spread_rows(r, r.size, dst);
     for (int64_t done = r.rows * row_bytes; done < bytes; done *= 2)

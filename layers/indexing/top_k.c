@@ -215,7 +215,8 @@ static void rank_batch(const top_job *job, const irr_block *block, int64_t row, 
                            .length = job->length,
                            .step = job->steps[SRC],
                            .k = k,
-                           .smallest = job->params.smallest};
+                           .smallest = job->params.smallest,
+                           .by_position = job->params.order == BY_INDEX};
     if (block->step[SRC] != 1) {
         copy_lines(job, block, SRC, line_start(block, SRC, row, first),
                    irr_view_dense(IRR_F32, 2, (int64_t[]){job->length, count}, turned));
@@ -280,8 +281,7 @@ static void offer_top_k(const irr_node *node, irr_offers *offers) {
         length <= (params->k > 1 ? LONGEST_IN_LANES
                    : is_last     ? SHORT_LINE
                                  : 0) &&
-        params->k <= IRR_TOP_MOST && (params->order != BY_INDEX || params->k == 1) &&
-        irr_count(x) / length >= FEWEST_LANES)
+        params->k <= IRR_TOP_MOST && irr_count(x) / length >= FEWEST_LANES)
         offer.impl = &lanes;
     else if (x->type == IRR_F32 && params->k == 1 && length <= EXACT_IN_FLOAT)
         offer.impl = &first;

@@ -44,6 +44,18 @@ IRR_INLINE void climb(ladder *best, int64_t k, vec x, int64_t i) {
     best->positions[0] = position;
 }
 
+static void order_by_position(ladder *best, int64_t k) {
+    for (int64_t sorted = 1; sorted < k; sorted++)
+        for (int64_t j = sorted; j > 0; j--) {
+            const vec value = best->values[j], position = best->positions[j];
+            const ivec rises = (ivec)position < (ivec)best->positions[j - 1];
+            best->values[j] = vec_select(rises, best->values[j - 1], value);
+            best->positions[j] = vec_select(rises, best->positions[j - 1], position);
+            best->values[j - 1] = vec_select(rises, value, best->values[j - 1]);
+            best->positions[j - 1] = vec_select(rises, position, best->positions[j - 1]);
+        }
+}
+
 static void rank(const irr_top_lines *lines) {
     const irr_top_lines l = *lines;
     const int64_t width = (int64_t)WAYS * VEC_LANES;
@@ -54,6 +66,8 @@ static void rank(const irr_top_lines *lines) {
             for (int64_t line = first, way = 0; line < past; line += VEC_LANES, way++)
                 climb(&ladders[way], l.k,
                       flipped(vec_load_upto(l.src + i * l.step + line, past - line), l.smallest), i);
+        for (int64_t way = 0; l.by_position && first + way * VEC_LANES < past; way++)
+            order_by_position(&ladders[way], l.k);
         for (int64_t j = 0; j < l.k && j < l.length; j++)
             for (int64_t line = first, way = 0; line < past; line += VEC_LANES, way++) {
                 vec_store_upto(l.values + j * l.count + line, flipped(ladders[way].values[j], l.smallest),

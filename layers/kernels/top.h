@@ -15,6 +15,7 @@ typedef struct irr_top_lines {
     int32_t *positions;
     int64_t count, length, step, k;
     bool smallest;
+    bool by_position; /* the results keep the order that they had in the line instead */
 } irr_top_lines;
 
 static inline int64_t irr_top_groups(int64_t k) {

@@ -288,7 +288,7 @@ static irr_status run_rows(const irr_call *call) {
 
 void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
     static const irr_impl rows = {.name = "rows", .run = run_rows};
-    if (node->out[0]->type == IRR_I32)
+    if (node->out[0]->type == IRR_I32 || node->out[0]->type == IRR_I64)
         irr_matmul_offer_whole(node, offers);
     if (node->out[0]->type != IRR_F32)
         return;

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SHORT = 8, BATCH = 256 };
+enum { DEEPEST = 32, WIDEST = 8, BATCH = 128 };
 
 static int64_t all_rows(const irr_product *p) {
     return irr_batch_count(&p->batch) * p->rows;
@@ -19,9 +19,9 @@ static void multiply_batches(void *argument, int64_t begin, int64_t end, void *s
     const irr_product *p = call->node->params;
     const irr_features features = irr_node_features(call->node);
     const irr_copy_kernels *copy = IRR_KERNELS_FOR(irr_copy_kernels, features);
-    _Alignas(64) float a[SHORT * BATCH], c[SHORT * BATCH];
-    float weights[SHORT * SHORT];
-    int64_t offsets[SHORT];
+    _Alignas(64) float a[DEEPEST * BATCH], c[WIDEST * BATCH];
+    float weights[DEEPEST * WIDEST];
+    int64_t offsets[DEEPEST];
     memset(a, 0, (size_t)p->depth * BATCH * sizeof *a);
     for (int64_t k = 0; k < p->depth; k++) {
         offsets[k] = k * BATCH;
@@ -73,7 +73,7 @@ static bool is_tall(const irr_product *p) {
 void irr_matmul_offer_turned(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {.name = "turned", .run = run};
     const irr_product *p = node->params;
-    if (p->depth > SHORT || p->columns > SHORT || all_rows(p) < BATCH || !is_tall(p) ||
+    if (p->depth > DEEPEST || p->columns > WIDEST || all_rows(p) < BATCH || !is_tall(p) ||
         irr_residual_value(node))
         return;
     const double vectors = (double)all_rows(p) / irr_node_lanes(node);

@@ -1,5 +1,6 @@
 /* Reductions over a set of axes. */
 #include "layers/statistics/reduce.h"
+#include "layers/common/conversion.h"
 #include "layers/common/integers.h"
 #include "layers/common/lines.h"
 #include "layers/common/operands.h"
@@ -122,13 +123,32 @@ typedef struct fold_job {
     bool is_last;
 } fold_job;
 
+/* finish() of the lines' totals. */
+static void finish_lines(const irr_node *node, const irr_lines *l) {
+    const int64_t rooted = node->op->code == IRR_REDUCE_L2 && l->dst_line == 1 ? l->count & -IRR_PACKET : 0;
+    if (rooted)
+        irr_map_kernel(node, IRR_F32)(IRR_MAP_SQRT,
+                                      &(irr_span){.in = {l->dst}, .dst = l->dst, .count = rooted});
+    if (node->op->code == IRR_REDUCE_MEAN && l->dst_line == 1) {
+        const float length = (float)((const irr_reduction *)node->params)->length;
+        IRR_KERNELS_FOR(irr_arithmetic_kernels, irr_node_features(node))
+            ->apply(
+                IRR_ARITHMETIC_DIVIDE,
+                &(irr_arithmetic_rows){
+                    .a = l->dst, .b = &length, .dst = l->dst, .a_step = 1, .rows = 1, .length = l->count});
+        return;
+    }
+    for (int64_t k = rooted; k < l->count; k++)
+        l->dst[k * l->dst_line] = (float)finish(node, l->dst[k * l->dst_line]);
+}
+
 static void fold_block(const void *argument, const irr_block *block) {
     const fold_job *job = argument;
     for (int64_t row = 0; row < block->rows; row++) {
         const irr_lines lines = irr_block_lines(block, row, job->shape);
         IRR_KERNELS_FOR(irr_reduce_kernels, irr_node_features(job->node))->fold(job->fold, &lines);
-        for (int64_t k = 0; k < lines.count && job->is_last && job->node->op->code >= IRR_REDUCE_MEAN; k++)
-            lines.dst[k * lines.dst_line] = (float)finish(job->node, lines.dst[k * lines.dst_line]);
+        if (job->is_last && job->node->op->code >= IRR_REDUCE_MEAN)
+            finish_lines(job->node, &lines);
     }
 }
 

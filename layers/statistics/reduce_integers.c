@@ -2,10 +2,11 @@
 #include "layers/common/conversion.h"
 #include "layers/common/integers.h"
 #include "layers/common/lines.h"
+#include "layers/kernels/copy.h"
 #include "layers/kernels/elementwise/fold.h"
 #include "layers/statistics/reduce.h"
 
-enum { CHUNK = 1024 };
+enum { CHUNK = 1024, SHORT_LINE = 32 };
 
 typedef struct integer_job {
     const irr_node *node;
@@ -26,28 +27,75 @@ static int64_t neutral(const integer_job *job, irr_fold fold) {
     return fold == IRR_FOLD_MIN ? most : fold == IRR_FOLD_MAX ? -most - 1 : fold == IRR_FOLD_PRODUCT;
 }
 
-/* Either each line is contiguous, or the lines are neighbours. */
-static void fold_lines(const integer_job *job, const char *src, int64_t apart, int64_t count, void *dst) {
+typedef union chunk {
+    int32_t narrow[CHUNK];
+    int64_t wide[CHUNK];
+} chunk;
+
+static void clear(const integer_job *job, chunk *totals, int64_t count) {
+    const int64_t start = neutral(job, ((const irr_reduction *)job->node->params)->fold);
+    for (int64_t k = 0; k < count; k++)
+        irr_set_integer(job->lanes, totals, k, start);
+}
+
+/* Of contiguous lines that follow each other. */
+static void fold_along(const integer_job *job, const char *src, int64_t count, chunk *totals) {
     const irr_reduction *r = job->node->params;
-    const int64_t start = neutral(job, r->fold);
-    union {
-        int32_t narrow[CHUNK];
-        int64_t wide[CHUNK];
-    } totals, buffer;
+    chunk buffer;
     for (int64_t k = 0; k < count; k++) {
-        int64_t total = start;
-        for (int64_t i = 0; job->step == 1 && i < r->length; i += CHUNK) {
+        int64_t total = neutral(job, r->fold);
+        for (int64_t i = 0; i < r->length; i += CHUNK) {
             const int64_t part = irr_min(CHUNK, r->length - i);
-            total = job->folds->along(r->fold, widened(job, src + (k * apart + i) * job->size, part, &buffer),
-                                      part, total);
+            total = job->folds->along(
+                r->fold, widened(job, src + (k * r->length + i) * job->size, part, &buffer), part, total);
         }
-        irr_set_integer(job->lanes, &totals, k, total);
+        irr_set_integer(job->lanes, totals, k, total);
     }
-    for (int64_t i = 0; job->step != 1 && i < r->length; i++)
-        job->folds->across(r->fold, widened(job, src + i * job->step * job->size, count, &buffer), count,
-                           &totals);
+}
+
+/* The same for short lines in i32 lanes, which are turned on their side. */
+static void fold_turned(const integer_job *job, const char *src, int64_t count, chunk *totals) {
+    const irr_reduction *r = job->node->params;
+    chunk buffer, turned;
+    clear(job, totals, count);
+    for (int64_t first = 0, lines; first < count; first += lines) {
+        lines = irr_min(CHUNK / r->length, count - first);
+        const void *wide = widened(job, src + first * r->length * job->size, lines * r->length, &buffer);
+        IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(job->node))
+            ->transpose(&(irr_copy_rows){wide, (float *)turned.narrow, r->length, lines, r->length, lines});
+        for (int64_t i = 0; i < r->length; i++)
+            job->folds->across(r->fold, turned.narrow + i * lines, lines, totals->narrow + first);
+    }
+}
+
+/* Of neighbouring lines. If they are all there are, several of their rows are taken as one. */
+static void fold_across(const integer_job *job, const char *src, int64_t count, chunk *totals) {
+    const irr_reduction *r = job->node->params;
+    const int64_t group = count == job->step ? irr_min(CHUNK / count, r->length) : 1;
+    const int64_t row_bytes = count * irr_type_size(job->lanes);
+    chunk buffer;
+    clear(job, totals, group * count);
+    for (int64_t i = 0; i < r->length; i += group) {
+        const int64_t part = irr_min(group, r->length - i) * count;
+        job->folds->across(r->fold, widened(job, src + i * job->step * job->size, part, &buffer), part,
+                           totals);
+    }
+    for (int64_t rows = group; rows > 1; rows -= rows / 2)
+        job->folds->across(r->fold == IRR_FOLD_MAGNITUDES ? IRR_FOLD_SUM : r->fold,
+                           (char *)totals + (rows - rows / 2) * row_bytes, rows / 2 * count, totals);
+}
+
+static void fold_lines(const integer_job *job, const char *src, int64_t count, void *dst) {
+    const int64_t length = ((const irr_reduction *)job->node->params)->length;
+    chunk totals;
+    if (job->step != 1)
+        fold_across(job, src, count, &totals);
+    else if (job->lanes == IRR_I32 && length < SHORT_LINE)
+        fold_turned(job, src, count, &totals);
+    else
+        fold_along(job, src, count, &totals);
     for (int64_t k = 0; job->node->op->code == IRR_REDUCE_MEAN && k < count; k++)
-        totals.wide[k] = irr_integer_mean(job->type, totals.wide[k], r->length);
+        totals.wide[k] = irr_integer_mean(job->type, totals.wide[k], length);
     irr_convert_run(job->node, job->lanes, &totals, job->type, dst, count);
 }
 
@@ -58,7 +106,7 @@ static void fold_block(const void *argument, const irr_block *block) {
             fold_lines(job,
                        (char *)block->data[0] +
                            (row * block->row_stride[0] + first * block->step[0]) * job->size,
-                       block->step[0], irr_min(CHUNK, block->length - first),
+                       irr_min(CHUNK, block->length - first),
                        (char *)block->data[1] + (row * block->row_stride[1] + first) * job->size);
 }
 

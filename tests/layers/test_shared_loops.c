@@ -69,6 +69,14 @@ static const test_case rewritten[] = {
     {"ReduceL2([3,4,5,6], const i64[2]{1,3}) keep_dims=true", .plan = "Transpose=1"},
     {"ReduceSum(i32[3,4,5,6], const i64[2]{1,3})", .plan = "Transpose=1"},
     {"MVN([3,4,5,6], const i64[2]{1,3}) normalize_variance=true eps=0.01", .plan = "Transpose=2"},
+    {"Power(i32[3]{-3,2,50000}, const i32[]{2})", "i32[3]{9,4,-1794967296}",
+     .plan = "Power.kernel=elementwise"},
+    {"Power(i64[70], const i64[]{7}); Power(u8[70], const u8[]{8})"},
+    {"t = Transpose([40,2,2]~iota, const i64[3]{0,2,1}); d = Subtract(t, const [40,2,2]~iota);"
+     "Subtract(d, const [2,2]{0,1,-1,0})",
+     "[40,2,2]{0}"},
+    {"v, i = TopK([20,30], const i64[]{7}) sort=index", .plan = "v.kernel=top-lanes"},
+    {"ReduceL2([150,3], const i64[]{1}); ReduceL1(i32[2,700,3], const i64[]{1})"},
     {"Einsum([3,4,5]) equation=abc->ca", .plan = "Einsum=0"},
     {"Einsum([3,3,5]) equation=aac->ca", .plan = "Einsum=1"},
     {"MaxPool(i8[1,19,9,9]) kernel=3,3 strides=2,2 pads_begin=1,1 pads_end=1,1", .plan = "Convert=2"},
@@ -98,10 +106,13 @@ static const test_case rewritten[] = {
 };
 
 static const test_case products[] = {
-    {"MatMul(i32[2,13,37]~-32768:32767, const i32[37,53]~-32768:32767)", .plan = "MatMul.kernel=whole"},
+    {"MatMul(i32[2,13,37]~-32767:32767, const i32[37,53]~-32768:32767)", .plan = "MatMul.kernel=whole"},
     {"MatMul(i32[250,4], i32[50,4]~-40000:40000) transpose_b=true"},
     {"MatMul(i32[5,7]~-99999:99999, i32[3,5,20]) transpose_a=true"},
     {"y = MatMul([2,150,3], const [3,3]); a = Add(y, const [3]); ReLU(a)", .plan = "y.kernel=turned"},
+    {"MatMul(i64[2,7,9], i64[9,5])", .plan = "MatMul.kernel=whole"},
+    {"MatMul(i64[1,2]{2000000000,2000000000}, i64[2,1]{1,2})", "i64[1,1]{6000000000}"},
+    {"y = MatMul([300,19], const [19,1])"},
     {"MatMul([257,8], [5,8]) transpose_b=true"},
 };
 

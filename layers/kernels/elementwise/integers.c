@@ -107,6 +107,13 @@ static void divide_64(irr_operation operation, const int64_t *a, const int64_t *
         case IRR_MAP_ABS:                EACH(A < 0 ? -(wrapping)A : (wrapping)A);                           \
         case IRR_MAP_NEGATIVE:           EACH(-(wrapping)A);                                                 \
         case IRR_MAP_SIGN:               EACH((lane)(A > 0) - (lane)(A < 0));                                \
+        case IRR_MAP_WHOLE_POWER:                                                                            \
+            IRR_EACH_ELEMENT (i, count) {                                                                    \
+                const wrapping x = A, square = x * x, fourth = square * square;                              \
+                dst[i] = (low & 1 ? x : 1) * (low & 2 ? square : 1) * (low & 12 ? fourth : 1) *              \
+                         (low & 8 ? fourth : 1);                                                             \
+            }                                                                                                \
+            break;                                                                                           \
         case IRR_MAP_DIVIDE:                                                                                 \
         case IRR_MAP_FLOOR_DIVIDE:                                                                           \
         case IRR_MAP_MOD:                                                                                    \

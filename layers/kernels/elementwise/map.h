@@ -54,9 +54,9 @@ typedef enum irr_operation {
     IRR_MAP_CEILING,
     IRR_MAP_ROUND_TO_EVEN,
     IRR_MAP_ROUND_AWAY,
+    IRR_MAP_WHOLE_POWER, /* to parameter 0, from 1 to 8 */
     /* and for floats only. */
-    IRR_MAP_CLASSIFY,    /* an i32: whether the element is in one of the classes of parameter 0 */
-    IRR_MAP_WHOLE_POWER, /* to parameter 0, which is positive */
+    IRR_MAP_CLASSIFY, /* an i32: whether the element is in one of the classes of parameter 0 */
     IRR_MAP_INVERSE,
     IRR_MAP_SQRT,
     IRR_MAP_INVERSE_SQRT,
