@@ -11,7 +11,7 @@ enum {
     SHORT_ROW_BYTES = 8,
     LONG_ROW_FLOATS = 512,
     WIDENED = 4096,
-    SHORT_RUN = 32,
+    SHORT_RUN = 16,
     SMALL_BLOCK = 36
 };
 
@@ -86,21 +86,14 @@ typedef struct narrow_job {
     int64_t size;
 } narrow_job;
 
-/* Between `count` runs of `length` elements, `stride` apart, and dense i32. */
-static void convert_runs(const narrow_job *job, bool widens, char *narrow, int64_t stride, int32_t *wide,
-                         int64_t count, int64_t length) {
-    const irr_type type = job->size == 1 ? IRR_U8 : IRR_U16;
-    if (stride == length) {
-        length *= count;
-        count = 1;
-    }
+/* Runs of the usual length are copied without a call. */
+static void copy_runs(char *dst, int64_t dst_stride, const char *src, int64_t src_stride, int64_t count,
+                      int64_t bytes) {
     for (int64_t run = 0; run < count; run++)
-        if (widens)
-            irr_convert_run(job->node, type, narrow + run * stride * job->size, IRR_I32, wide + run * length,
-                            length);
+        if (bytes == TRANSPOSE_ROWS)
+            memcpy(dst + run * dst_stride, src + run * src_stride, TRANSPOSE_ROWS);
         else
-            irr_convert_run(job->node, IRR_I32, wide + run * length, type, narrow + run * stride * job->size,
-                            length);
+            memcpy(dst + run * dst_stride, src + run * src_stride, (size_t)bytes);
 }
 
 /* Elements of 8 or 16 bits are widened for the kernel, unless their runs are too short to repay it. */
@@ -112,11 +105,22 @@ static void narrow_transpose_block(const void *argument, const irr_block *block)
         elements_block(&job->size, block);
         return;
     }
-    _Alignas(64) int32_t wide[2][WIDENED];
-    convert_runs(job, true, block->data[SRC], block->step[SRC], wide[SRC], length, rows);
+    const int64_t size = job->size;
+    const irr_type type = size == 1 ? IRR_U8 : IRR_U16;
+    const bool src_dense = block->step[SRC] == rows, dst_dense = block->row_stride[DST] == length;
+    _Alignas(64) float wide[2][WIDENED];
+    if (!src_dense)
+        copy_runs((char *)wide[DST], rows * size, block->data[SRC], block->step[SRC] * size, length,
+                  rows * size);
+    irr_convert_run(job->node, type, src_dense ? block->data[SRC] : wide[DST], IRR_I32, wide[SRC],
+                    rows * length);
     IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(job->node))
-        ->transpose(&(irr_copy_rows){(float *)wide[SRC], (float *)wide[DST], rows, length, rows, length});
-    convert_runs(job, false, block->data[DST], block->row_stride[DST], wide[DST], rows, length);
+        ->transpose(&(irr_copy_rows){wide[SRC], wide[DST], rows, length, rows, length});
+    irr_convert_run(job->node, IRR_I32, wide[DST], type, dst_dense ? block->data[DST] : wide[SRC],
+                    rows * length);
+    if (!dst_dense)
+        copy_runs(block->data[DST], block->row_stride[DST] * size, (char *)wide[SRC], length * size, rows,
+                  length * size);
 }
 
 /* Makes the axis along which the source is contiguous the last but one, if there is such an axis. */

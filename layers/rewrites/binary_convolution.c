@@ -1,15 +1,40 @@
 /* A binary convolution is an ordinary one of signs, and runs on those kernels. */
 #include "layers/convolution/convolution.h"
+#include "layers/kernels/quantize.h"
 #include "layers/rewrites/patterns.h"
+#include "runtime/graph/emitter.h"
 
-/* 1 where the input is positive and -1 elsewhere, less `offset`. */
+static bool is_everywhere(irr_value *value, float number) {
+    const float *elements;
+    bool is = value->constant && value->type == IRR_F32 &&
+              irr_constant_data(value, (const void **)&elements) == IRR_OK;
+    for (int64_t i = 0; is && i < irr_count(value); i++)
+        is = elements[i] == number;
+    return is;
+}
+
+/* As files usually have it. */
+static bool is_zero_or_one(const irr_value *input) {
+    const irr_node *quantize = irr_made_by(input, "FakeQuantize");
+    int64_t levels = 0;
+    return quantize && irr_attr_int(quantize, "levels", &levels) == IRR_OK && levels == 2 &&
+           is_everywhere(quantize->in[IRR_OUTPUT_LOW], 0) && is_everywhere(quantize->in[IRR_OUTPUT_HIGH], 1);
+}
+
+/* 1 where the input is positive and -1 elsewhere, less `offset`. As a FakeQuantize, whose third level is for
+ * the padding, it takes the convolution to the integer kernels. */
 static irr_status add_signs(irr_node *node, irr_value *input, float offset, irr_value **signs) {
-    irr_value *compared[2] = {input}, *selected[3];
-    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){0}, &compared[1]));
-    IRR_TRY(irr_insert_layer(node, "Greater", NULL, 2, compared, &selected[0]));
-    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){1 - offset}, &selected[1]));
-    IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){-1 - offset}, &selected[2]));
-    return irr_insert_layer(node, "Select", NULL, 3, selected, signs);
+    irr_emitter e = irr_emitter_before(node);
+    irr_value *zero = irr_emit_scalar(&e, IRR_F32, 0);
+    if (!is_zero_or_one(input)) {
+        irr_value *positive = irr_emit(&e, "Greater", IRR_VALUES(input, zero), NULL);
+        input = irr_emit(&e, "Convert", IRR_VALUES(positive), "destination_type=f32");
+    }
+    irr_value *inputs[] = {input, zero, irr_emit_scalar(&e, IRR_F32, 1),
+                           irr_emit_scalar(&e, IRR_F32, -1 - offset),
+                           irr_emit_scalar(&e, IRR_F32, 1 - offset)};
+    *signs = irr_emit(&e, "FakeQuantize", IRR_LENGTH(inputs), inputs, "levels=3");
+    return e.status;
 }
 
 /* The data is taken less the pad value, so that zeros pad it. The correction is what that leaves out. */

@@ -113,6 +113,12 @@ static const test_case products[] = {
     {"MatMul(i64[2,7,9], i64[9,5])", .plan = "MatMul.kernel=whole"},
     {"MatMul(i64[1,2]{2000000000,2000000000}, i64[2,1]{1,2})", "i64[1,1]{6000000000}"},
     {"y = MatMul([300,19], const [19,1])"},
+    {"z = const []{0}; q = FakeQuantize([1,9,6,7], z, z, z, const []{1}) levels=2;"
+     "BinaryConvolution(q, const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=0 pads_begin=1,1 "
+     "pads_end=1,1",
+     .plan = "Greater=0"},
+    {"BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=0.3 pads_begin=1,1 "
+     "pads_end=1,1"},
     {"MatMul([257,8], [5,8]) transpose_b=true"},
 };
 
