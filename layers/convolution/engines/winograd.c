@@ -20,6 +20,16 @@ static bool tile_axis(const irr_conv *conv, int axis, irr_tiling *result) {
     return true;
 }
 
+/* With so few channels the input is a picture, whose black parts make some tiles uneven. Those are so slow
+ * that they add about half of what the direct method takes. */
+static double uneven_cycles(const irr_node *node, const irr_winograd *self) {
+    const irr_conv *conv = &self->conv;
+    return conv->in_channels > 4 ? 0
+                                 : irr_tile_cycles(node, self->gemm, conv->batch * irr_conv_pixels(conv),
+                                                   self->columns, irr_conv_taps(conv) * conv->in_channels) /
+                                       2;
+}
+
 static void count_cycles(const irr_node *node, irr_winograd *self) {
     const irr_conv *conv = &self->conv;
     const double positions = (double)self->positions, lanes = self->gemm->lanes,
@@ -44,7 +54,7 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
     /* The last term stands for what weights cost in start-up time, memory, and the cache of other layers,
      * which counts for more the larger they are. */
     self->cycles = (double)self->tiles * (self->input_cycles + self->output_cycles) +
-                   fmax(arithmetic, fetching) + irr_conv_traffic(node, conv) +
+                   fmax(arithmetic, fetching) + irr_conv_traffic(node, conv) + uneven_cycles(node, self) +
                    fetching * (0.25 + bytes / (192 << 20));
 }
 

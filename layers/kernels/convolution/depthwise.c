@@ -7,6 +7,9 @@
 /* depthwise_3x3.c. Returns how many vectors of channels it has done: none unless the row is one for it. */
 int64_t IRR_KERNELS(irr_depthwise_3x3)(const irr_depthwise_row *row, const irr_split_epilogue *epilogue);
 
+/* depthwise_few.c. Returns whether the row was one for it. */
+bool IRR_KERNELS(irr_depthwise_few)(const irr_depthwise_row *row, const irr_split_epilogue *epilogue);
+
 enum { TILE = 7, WIDEST = 5, MIXED = 0 };
 
 /* Column j of a chunk is at offset + j * step in a source row, and exists for j in [first, past). */
@@ -202,7 +205,7 @@ static void run_tiles(const irr_depthwise_row *row, const irr_split_epilogue *ep
 
 static void run_row(const irr_depthwise_row *row) {
     const irr_split_epilogue epilogue = irr_split(row->epilogue);
-    const int64_t done = IRR_KERNELS(irr_depthwise_3x3)(row, &epilogue);
+    const int64_t done = IRR_KERNELS(irr_depthwise_few)(row, &epilogue) ? 1 : IRR_KERNELS(irr_depthwise_3x3)(row, &epilogue);
     if (done * VEC_LANES < row->channels)
         run_tiles(row, &epilogue, done);
     if (epilogue.has_rest)
