@@ -1,4 +1,5 @@
 #include "cli/output/nodes.h"
+#include <math.h>
 
 #include "cli/base/files.h"
 
@@ -16,15 +17,22 @@ static int at_least(int width, const char *text) {
     return (int)strlen(text) > width ? (int)strlen(text) : width;
 }
 
-/* The seconds that a node would take at the peak of its arithmetic. */
+/* The seconds that a node would take at the peak of its arithmetic. In 16 bits that is half the peak of
+ * bytes. */
 static double least_seconds(const irr_node_info *node, const peaks *peak) {
-    return 1e-9 * node->flops / (node->arithmetic == IRR_I8 ? peak->integers : peak->floats);
+    const bool paired = node->arithmetic == IRR_I16 || node->arithmetic == IRR_BF16;
+    return 1e-9 * node->flops /
+           (node->arithmetic == IRR_I8 ? peak->integers
+            : paired                   ? fmax(peak->integers / 2, peak->floats)
+                                       : peak->floats);
 }
 
 peaks measure_peaks(const irr_plan *plan, const irr_report *report) {
     peaks peak = {irr_plan_measure_peak(plan) * irr_plan_threads(plan), 0};
     for (int i = 0; i < irr_report_node_count(report) && peak.integers == 0; i++)
-        if (irr_report_node(report, i)->arithmetic == IRR_I8)
+        if (irr_report_node(report, i)->arithmetic == IRR_I8 ||
+            irr_report_node(report, i)->arithmetic == IRR_I16 ||
+            irr_report_node(report, i)->arithmetic == IRR_BF16)
             peak.integers = irr_plan_measure_integer_peak(plan) * irr_plan_threads(plan);
     return peak;
 }

@@ -57,6 +57,12 @@ static const test_case cases[] = {
     {"GroupConvolution([1,36,6,6], const [3,10,12,1,1])"},
     {"Convolution([1,9,3,3], const [9,9,3,3]) pads_begin=5,4 pads_end=4,6"},
     {"Convolution([1,9,4,30], const [9,9,1,1]) pads_begin=1,1 pads_end=2,2"},
+    {"y = GroupConvolution([2,8,4,41], const [8,1,1,3,3]) pads_begin=1,1 pads_end=1,1; "
+     "b = Add(y, const [8,1,1]); PReLU(b, const [8])"},
+    {"y = GroupConvolution([1,4,3,50], const [4,1,1,2,5]) dilations=1,3 pads_begin=0,9 pads_end=2,20; "
+     "Swish(y)"},
+    {"GroupConvolution([1,2,3,90], const [2,1,1,3,3]) strides=2,1 pads_begin=0,-2 pads_end=0,0"},
+    {"GroupConvolution([1,2,1,2], const [2,1,1,1,4]) pads_begin=0,3 pads_end=0,1"},
     {"GroupConvolution([1,9,3,3], const [9,1,1,3,3]) pads_begin=5,9 pads_end=4,11"},
 
     /* Kernels of one row or one column. */

@@ -205,7 +205,8 @@ static void run_tiles(const irr_depthwise_row *row, const irr_split_epilogue *ep
 
 static void run_row(const irr_depthwise_row *row) {
     const irr_split_epilogue epilogue = irr_split(row->epilogue);
-    const int64_t done = IRR_KERNELS(irr_depthwise_few)(row, &epilogue) ? 1 : IRR_KERNELS(irr_depthwise_3x3)(row, &epilogue);
+    const int64_t done =
+        IRR_KERNELS(irr_depthwise_few)(row, &epilogue) ? 1 : IRR_KERNELS(irr_depthwise_3x3)(row, &epilogue);
     if (done * VEC_LANES < row->channels)
         run_tiles(row, &epilogue, done);
     if (epilogue.has_rest)

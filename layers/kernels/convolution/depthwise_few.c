@@ -32,20 +32,22 @@ IRR_INLINE void run_tile(int vectors, bool careful, const irr_depthwise_row *row
         IRR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             const int64_t from = at + t->shift + v * VEC_LANES;
-            const vec x = careful ? load_clipped(t->row, from, row->in_width * row->channels) : vec_load(t->row + from);
+            const vec x =
+                careful ? load_clipped(t->row, from, row->in_width * row->channels) : vec_load(t->row + from);
             sums[v] = vec_fma(x, t->weights, sums[v]);
         }
     }
     irr_tile_activate(epilogue, sums, vectors, 1, 0);
     IRR_UNROLL
     for (int64_t v = 0; v < vectors; v++)
-        vec_store_upto(row->out + at + v * VEC_LANES, sums[v], careful ? row->out_width * row->channels - at : VEC_LANES);
+        vec_store_upto(row->out + at + v * VEC_LANES, sums[v],
+                       careful ? row->out_width * row->channels - at : VEC_LANES);
 }
 
 static bool suits(const irr_depthwise_row *row, const irr_split_epilogue *epilogue) {
     return row->channels < VEC_LANES && VEC_LANES % row->channels == 0 && row->in_pixel == row->channels &&
-           row->out_pixel == row->channels && row->stride == 1 && row->source_count * row->kernel <= MOST_TAPS &&
-           !epilogue->adds_residual;
+           row->out_pixel == row->channels && row->stride == 1 &&
+           row->source_count * row->kernel <= MOST_TAPS && !epilogue->adds_residual;
 }
 
 bool IRR_KERNELS(irr_depthwise_few)(const irr_depthwise_row *row, const irr_split_epilogue *given);
@@ -55,7 +57,8 @@ bool IRR_KERNELS(irr_depthwise_few)(const irr_depthwise_row *row, const irr_spli
     const int64_t channels = row->channels, length = row->out_width * channels;
     const ivec repeat = ivec_iota() & (int32_t)(channels - 1);
     tap taps[MOST_TAPS], *next = taps;
-    for (const irr_depthwise_source *source = row->sources; source < row->sources + row->source_count; source++)
+    for (const irr_depthwise_source *source = row->sources; source < row->sources + row->source_count;
+         source++)
         for (int64_t k = 0; k < row->kernel; k++, next++) {
             next->weights = vec_permute(vec_load(row->weights + (source->tap + k) * VEC_LANES), repeat);
             next->row = source->row;
