@@ -73,7 +73,7 @@ def vit(target: Path, script: Script) -> list[Any]:
 
 def detr(target: Path, _: Script) -> list[Any]:
     kind = import_module("transformers").DetrForObjectDetection
-    module = kind.from_pretrained("facebook/detr-resnet-50", use_pretrained_backbone=False)
+    module = kind.from_pretrained("facebook/detr-resnet-50")
     return export(module, noise(1, 3, 480, 640), target, outputs=2)
 
 

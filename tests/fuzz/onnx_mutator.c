@@ -26,7 +26,7 @@ static uint64_t state;
 
 static uint64_t draw(uint64_t limit) {
     state = irr_hash(state, NULL, 0);
-    return state % limit;
+    return limit ? state % limit : 0;
 }
 
 static bool is_text(irr_file bytes) {

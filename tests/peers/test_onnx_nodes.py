@@ -22,7 +22,7 @@ DEPARTURES = {
     "bernoulli": "the numbers are random",
     "dynamicquantizelinear(_zero_input)?$": "as in OpenVINO, a tie rounds down, and zeros have the scale 0",
     "log1p_near_negative_one_float64": "f64 is computed in f32",
-    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": "it counts the overhang as padding",
+    "averagepool_3d_dilations_large.*pad_is_1_ceil_mode_is_True": "it counts the overhang as padding",
     "optional_has_element_empty_optional_input": "an optional input must be given",
 }
 

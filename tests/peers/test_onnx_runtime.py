@@ -1,4 +1,4 @@
-"""What the node tests leave out, against ONNX Runtime: its own operators, quantised graphs, bodies, old opsets."""
+"""Against ONNX Runtime: its own operators, quantised graphs, bodies and old opsets."""
 
 import numpy as np
 import pytest
@@ -47,11 +47,14 @@ case(
 )
 case(
     "qlinear",
-    f"""q = QuantizeLinear(x, s, z) c = QLinearConv<group=2>(q, s, z, w, ws, wz, t, u, b) p = MaxPool<kernel_shape=[2,2]>(c)
+    f"""q = QuantizeLinear(x, s, z) c = QLinearConv<group=2>(q, s, z, w, ws, wz, t, u, b)
+    p = MaxPool<kernel_shape=[2,2]>(c)
     l = {MS}.QLinearLeakyRelu<alpha=0.2>(p, t, u, t, u) a = {MS}.QLinearAdd(l, t, u, p, t, u, t, z)
     j = {MS}.QLinearConcat<axis=1>(t, u, a, t, z, l, t, u) g = {MS}.QLinearGlobalAveragePool(j, t, u, t, u)
-    v = {MS}.QLinearAveragePool<kernel_shape=[2,2]>(j, t, u, t, u) m = {MS}.QLinearMul(l, t, u, g1, s, z, t, u)
-    f = Flatten(g) y = {MS}.QGemm<transB=1>(f, t, u, n, ws, wz, b, t, u) o = {MS}.QLinearSigmoid(y, t, u, r, zero)
+    v = {MS}.QLinearAveragePool<kernel_shape=[2,2]>(j, t, u, t, u)
+    m = {MS}.QLinearMul(l, t, u, g1, s, z, t, u)
+    f = Flatten(g) y = {MS}.QGemm<transB=1>(f, t, u, n, ws, wz, b, t, u)
+    o = {MS}.QLinearSigmoid(y, t, u, r, zero)
     e = {MS}.QLinearSoftmax<axis=1, opset=13>(y, t, u, r, zero)""",
     PICTURE,
     STEPS | FILTER | {"n": codes(i8, 6, 12) // 2, "r": f32(1 / 256), "zero": u8(0), "g1": u8([150])},
@@ -62,7 +65,8 @@ MATRIX = {"w": codes(i8, 16, 6) // 2, "ws": scales(6), "wz": i8([1, 0, -2, 3, 0,
 TOKENS = {"x": floats(2, 5, 16)}
 case(
     "dynamic",
-    f"""q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z, wz) f = Cast<to=1>(p) m = Mul(s, ws) y = Mul(f, m)
+    f"""q, s, z = DynamicQuantizeLinear(x) p = MatMulInteger(q, w, z, wz) f = Cast<to=1>(p) m = Mul(s, ws)
+    y = Mul(f, m)
     v = {MS}.MatMulIntegerToFloat(q, w, s, ws, z, wz, b) u = {MS}.DynamicQuantizeMatMul(x, w, ws, wz, b)""",
     TOKENS,
     MATRIX,
@@ -76,13 +80,13 @@ for bits, depth, zeros in [
     (8, 64, "packed"),
     (2, 96, "packed"),
 ]:
-    count = -(-depth // 32)
+    count, given = -(-depth // 32), "z" if zeros else '""'
     weights = {"w": codes(u8, 6, count, 4 * bits), "s": scales(6 * count), "b": floats(6)}
     if zeros:
         weights["z"] = codes(u8, 6 * -(-count * bits // 8)) if zeros == "packed" else floats(6 * count) + 8
     case(
         f"{bits} bits, {depth} deep, {zeros}",
-        f'y = {MS}.MatMulNBits<K={depth}, N=6, bits={bits}, block_size=32>(x, w, s, {"z" if zeros else chr(34) * 2}, "", b)',
+        f'y = {MS}.MatMulNBits<K={depth}, N=6, bits={bits}, block_size=32>(x, w, s, {given}, "", b)',
         {"x": floats(2, 3, depth)},
         weights,
     )
@@ -99,7 +103,8 @@ for zeros in ("", ", z"):
 NORM = {"g": floats(16), "b": floats(16), "c": floats(16)}
 case(
     "normalisations",
-    f"""y, "", "", s = {MS}.SkipLayerNormalization<epsilon=1e-5>(x, k, g, b, c) r = SimplifiedLayerNormalization(x, g)
+    f"""y, "", "", s = {MS}.SkipLayerNormalization<epsilon=1e-5>(x, k, g, b, c)
+    r = SimplifiedLayerNormalization(x, g)
     u, "", "", t = {MS}.SkipSimplifiedLayerNormalization(x, k, g)""",
     TOKENS | {"k": floats(2, 5, 16)},
     NORM,
@@ -108,7 +113,8 @@ case(
 case(
     "activations",
     f"""y = {MS}.BiasGelu(x, b) u = {MS}.FastGelu(x, b) v = {MS}.QuickGelu(x) w = {MS}.Gelu(x)
-    p = {MS}.FusedMatMul<transB=1, alpha=0.5>(x, x) s = Sigmoid(x) q = Mul(s, x) h = HardSigmoid<alpha=0.16666667>(x)
+    p = {MS}.FusedMatMul<transB=1, alpha=0.5>(x, x) s = Sigmoid(x) q = Mul(s, x)
+    h = HardSigmoid<alpha=0.16666667>(x)
     r = Mul(x, h)""",
     TOKENS,
     NORM,
@@ -198,7 +204,8 @@ for name, count, past, more in [
 for count in (0, 3, 9):
     case(
         f"loop of {count}",
-        """h = Relu(x) y, z = Loop(n, yes, x) <body = g (int64 i, bool c, float[2,3] a) => (bool d, float[2,3] b, float[2,3] e) {
+        """h = Relu(x) y, z = Loop(n, yes, x) <body = g (int64 i, bool c, float[2,3] a)
+        => (bool d, float[2,3] b, float[2,3] e) {
             f = Cast<to=1>(i) d = Less(f, four) odd = Mod(i, two) p = Cast<to=9>(odd)
             b = If(p) <then_branch = t () => (float[2,3] r) { r = MatMul(a, w) },
                        else_branch = s () => (float[2,3] q) { q = Add(a, h) }>
@@ -216,8 +223,10 @@ case(
 )
 case(
     "scan",
-    """y, z = Scan(a, x, x) <num_scan_inputs=2, scan_input_axes=[1,-1], scan_input_directions=[0,1], scan_output_axes=[1],
-        scan_output_directions=[1], body = g (float[2] s, float[2] p, float[2] q) => (float[2] t, float[2] o) {
+    """y, z = Scan(a, x, x) <num_scan_inputs=2, scan_input_axes=[1,-1], scan_input_directions=[0,1],
+    scan_output_axes=[1],
+        scan_output_directions=[1], body = g (float[2] s, float[2] p, float[2] q)
+        => (float[2] t, float[2] o) {
         m = Mul(p, s) t = Add(m, q) o = Mul(t, a) }>""",
     {"a": floats(2), "x": floats(2, 4)},
     outputs="y z",
@@ -226,7 +235,8 @@ case(
     "functions",
     "a = local.Twice<slope=0.3>(x) y = local.Leak(a)",
     {"x": floats(2, 3)},
-    functions="""<domain: "local", opset_import: ["": 21]> Leak <slope: float = 0.5> (p) => (q) { q = LeakyRelu<alpha: float = @slope>(p) }
+    functions="""<domain: "local", opset_import: ["": 21]> Leak <slope: float = 0.5> (p) => (q)
+    { q = LeakyRelu<alpha: float = @slope>(p) }
     <domain: "local", opset_import: ["": 21, "local": 1]> Twice <slope> (p) => (r) {
         q = local.Leak<slope: float = @slope>(p) r = local.Leak<slope: float = @slope>(q) }""",
 )
@@ -235,7 +245,8 @@ case(
     """s = SplitToSequence<axis=1>(x, two) a = SequenceAt(s, last) n = SequenceLength(s)
     t = SplitToSequence<axis=1, keepdims=0>(x) b = SequenceAt(t, two) c = SequenceAt(t, last)
     v = SplitToSequence<axis=1>(x, parts) d = SequenceAt(v, last)
-    l = SequenceConstruct(b, c) m = SequenceInsert(l, b) e = SequenceErase(m, zero) y = ConcatFromSequence<axis=1, new_axis=1>(e)""",
+    l = SequenceConstruct(b, c) m = SequenceInsert(l, b) e = SequenceErase(m, zero)
+    y = ConcatFromSequence<axis=1, new_axis=1>(e)""",
     {"x": floats(2, 5)},
     {"two": i64(2), "last": i64(-1), "zero": i64(0), "parts": i64([2, 3])},
     outputs="y a n d",
@@ -246,9 +257,11 @@ case(
 case(
     "opset 7",
     """a = Softmax<axis=1>(x) b = Upsample<mode="linear", scales=[1.0,1.0,2.0,1.5]>(x) c = Clip<min=-0.5>(x)
-    d = Slice<starts=[1], ends=[-1], axes=[3]>(x) e = Pad<pads=[0,0,1,0,0,0,0,2], value=1.5>(x) f, i = TopK<k=2>(x)
+    d = Slice<starts=[1], ends=[-1], axes=[3]>(x) e = Pad<pads=[0,0,1,0,0,0,0,2], value=1.5>(x)
+    f, i = TopK<k=2>(x)
     g, h = Split<axis=1, split=[1,3]>(x) j = Unsqueeze<axes=[0]>(x) k = Squeeze<axes=[1]>(j) l = PRelu(x, s)
-    m = Hardmax<axis=2>(x) n = ReduceMean<axes=[1], keepdims=0>(x) o = Upsample<scales=[1.0,1.0,2.0,3.0]>(x)""",
+    m = Hardmax<axis=2>(x) n = ReduceMean<axes=[1], keepdims=0>(x)
+    o = Upsample<scales=[1.0,1.0,2.0,3.0]>(x)""",
     {"x": floats(1, 4, 6, 4)},
     {"s": floats(4)},
     outputs="a b c d e f i g h k l m n o",

@@ -111,7 +111,7 @@ static irr_status sort_nodes(irr_region *region, irr_onnx_graph *graph, const re
         while (depth) {
             const int node = stack[depth - 1], next = all->first[node] + done[node]++;
             states[node] = OPEN;
-            if (next == all->first[node + 1]) {
+            if (next == all->first[node + 1] || !all->names) {
                 states[node] = PLACED;
                 graph->order[placed++] = stack[--depth];
                 continue;

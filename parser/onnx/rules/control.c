@@ -12,9 +12,10 @@ typedef struct draft {
 
 static irr_onnx_graph *body_of(onnx_call *c, const char *name) {
     const irr_onnx_attribute *found = irr_onnx_attribute_of(c, name, IRR_ONNX_GRAPH);
+    static irr_onnx_graph none;
     if (!found)
         irr_onnx_invalid(c, "attribute %s is missing", name);
-    return found ? found->graph : NULL;
+    return found ? found->graph : &none;
 }
 
 static irr_status check_ports(const irr_onnx_graph *source, int inputs, int outputs) {

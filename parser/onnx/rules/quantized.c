@@ -28,7 +28,9 @@ static irr_onnx_codes *codes_of(const onnx_call *c, term x) {
 static void remember(onnx_call *c, term y, irr_onnx_codes codes) {
     irr_onnx_reader *reader = c->reader;
     irr_onnx_codes *all = irr_region_grow(&reader->scratch, reader->codes, reader->code_count, sizeof codes);
-    if (!irr_emit_check(&c->emitter, all ? IRR_OK : irr_fail(IRR_ERROR_MEMORY, "out of memory")))
+    if (!all)
+        irr_emit_check(&c->emitter, irr_fail(IRR_ERROR_MEMORY, "out of memory"));
+    if (!all || c->emitter.status)
         return;
     reader->codes = all;
     all[reader->code_count++] = codes;
