@@ -103,7 +103,8 @@ static void write_data(writer *out, const irr_node *node) {
 
 static void write_port_maps(writer *out, const char *side, int first_id, int count, const irr_port_map *maps,
                             irr_node *const *inner) {
-    for (const irr_port_map *map = maps; map < maps + count; map++) {
+    for (int i = 0; i < count; i++) {
+        const irr_port_map *map = &maps[i];
         irr_markup_begin(&out->xml, side);
         irr_markup_number(&out->xml, "external_port_id", first_id + map->outer);
         irr_markup_number(&out->xml, "internal_layer_id", inner[map->inner]->index);
