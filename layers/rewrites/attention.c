@@ -1,5 +1,6 @@
 /* MatMul, an optional scale, an optional mask, Softmax and MatMul become ScaledDotProductAttention. Reshapes
- * of the batch axes may stand between them. */
+ * of the batch axes may stand between them. PyTorch's ONNX export also scales the queries and the keys, and
+ * clears the weights of a query that sees no key. */
 #include "layers/sequence/attention.h"
 #include "layers/common/operands.h"
 #include "layers/rewrites/patterns.h"
@@ -58,16 +59,54 @@ static bool match_scores(const irr_value *value, match *found) {
     return false;
 }
 
+/* The weights, if `value` is them with zeros for NaN; else `value`. Attention gives such a query zeros too.
+ */
+static const irr_value *before_clearing(const irr_value *value) {
+    const irr_node *select = irr_made_by(value, "Select");
+    const irr_node *test = select ? irr_made_by(select->in[0], "IsNaN") : NULL;
+    return test && test->in[0] == select->in[2] && test->in[0]->use_count == 2 &&
+                   test->out[0]->use_count == 1 && irr_scalar_value(select->in[1]) == 0 &&
+                   irr_same_shape(test->in[0], value)
+               ? test->in[0]
+               : value;
+}
+
+/* Moves a factor of the queries or the keys into the scale. */
+static irr_value *unscaled(irr_value *value, match *found) {
+    const irr_node *product = irr_made_by(value, "Multiply");
+    if (!product || value->use_count != 1)
+        return value;
+    const int port = product->in[0]->constant;
+    const float scale = found->scale * irr_scalar_value(product->in[!port]);
+    if (!isnormal(scale) || !irr_same_shape(product->in[port], value))
+        return value;
+    found->scale = scale;
+    return product->in[port];
+}
+
+/* Exports of static shapes have such a mask where nothing is padded. */
+static irr_status drop_mask_of_zeros(match *found) {
+    const float *mask;
+    if (!found->mask || !found->mask->constant)
+        return IRR_OK;
+    IRR_TRY(irr_constant_data(found->mask, (const void **)&mask));
+    for (int64_t i = 0; i < irr_count(found->mask); i++)
+        if (mask[i] != 0)
+            return IRR_OK;
+    found->mask = NULL;
+    return IRR_OK;
+}
+
 static int64_t batch_size(const irr_value *value) {
     return irr_dims_product(value->dims, 0, value->rank - 2);
 }
 
 /* An input of a MatMul with a row per query or key, over the batch axes of the scores. */
 static irr_status take_operand(irr_node *before, const irr_node *matmul, int port, bool wants_transposed,
-                               const match *found, irr_value **value) {
+                               match *found, irr_value **value) {
     bool transposed = false;
     IRR_TRY(irr_attr_bool(matmul, port ? "transpose_b" : "transpose_a", &transposed));
-    *value = matmul->in[port];
+    *value = matmul == found->scoring ? unscaled(matmul->in[port], found) : matmul->in[port];
     const int rank = (*value)->rank;
     int64_t order[IRR_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7}, dims[IRR_MAX_RANK];
     if (transposed != wants_transposed) {
@@ -80,11 +119,12 @@ static irr_status take_operand(irr_node *before, const irr_node *matmul, int por
     return found->reshaped ? irr_insert_reshape(before, found->scores->rank, dims, value) : IRR_OK;
 }
 
-static irr_status replace(irr_node *node, const match *found) {
+static irr_status replace(irr_node *node, match *found) {
     irr_value *inputs[IRR_ATTENTION_SCALE + 1], *result;
     IRR_TRY(take_operand(node, found->scoring, 0, false, found, &inputs[IRR_ATTENTION_QUERY]));
     IRR_TRY(take_operand(node, found->scoring, 1, true, found, &inputs[IRR_ATTENTION_KEY]));
     IRR_TRY(take_operand(node, node, 1, false, found, &inputs[IRR_ATTENTION_VALUE]));
+    IRR_TRY(drop_mask_of_zeros(found));
     inputs[IRR_ATTENTION_MASK] = found->mask;
     if (!found->mask)
         IRR_TRY(irr_insert_constant(node, IRR_F32, 0, NULL, &(float){0}, &inputs[IRR_ATTENTION_MASK]));
@@ -99,7 +139,7 @@ irr_status irr_rewrite_attention(irr_node *node) {
     if (!irr_node_is(node, "MatMul") || node->flops == 0)
         return IRR_OK;
     match found = {0};
-    const irr_value *weights = behind_reshapes(node->in[0], &found);
+    const irr_value *weights = before_clearing(behind_reshapes(node->in[0], &found));
     const irr_node *softmax = weights ? irr_made_by(weights, "SoftMax") : NULL;
     if (!softmax || weights->rank < 2 || !match_scores(softmax->in[0], &found))
         return IRR_OK;

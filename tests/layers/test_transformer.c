@@ -49,6 +49,16 @@ static const test_case rewrites[] = {
      "special_zero=false; m = Add(r, [2,1,5,7]); "
      "b = Reshape(m, const i64[3]{6,5,7}) special_zero=false; p = SoftMax(b) axis=-1; MatMul(p, [6,7,3])",
      .plan = FUSED},
+    {QKV("0,2,3,1") "a = Multiply(q, const []{0.5}); b = Multiply(const [1]{0.7}, k); s = MatMul(a, b); "
+                    "m = Add(s, const [2,1,1,1]{0,0}); p = SoftMax(m) axis=3; n = IsNaN(p); "
+                    "w = Select(n, const []{0}, p); y = MatMul(w, v); " MERGE,
+     .plan = FUSED " Multiply=0 Select=0"},
+    {"s = MatMul([2,1]{1,1}, [1,2]{1,1}); m = Add(s, [2,2]{0,0,-inf,-inf}); p = SoftMax(m) axis=1; "
+     "n = IsNaN(p); w = Select(n, const []{0}, p); MatMul(w, [2,1]{2,4})",
+     "[2,1]{3,0}", .plan = "MatMul=0"},
+    {"s = MatMul([2,5,4], [2,4,5]); p = SoftMax(s) axis=2; n = IsNaN(p); w = Select(n, const []{1}, p); "
+     "MatMul(w, [2,5,3])",
+     .plan = "MatMul=2"},
     {"s = MatMul([2,5,4], [2,4,5]); p = SoftMax(s) axis=1; MatMul(p, [2,5,3])", .plan = "MatMul=2"},
     {"s = MatMul([2,5,4], [2,4,5]); p = SoftMax(s) axis=2; MatMul(p, [2,5,3]); output(p)",
      .plan = "MatMul=2"},
