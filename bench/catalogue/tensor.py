@@ -82,6 +82,7 @@ def elementwise() -> Iterator[Case]:
     for kind in "Add Multiply Divide FloorMod Equal".split():
         yield case(f"{kind}: i32", i32(*MAP), np.int32(7))
         yield case(f"{kind}: i64", i64(*MAP), 7)
+    yield case("FloorMod: by a number", X, 0.25)
     yield case("Maximum: u8", u8(*MAP), u8(*MAP))
     yield case("Multiply: by channel", X, f32(1, 64, 1, 1))
     yield case("Subtract: from pixels", f32(*PICTURE), const(f32(3)))

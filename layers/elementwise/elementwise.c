@@ -146,8 +146,8 @@ irr_status irr_elementwise_run(const irr_call *call, double cycles, irr_block_fn
     if (!view_as_runs(call, count, views))
         view_in_full(call, count, views);
     cycles += irr_cycles(call->node, (irr_work){.bytes = count * irr_type_size(call->node->out[0]->type)});
-    const int64_t grain =
-        irr_clamp(irr_view_count(views) / BLOCKS / SMALL_BLOCK * SMALL_BLOCK, SMALL_BLOCK, LARGE_BLOCK);
+    const int64_t grain = irr_clamp(irr_count(call->node->out[0]) / BLOCKS / SMALL_BLOCK * SMALL_BLOCK,
+                                    SMALL_BLOCK, LARGE_BLOCK);
     irr_walk_run(call, &(irr_walk){.views = views,
                                    .count = count,
                                    .cycles = cycles,

@@ -135,12 +135,12 @@ static void map_block(const void *argument, const irr_block *block) {
     /* So many rows make whole packets. */
     const int64_t unit = IRR_PACKET / irr_min(width & -width, IRR_PACKET), most = chunk / width;
     const int64_t height = most >= unit ? most / unit * unit : most;
+    rectangle parts[MOST_VIEWS] = {0};
     staging s;
     memset(s.held, 0, sizeof s.held);
     s.span = (irr_span){.parameters = {job->map->parameters[0], job->map->parameters[1]}};
     for (int64_t row = 0; row < block->rows; row += height)
         for (int64_t i = 0; i < block->length; i += width) {
-            rectangle parts[MOST_VIEWS];
             for (int k = 0; k < job->views; k++)
                 parts[k] = (rectangle){(char *)block->data[k] +
                                            (row * block->row_stride[k] + i * block->step[k]) * job->sizes[k],

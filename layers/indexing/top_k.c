@@ -54,15 +54,15 @@ static inline irr_ranked ranked_at(const top_job *job, int64_t position) {
     return (irr_ranked){job->params.smallest ? key : ~key, position};
 }
 
-static const float *contiguous_floats(const top_job *job) {
-    return job->type == IRR_F32 && job->steps[SRC] == 1 ? (const float *)job->line : NULL;
+static bool has_contiguous_floats(const top_job *job) {
+    return job->type == IRR_F32 && job->steps[SRC] == 1;
 }
 
 /* The first element from `position` on that beats the bar. If there is none, its position is the length. */
 static irr_ranked next_better(const top_job *job, int64_t position, irr_ranked bar) {
-    const float *floats = contiguous_floats(job);
+    const float *floats = (const float *)job->line;
     for (; position < job->length; position++) {
-        if (floats)
+        if (has_contiguous_floats(job))
             position += job->kernels->skip(floats + position, job->length - position, floats[bar.position],
                                            job->params.smallest);
         const irr_ranked next = position < job->length ? ranked_at(job, position) : bar;
@@ -77,8 +77,8 @@ static irr_ranked next_better(const top_job *job, int64_t position, irr_ranked b
 static int64_t first_candidates(const top_job *job, irr_ranked *best, int64_t room, int64_t *past) {
     const int64_t k = job->params.k;
     const bool smallest = job->params.smallest;
-    const float *floats = contiguous_floats(job);
-    const float bar = floats && k > IRR_TOP_WIDTH && job->length >= 8 * k
+    const float *floats = (const float *)job->line;
+    const float bar = has_contiguous_floats(job) && k > IRR_TOP_WIDTH && job->length >= 8 * k
                           ? job->kernels->find_bar(floats, job->length, k, smallest, (float *)best)
                           : NAN;
     int64_t held = 0, at = 0;

@@ -6,6 +6,8 @@
 #include "layers/kernels/elementwise/fold.h"
 #include "layers/statistics/reduce.h"
 
+#include <string.h>
+
 enum { CHUNK = 1024, SHORT_LINE = 32 };
 
 typedef struct integer_job {
@@ -88,6 +90,7 @@ static void fold_across(const integer_job *job, const char *src, int64_t count, 
 static void fold_lines(const integer_job *job, const char *src, int64_t count, void *dst) {
     const int64_t length = ((const irr_reduction *)job->node->params)->length;
     chunk totals;
+    memset(&totals, 0, (size_t)count * sizeof *totals.wide);
     if (job->step != 1)
         fold_across(job, src, count, &totals);
     else if (job->lanes == IRR_I32 && length < SHORT_LINE)

@@ -120,17 +120,20 @@ static void test_functions_are_accurate(void **state) {
 static void test_powers_and_remainders(void **state) {
     (void)state;
     static float a[COUNT], b[COUNT];
-    static double powers[COUNT], remainders[COUNT];
+    static double powers[COUNT], remainders[COUNT], floored[COUNT];
     uint64_t seed = 3;
     for (int first = 0; first < 3 * COUNT; first += COUNT) {
         for (int i = 0, at = first; i < COUNT; i++, at++) {
             a[i] = at < EDGES * EDGES ? edge(at / EDGES) : spread(&seed, 12);
             b[i] = at < EDGES * EDGES ? edge(at % EDGES) : i % 4 ? spread(&seed, 4) : a[i] / (float)(i + 1);
-            powers[i] = pow(a[i], b[i]);
-            remainders[i] = fmod(a[i], b[i]);
+            powers[i] = pow((double)a[i], (double)b[i]);
+            remainders[i] = fmod((double)a[i], (double)b[i]);
+            floored[i] = remainders[i] != 0 && (remainders[i] < 0) != (b[i] < 0) ? (float)remainders[i] + b[i]
+                                                                                 : remainders[i];
         }
         check_floats(IRR_MAP_POWER, a, b, powers, 0.52);
         check_floats(IRR_MAP_MOD, a, b, remainders, 0);
+        check_floats(IRR_MAP_FLOOR_MOD, a, b, floored, 0);
     }
 }
 

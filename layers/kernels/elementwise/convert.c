@@ -4,6 +4,8 @@
 #include "layers/kernels/elementwise/packets.h"
 #include "layers/kernels/vector/vector_math.h"
 
+#include <math.h>
+
 enum { CHUNK = 512 };
 
 static const uint8_t sizes[] = {
@@ -35,6 +37,12 @@ IRR_INLINE ivec is_nan(vec x) {
     return (ivec)vec_abs(x) > 0x7f800000;
 }
 
+#ifdef IRR_TARGET_AVX2
+IRR_INLINE ivec half_bits(vec x) {
+    return (ivec)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(
+        vec_select(is_nan(x), vec_copy_sign(vec_splat(NAN), x), x), _MM_FROUND_TO_NEAREST_INT));
+}
+#else
 /* Adding 0.5 leaves a subnormal half in the low bits. */
 IRR_INLINE ivec half_bits(vec x) {
     const vec size = vec_min(vec_abs(x), vec_splat(65536));
@@ -42,6 +50,7 @@ IRR_INLINE ivec half_bits(vec x) {
                                   shift_rounding((uvec)size - (112U << 23), 13));
     return bits | (is_nan(x) & 0x200) | ((ivec)x >> 16 & 0x8000);
 }
+#endif
 
 IRR_INLINE ivec saturated(vec x, float least, float most) {
     return vec_truncate(vec_min(vec_max(x, vec_splat(least)), vec_splat(most))) & ~is_nan(x);

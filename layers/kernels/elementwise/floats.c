@@ -35,9 +35,19 @@ IRR_INLINE vec remainder_of(vec a, vec b) {
     return ivec_any(~usual) ? ask_library_of_two(y, usual, fmodf, a, b) : y;
 }
 
+static float floor_remainder_of_one(float a, float b) {
+    const float rest = fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* The same bits: what the nearest multiple leaves is exact, and a zero has the sign of `a`. */
 IRR_INLINE vec floor_remainder(vec a, vec b) {
-    const vec rest = remainder_of(a, b);
-    return vec_select((rest != 0) & (((ivec)rest ^ (ivec)b) < 0), rest + b, rest);
+    const vec quotient = a / b, rest = vec_fma(-vec_round(quotient), b, a);
+    const vec y =
+        vec_select(rest == 0, (vec)((ivec)a & INT32_MIN), rest + where(((ivec)rest ^ (ivec)b) < 0, b));
+    const ivec usual =
+        vec_abs(vec_fma(b, vec_zero(), quotient)) < LARGEST_QUOTIENT; /* not for an infinite `b` */
+    return ivec_any(~usual) ? ask_library_of_two(y, usual, floor_remainder_of_one, a, b) : y;
 }
 
 IRR_INLINE vec whole_power(vec x, int64_t exponent) {
