@@ -154,7 +154,7 @@ static irr_offer offer_of(const irr_node *node, int variant, bool planar) {
                                     .input_layout = planar ? IRR_PLAIN : layout,
                                     .output_layout = layout,
                                     .arithmetic = IRR_I8,
-                                    .cost = total.cycles + (planar ? (double)irr_count(node->in[0]) / 2 : 0),
+                                    .cost = total.cycles + (planar ? (double)irr_count(node->in[0]) / 8 : 0),
                                     .granule = total.granule,
                                     .variant = variant});
 }

@@ -9,12 +9,18 @@ typedef struct form {
     bool clamps, rounds, one_operand;
 } form;
 
-/* A vector's worth of columns, and what stays the same all the way down them. */
+/* What stays the same all the way down a vector's worth of columns. */
+typedef struct numbers {
+    vec gain, bias, operand_gain, operand_bias, after, low, high, only_operand;
+} numbers;
+
+/* One, two or four vectors of columns. Four vectors of codes are packed at once, from as few rows as can be.
+ */
 typedef struct strip {
     const char *src, *operand;
     char *dst;
     int64_t src_stride, operand_stride, dst_stride;
-    vec gain, bias, operand_gain, operand_bias, after, low, high, only_operand;
+    numbers of[4];
 } strip;
 
 IRR_INLINE int64_t width_of(irr_held held) {
@@ -29,82 +35,114 @@ IRR_INLINE vec load(irr_held held, const char *src, int n) {
     return vec_load_upto((const float *)src, n);
 }
 
-IRR_INLINE vec compute(form f, const strip *s, int64_t row, int n) {
-    vec y = load(f.src, s->src + row * s->src_stride, n) * s->gain;
-    y += s->bias;
+IRR_INLINE vec compute(form f, const strip *s, int64_t row, int64_t vector, int n) {
+    const numbers *k = &s->of[vector];
+    const int64_t column = vector * VEC_LANES;
+    vec y = load(f.src, s->src + row * s->src_stride + column * width_of(f.src), n) * k->gain;
+    y += k->bias;
     if (f.combination) {
         vec operand =
-            f.one_operand ? s->only_operand : load(f.operand, s->operand + row * s->operand_stride, n);
-        operand *= s->operand_gain;
+            f.one_operand
+                ? k->only_operand
+                : load(f.operand, s->operand + row * s->operand_stride + column * width_of(f.operand), n);
+        operand *= k->operand_gain;
         if (f.combination == IRR_COMBINE_ADD) {
             y += operand;
         } else {
-            operand += s->operand_bias;
+            operand += k->operand_bias;
             y = f.combination == IRR_COMBINE_MULTIPLY ? y * operand : y / operand;
-            y += s->after;
+            y += k->after;
         }
     }
     if (f.clamps)
-        y = vec_min(s->high, vec_max(s->low, y));
+        y = vec_min(k->high, vec_max(k->low, y));
     return f.rounds ? vec_round(y) : y;
 }
 
-IRR_INLINE void take_rows(form f, strip *s, int count, int n) {
+IRR_INLINE void take_rows(form f, strip *s, int rows, int vectors, int n) {
     vec y[4];
     IRR_UNROLL
     for (int i = 0; i < 4; i++)
-        y[i] = i < count ? compute(f, s, i, n) : y[0];
-    if (f.dst == IRR_HELD_CODES) {
-        const bvec codes = vec_to_codes(y);
+        y[i] = i < rows * vectors ? compute(f, s, i / vectors, i % vectors, n) : y[0];
+    const bvec codes = f.dst == IRR_HELD_CODES ? vec_to_codes(y) : (bvec){0};
+    IRR_UNROLL
+    for (int row = 0; row < rows; row++, s->dst += s->dst_stride) {
         IRR_UNROLL
-        for (int i = 0; i < count; i++)
-            codes_store((uint8_t *)s->dst + i * s->dst_stride, codes, i, n);
-    } else {
-        IRR_UNROLL
-        for (int i = 0; i < count; i++)
-            vec_store_upto((float *)(s->dst + i * s->dst_stride), y[i], n);
+        for (int64_t v = 0; v < vectors; v++)
+            if (f.dst != IRR_HELD_CODES)
+                vec_store_upto((float *)s->dst + v * VEC_LANES, y[row * vectors + v], n);
+        if (f.dst == IRR_HELD_CODES && vectors == 4)
+            memcpy(s->dst, &codes, sizeof codes);
+        else if (f.dst == IRR_HELD_CODES && vectors == 2)
+            codes_store_half((uint8_t *)s->dst, codes, row);
+        else if (f.dst == IRR_HELD_CODES)
+            codes_store((uint8_t *)s->dst, codes, row, n);
     }
-    s->src += count * s->src_stride;
-    s->dst += count * s->dst_stride;
+    s->src += rows * s->src_stride;
     if (f.combination)
-        s->operand += count * s->operand_stride;
+        s->operand += rows * s->operand_stride;
 }
 
 IRR_INLINE vec parameter(const float *array, const irr_pass_rows *r, int64_t column) {
     return r->one_channel ? vec_splat(array[r->channel]) : vec_load(array + r->channel + column);
 }
 
-IRR_INLINE void take_strip(form f, const irr_pass *pass, const irr_pass_rows *r, int64_t column, int n) {
-    strip s = {.src = r->src.data + column * width_of(f.src),
-               .dst = r->dst.data + column * width_of(f.dst),
-               .src_stride = f.src == IRR_HELD_SUMS ? IRR_SUMS_WIDTH * width_of(f.src) : r->src.stride,
-               .dst_stride = r->dst.stride,
-               .gain = parameter(pass->gain, r, column),
-               .bias = parameter(pass->bias, r, column)};
-    if (f.combination) {
-        s.operand = r->operand.data + (f.one_operand ? 0 : column * width_of(f.operand));
-        s.operand_stride = f.one_operand ? 0 : r->operand.stride;
-        s.operand_gain = parameter(pass->operand_gain, r, column);
-        if (f.one_operand)
-            s.only_operand = vec_splat(load(f.operand, s.operand, 1)[0]);
-    }
+IRR_INLINE numbers numbers_at(form f, const irr_pass *pass, const irr_pass_rows *r, int64_t column) {
+    numbers k = {.gain = parameter(pass->gain, r, column), .bias = parameter(pass->bias, r, column)};
+    if (f.combination)
+        k.operand_gain = parameter(pass->operand_gain, r, column);
+    if (f.one_operand)
+        k.only_operand = vec_splat(load(f.operand, r->operand.data, 1)[0]);
     if (f.combination > IRR_COMBINE_ADD) {
-        s.operand_bias = parameter(pass->operand_bias, r, column);
-        s.after = parameter(pass->after, r, column);
+        k.operand_bias = parameter(pass->operand_bias, r, column);
+        k.after = parameter(pass->after, r, column);
     }
     if (f.clamps) {
-        s.low = parameter(pass->low, r, column);
-        s.high = parameter(pass->high, r, column);
+        k.low = parameter(pass->low, r, column);
+        k.high = parameter(pass->high, r, column);
     }
+    return k;
+}
+
+IRR_INLINE void take_strip(form f, const irr_pass *pass, const irr_pass_rows *r, int64_t column, int vectors,
+                           int n) {
+    strip s;
+    s.src = r->src.data + column * width_of(f.src);
+    s.dst = r->dst.data + column * width_of(f.dst);
+    s.operand = f.combination && !f.one_operand ? r->operand.data + column * width_of(f.operand) : s.src;
+    s.src_stride = f.src == IRR_HELD_SUMS ? IRR_SUMS_WIDTH * width_of(f.src) : r->src.stride;
+    s.dst_stride = r->dst.stride;
+    s.operand_stride = f.combination && !f.one_operand ? r->operand.stride : 0;
+    IRR_UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        s.of[v] = numbers_at(f, pass, r, column + v * VEC_LANES);
     int64_t rows = r->rows;
-    for (; rows >= 4; rows -= 4)
-        take_rows(f, &s, 4, n);
-    for (; rows; rows--)
-        take_rows(f, &s, 1, n);
+    for (; rows >= 4 / vectors; rows -= 4 / vectors)
+        take_rows(f, &s, 4 / vectors, vectors, n);
+    for (; vectors < 4 && rows; rows--)
+        take_rows(f, &s, 1, vectors, n);
 }
 
 static void take_any_strip(form f, const irr_pass *pass, const irr_pass_rows *r, int64_t column, int n) {
-    take_strip(f, pass, r, column, n);
+    take_strip(f, pass, r, column, 1, n);
+}
+
+/* Returns the columns done. Where masks are free, that is all of them. */
+IRR_INLINE int64_t take_strips(form f, const irr_pass *pass, const irr_pass_rows *r) {
+    int64_t column = 0;
+    const int64_t lanes = VEC_LANES;
+    for (; VEC_REGISTERS > 16 && column + 4 * lanes <= r->columns; column += 4 * lanes)
+        take_strip(f, pass, r, column, 4, VEC_LANES);
+    for (; column + 2 * lanes <= r->columns; column += 2 * lanes)
+        take_strip(f, pass, r, column, 2, VEC_LANES);
+    if (column + lanes <= r->columns) {
+        take_strip(f, pass, r, column, 1, VEC_LANES);
+        column += lanes;
+    }
+    if (!VEC_FREE_MASKS || column == r->columns)
+        return column;
+    take_strip(f, pass, r, column, 1, (int)(r->columns - column));
+    return r->columns;
 }
 
 #define KEY(src, combination, operand, dst, clamps, rounds, one_operand)                                     \
@@ -113,13 +151,10 @@ static void take_any_strip(form f, const irr_pass *pass, const irr_pass_rows *r,
 
 /* The usual forms have loops of their own. Returns the columns done. */
 static int64_t take_usual(form f, const irr_pass *pass, const irr_pass_rows *r) {
-    int64_t column = 0;
     switch (KEY(f.src, f.combination, f.operand, f.dst, f.clamps, f.rounds, f.one_operand)) {
 #define FORM(...)                                                                                            \
     case KEY(__VA_ARGS__):                                                                                   \
-        for (; column + VEC_LANES <= r->columns; column += VEC_LANES)                                        \
-            take_strip((form){__VA_ARGS__}, pass, r, column, VEC_LANES);                                     \
-        break
+        return take_strips((form){__VA_ARGS__}, pass, r)
 #define USUAL(src, combination, operand, dst, ...)                                                           \
     FORM(IRR_HELD_##src, IRR_COMBINE_##combination, IRR_HELD_##operand, IRR_HELD_##dst, __VA_ARGS__)
         USUAL(SUMS, NOTHING, FLOATS, CODES, true, false, false);
@@ -133,9 +168,8 @@ static int64_t take_usual(form f, const irr_pass *pass, const irr_pass_rows *r) 
 #undef USUAL
 #undef FORM
     default:
-        break;
+        return 0;
     }
-    return column;
 }
 
 static void take_pass(const irr_pass *pass, const irr_pass_rows *r) {

@@ -5,7 +5,8 @@
  *   ivec_load_u8(src, n)           n bytes, 1 <= n <= VEC_LANES; the other lanes are 0
  *   vec_to_codes(x)                four vectors in [0, 255], one after the other as bytes. Halves round to
  *                                  even, and NaN becomes 0
- *   codes_store(dst, codes, i, n)  the first n bytes of the i-th of those four */
+ *   codes_store(dst, codes, i, n)  the first n bytes of the i-th of those four
+ *   codes_store_half(dst, codes, i)  the first two of them, or the last two */
 #ifndef IRR_KERNELS_CODES_H
 #define IRR_KERNELS_CODES_H
 
@@ -45,7 +46,16 @@ IRR_INLINE void codes_store(uint8_t *dst, bvec codes, int i, int n) {
         _mm_mask_storeu_epi8(dst, (uint16_t)((1U << n) - 1), part);
 }
 
+IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i) {
+    _mm256_storeu_si256((__m256i *)dst, i ? _mm512_extracti64x4_epi64((__m512i)codes, 1)
+                                          : _mm512_castsi512_si256((__m512i)codes));
+}
+
 #else
+IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i) {
+    memcpy(dst, (const char *)&codes + i * sizeof codes / 2, sizeof codes / 2);
+}
+
 /* Up to eight bytes, as a little-endian number. */
 IRR_INLINE uint64_t load_few(const uint8_t *src, int n) {
     uint64_t bytes = 0;

@@ -8,9 +8,6 @@
  */
 enum { SMALL_BLOCK = 96, LARGE_BLOCK = 288, CHUNK = 48, LAST_CHUNK = 64, BLOCK_GRANULE = 48 };
 
-/* A tile of AMX does the work of this many vector instructions, as far as its operands arrive in time. */
-enum { TILE_SPEED = 5 };
-
 typedef struct direct {
     irr_byte_phase phase;
     const irr_byte_product_kernels *kernels;
@@ -148,8 +145,7 @@ static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
         return (irr_byte_estimate){INFINITY, 0};
     irr_work work = irr_byte_work(node, conv);
     work.byte_products = (double)(conv->batch * irr_conv_pixels(conv)) * (double)self.format.padded_steps *
-                         (double)(conv->groups * irr_ceil_div(conv->out_channels, self.format.lanes)) /
-                         (self.kernels->gather ? TILE_SPEED : 1);
+                         (double)(conv->groups * irr_ceil_div(conv->out_channels, self.format.lanes));
     return (irr_byte_estimate){irr_cycles(node, work), 1};
 }
 

@@ -5,7 +5,7 @@
 #include "layers/rewrites/integer/lowering.h"
 #include <math.h>
 
-enum { LOOK_AHEAD = 64 /* nodes */, MOST_HOISTED = 4 };
+enum { LOOK_AHEAD = 64 /* nodes, or back */ };
 
 /* Whether the codes of a tensor would reach a product. If `cheaply`, any layer that reads fewer bytes so will
  * do. */
@@ -58,93 +58,82 @@ static irr_status encode(irr_node *node, const irr_encoding *encoding) {
     return irr_hold_as_codes(out, encoding->grid);
 }
 
-/* ---- Rounding commutes with a concatenation and with a maximum, so it is done where the values are made
- * ---- */
+/* ---- Rounding commutes with a maximum, so it is done by the integer node before a MaxPool ---- */
 
-static bool comes_from_integers(const irr_value *value, int depth) {
-    const irr_node *node = value->producer;
-    for (int port = 0; depth && irr_node_is(node, "Concat") && port < node->input_count; port++)
-        if (comes_from_integers(node->in[port], depth - 1))
-            return true;
-    return irr_is_integer_made(value) ||
-           (depth && irr_is_max_pool_without_gaps(node) && comes_from_integers(node->in[0], depth - 1));
-}
-
-/* The node that it can be moved in front of, with or without a ReLU between them; or NULL. */
-static irr_node *hoistable_over(const irr_node *quantize, const irr_encoding *encoding, int depth) {
+/* The MaxPool that it can be moved in front of, with or without a ReLU between them; or NULL. */
+static irr_node *pool_before(const irr_node *quantize, const irr_encoding *encoding) {
     const irr_value *data = quantize->in[0];
     if (data->use_count == 1 && irr_made_by(data, "ReLU"))
         data = data->producer->in[0];
-    irr_node *node = data->producer;
-    if (data->use_count != 1 || data->constant || irr_actions_of(node) || !comes_from_integers(data, depth))
+    irr_node *pool = data->producer;
+    if (data->use_count != 1 || !irr_is_max_pool_without_gaps(pool) || !irr_is_integer_made(pool->in[0]))
         return NULL;
     for (int port = IRR_INPUT_LOW; port < IRR_QUANTIZE_OPERANDS; port++) {
         int axis;
         irr_varies_along(quantize->in[port], data, &axis);
-        if (axis != IRR_ANY_AXIS && (axis != 1 || irr_node_is(node, "Concat")))
+        if (!irr_join_axes(&axis, 1))
             return NULL;
     }
     for (int64_t c = 0; c < encoding->grid->count; c++)
         if (encoding->grid->scales[c] < 0)
             return NULL;
-    return node;
+    return pool;
 }
 
-static irr_status lower_quantize(irr_node *node, int depth);
-
-/* Puts copies of the FakeQuantize, and of any ReLU before it, on one input of `over`. */
-static irr_status quantize_input(const irr_node *quantize, irr_node *over, int port, int depth) {
-    irr_value *inputs[IRR_QUANTIZE_OPERANDS] = {over->in[port]}, *result;
-    for (int i = IRR_INPUT_LOW; i < IRR_QUANTIZE_OPERANDS; i++)
-        inputs[i] = quantize->in[i];
-    if (quantize->in[0] != over->out[0])
-        IRR_TRY(irr_insert_copy(over, quantize->in[0]->producer, inputs, &inputs[0]));
-    IRR_TRY(irr_insert_copy(over, quantize, inputs, &result));
-    irr_node_set_input(over, port, result);
-    return result->constant || !irr_count(result) ? IRR_OK : lower_quantize(result->producer, depth - 1);
-}
-
-static irr_status hoist(irr_node *node, irr_node *over, int depth) {
-    const bool joins = irr_node_is(over, "Concat");
-    irr_graph_move(over, node); /* past the ranges */
-    if (node->in[0] != over->out[0])
-        irr_graph_move(node->in[0]->producer, node);
-    for (int port = 0; port < (joins ? over->input_count : 1); port++)
-        IRR_TRY(quantize_input(node, over, port, depth));
-    over->out[0]->id = node->out[0]->id;
-    over->out[0]->label = node->out[0]->label;
-    irr_value_replace_uses(node->out[0], over->out[0]);
+static irr_status hoist(irr_node *node, const irr_encoding *encoding, irr_node *pool) {
+    irr_node *relu = node->in[0] != pool->out[0] ? node->in[0]->producer : NULL;
+    irr_graph_move(pool, node); /* past the ranges */
+    irr_value *inputs[IRR_QUANTIZE_OPERANDS] = {pool->in[0]}, *result;
+    for (int port = IRR_INPUT_LOW; port < IRR_QUANTIZE_OPERANDS; port++)
+        inputs[port] = node->in[port];
+    if (relu) {
+        irr_graph_move(relu, node);
+        IRR_TRY(irr_insert_copy(pool, relu, inputs, &inputs[0]));
+    }
+    IRR_TRY(irr_insert_copy(pool, node, inputs, &result));
+    irr_node_set_input(pool, 0, result);
+    pool->out[0]->id = node->out[0]->id;
+    pool->out[0]->label = node->out[0]->label;
+    irr_value_replace_uses(node->out[0], pool->out[0]);
     irr_graph_remove(node);
-    return joins ? irr_lower_move(over) : irr_lower_windows(over);
+    IRR_TRY(encode(result->producer, encoding));
+    return irr_lower_windows(pool);
 }
 
-/* One that a hoist has made is lowered whatever surrounds it. */
-static irr_status lower_quantize(irr_node *node, int depth) {
-    if (depth == MOST_HOISTED && !comes_from_integers(node->in[0], depth) && !is_wanted(node->out[0], false))
+/* In a network without integer products, a FakeQuantize is best left to its own kernel. */
+static bool follows_integers(const irr_node *node) {
+    for (int back = 0; node && back < LOOK_AHEAD; back++, node = node->previous)
+        if (irr_actions_of(node))
+            return true;
+    return false;
+}
+
+static irr_status lower_quantize(irr_node *node) {
+    if (!follows_integers(node) && !is_wanted(node->out[0], false))
         return IRR_OK;
     irr_encoding encoding;
     IRR_TRY(irr_encoding_of(node, &encoding));
     if (!encoding.grid)
         return IRR_OK;
-    irr_node *over = hoistable_over(node, &encoding, depth);
-    return over ? hoist(node, over, depth) : encode(node, &encoding);
+    irr_node *pool = pool_before(node, &encoding);
+    return pool ? hoist(node, &encoding, pool) : encode(node, &encoding);
 }
 
 irr_status irr_rewrite_integers(irr_node *node) {
     if (node->out[0]->sized_at_run_time)
         return IRR_OK;
     if (irr_node_is(node, "FakeQuantize"))
-        return lower_quantize(node, MOST_HOISTED);
+        return lower_quantize(node);
     if (irr_node_is(node, "Convert"))
         return node->out[0]->type == IRR_U8 ? irr_lower_dynamic_quantize(node)
                                             : irr_lower_whole_product(node);
     bool near_integers = false;
     for (int port = 0; port < irr_min(node->input_count, 2); port++)
         near_integers |= irr_actions_of(node->in[port]->producer) != NULL;
+    if ((near_integers || irr_made_by(node->in[0], "Concat")) && irr_has_integer_weights(node))
+        return irr_lower_product(node);
     if (!near_integers)
         return IRR_OK;
-    if (irr_has_integer_weights(node))
-        return irr_lower_product(node);
     if (irr_has_windows(node))
         return irr_lower_windows(node);
     if (!irr_only_moves(node))

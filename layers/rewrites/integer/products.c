@@ -1,6 +1,7 @@
 #include "layers/product/product.h"
 #include "layers/rewrites/integer/lowering.h"
 #include "layers/rewrites/integer/weights.h"
+#include "runtime/graph/emitter.h"
 #include <math.h>
 
 /* Of a step: how far the code that pads may be from zero. Ranges stored in f16 put it up to 0.04 off. */
@@ -8,6 +9,9 @@
 
 /* Sizes stay below this, so that the engines' positions cannot overflow. */
 enum { LONGEST_REACH = 1 << 24 };
+
+/* Weights for each output, below which a part of a sum is quicker in floats. */
+enum { LEAST_PART = 16 };
 
 static bool is_convolution(const irr_node *node) {
     return irr_node_is(node, "Convolution") || irr_node_is(node, "GroupConvolution") ||
@@ -76,42 +80,113 @@ typedef struct input {
     irr_per_channel zeros, scales;
 } input;
 
+static bool takes(irr_byte_filter *self, const input *data) {
+    self->zeros = data->zeros;
+    self->zero_port = data->zero ? 2 : 0;
+    return has_code_for_padding(self) &&
+           (data->scales.count <= 1 || self->filter.src_channels * self->filter.dst_channels == 1);
+}
+
+/* Adds the integer node in front of the product; *added is NULL if no engine can run it. */
+static irr_status add_filter(irr_node *product, irr_byte_filter self, const input *data,
+                             const irr_integer_weights *weights, irr_node **added) {
+    self.weight_offsets = weights->offsets;
+    self.weight_zeros = weights->zeros;
+    IRR_TRY(irr_add_in_place_of(product, &irr_op_byte_filter, data->zero ? 3 : 2,
+                                (irr_value *[]){data->codes, weights->codes, data->zero}, added));
+    const irr_per_channel scales = {weights->scales, self.filter.groups * self.filter.dst_channels};
+    IRR_TRY(irr_actions_append(*added, &self.actions, (irr_action){IRR_ACTION_AFFINE, .gain = scales}));
+    IRR_TRY(irr_actions_append(*added, &self.actions, (irr_action){IRR_ACTION_AFFINE, .gain = data->scales}));
+    *(irr_byte_filter *)(*added)->params = self;
+    if (!irr_byte_filter_runs(*added))
+        *added = NULL;
+    return IRR_OK;
+}
+
 /* The new node takes the place of `last`, which is the product or what converts its result. */
 static irr_status replace(irr_node *product, irr_node *last, const input *data) {
-    irr_byte_filter self = {.zeros = data->zeros, .zero_port = data->zero ? 2 : 0};
-    if (!describe(product, &self) || !has_code_for_padding(&self) ||
-        (data->scales.count > 1 && self.filter.src_channels * self.filter.dst_channels > 1))
-        return IRR_OK;
-    irr_integer_weights weights;
-    IRR_TRY(irr_integer_weights_of(product, product->in[1], &self.filter, &weights));
+    irr_byte_filter self = {0};
+    irr_integer_weights weights = {0};
+    if (describe(product, &self) && takes(&self, data))
+        IRR_TRY(irr_integer_weights_of(product, product->in[1], &self.filter, &weights));
     if (!weights.codes)
         return IRR_OK;
-    self.weight_offsets = weights.offsets;
-    self.weight_zeros = weights.zeros;
     irr_node *added;
-    irr_graph_move(product, last);
-    IRR_TRY(irr_add_in_place_of(product, &irr_op_byte_filter, data->zero ? 3 : 2,
-                                (irr_value *[]){data->codes, weights.codes, data->zero}, &added));
-    const irr_per_channel scales = {weights.scales, self.filter.groups * self.filter.dst_channels};
-    IRR_TRY(irr_actions_append(added, &self.actions, (irr_action){IRR_ACTION_AFFINE, .gain = scales}));
-    IRR_TRY(irr_actions_append(added, &self.actions, (irr_action){IRR_ACTION_AFFINE, .gain = data->scales}));
-    *(irr_byte_filter *)added->params = self;
-    if (irr_byte_filter_runs(added))
+    if (product != last)
+        irr_graph_move(product, last);
+    IRR_TRY(add_filter(product, self, data, &weights, &added));
+    if (added)
         irr_replace_node(last, added->out[0]);
-    else
-        irr_graph_remove(added);
     return IRR_OK;
 }
 
 /* Only a depthwise filter can take a grid for each channel. */
-irr_status irr_lower_product(irr_node *node) {
-    irr_value *codes = irr_codes_behind(node->in[0]);
+static bool find_input(const irr_value *value, bool by_channel, input *data) {
+    irr_value *codes = irr_codes_behind(value);
     const irr_quantization *grid = codes ? codes->quantization : NULL;
-    if (!grid || (grid->count > 1 && (grid->axis != 1 || !is_convolution(node))))
-        return IRR_OK;
-    return replace(node, node,
-                   &(input){codes, NULL, {grid->zeros, grid->count}, {grid->scales, grid->count}});
+    if (grid)
+        *data = (input){codes, NULL, {grid->zeros, grid->count}, {grid->scales, grid->count}};
+    return grid && (grid->count == 1 || (grid->axis == 1 && by_channel));
 }
+
+/* ---- A convolution of channels that were joined from different grids is a sum of one for each ---- */
+
+static bool can_split(const irr_node *node, const irr_node *concat, irr_byte_filter *self) {
+    bool fits = irr_node_is(node, "Convolution") && describe(node, self) &&
+                self->filter.src_channels * self->filter.taps >= (int64_t)LEAST_PART * concat->input_count;
+    for (int port = 0; fits && port < concat->input_count; port++) {
+        input data;
+        fits = concat->in[port]->dims[1] < concat->out[0]->dims[1] &&
+               find_input(concat->in[port], false, &data) && takes(self, &data);
+    }
+    return fits;
+}
+
+static irr_status replace_by_sum(irr_node *node, const irr_node *concat) {
+    irr_byte_filter self = {0};
+    irr_integer_weights whole = {0};
+    if (can_split(node, concat, &self))
+        IRR_TRY(irr_integer_weights_of(node, node->in[1], &self.filter, &whole));
+    if (!whole.codes)
+        return IRR_OK;
+    IRR_TRY(irr_insert_reshape(node, node->in[1]->rank, node->in[1]->dims, &whole.codes));
+    irr_value *sum = NULL;
+    for (int64_t port = 0, first = 0; port < concat->input_count; port++, first += self.filter.src_channels) {
+        input data = {0};
+        find_input(concat->in[port], false, &data);
+        takes(&self, &data);
+        self.filter.src_channels = concat->in[port]->dims[1];
+        irr_emitter emitter = irr_emitter_before(node);
+        irr_value *one = irr_emit_ints(&emitter, IRR_INTS(1));
+        irr_integer_weights part = whole;
+        part.codes = irr_emit(&emitter, "Slice",
+                              IRR_VALUES(whole.codes, irr_emit_ints(&emitter, IRR_INTS(first)),
+                                         irr_emit_ints(&emitter, IRR_INTS(first + self.filter.src_channels)),
+                                         one, one),
+                              NULL);
+        IRR_TRY(emitter.status);
+        irr_node *added;
+        IRR_TRY(add_filter(node, self, &data, &part, &added));
+        if (!added)
+            return IRR_OK;
+        added->flops *= (double)self.filter.src_channels / (double)concat->out[0]->dims[1];
+        if (sum)
+            IRR_TRY(irr_append_operand(added, IRR_COMBINE_ADD, sum, IRR_SPREAD_WHOLE));
+        sum = added->out[0];
+    }
+    irr_replace_node(node, sum);
+    return IRR_OK;
+}
+
+irr_status irr_lower_product(irr_node *node) {
+    const irr_node *concat = irr_made_by(node->in[0], "Concat");
+    if (concat)
+        return replace_by_sum(node, concat);
+    input data;
+    return find_input(node->in[0], is_convolution(node), &data) ? replace(node, node, &data) : IRR_OK;
+}
+
+/* ---- Products that the file has in i32 ---- */
 
 static irr_value *widened_bytes(const irr_value *value) {
     const irr_node *convert = irr_made_by(value, "Convert");
