@@ -25,7 +25,8 @@ typedef struct irr_byte_product {
 
     const char *ahead; /* is prefetched meanwhile, as far as there is time */
     int64_t ahead_bytes;
-    int32_t *sums; /* [row_count, rounded up to row_granule][IRR_SUMS_WIDTH] */
+    int32_t *sums;        /* [row_count, rounded up to row_granule][IRR_SUMS_WIDTH] */
+    irr_early_pass early; /* if there is one, the sums are not stored */
 } irr_byte_product;
 
 typedef struct irr_byte_product_kernels {
@@ -34,6 +35,7 @@ typedef struct irr_byte_product_kernels {
     int step_granule; /* the weights have zeros up to a multiple of this many steps */
     int row_granule;
     bool saturates;
+    int early_granule; /* an early pass takes a multiple of this many columns; 0 if there is none */
 
     /* If not NULL, the rows must be aligned, dense and evenly spaced, in whole granules of rows and steps.
      * This copies one so; its steps lie side by side in runs of `run`. */

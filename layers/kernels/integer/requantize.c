@@ -64,20 +64,15 @@ IRR_INLINE void take_rows(form f, strip *s, int rows, int vectors, int n) {
     IRR_UNROLL
     for (int i = 0; i < 4; i++)
         y[i] = i < rows * vectors ? compute(f, s, i / vectors, i % vectors, n) : y[0];
-    const bvec codes = f.dst == IRR_HELD_CODES ? vec_to_codes(y) : (bvec){0};
+    if (f.dst == IRR_HELD_CODES)
+        codes_store_rows(s->dst, s->dst_stride, y, rows, vectors, vectors * n);
     IRR_UNROLL
-    for (int row = 0; row < rows; row++, s->dst += s->dst_stride) {
-        IRR_UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            if (f.dst != IRR_HELD_CODES)
-                vec_store_upto((float *)s->dst + v * VEC_LANES, y[row * vectors + v], n);
-        if (f.dst == IRR_HELD_CODES && vectors == 4)
-            memcpy(s->dst, &codes, sizeof codes);
-        else if (f.dst == IRR_HELD_CODES && vectors == 2)
-            codes_store_half((uint8_t *)s->dst, codes, row);
-        else if (f.dst == IRR_HELD_CODES)
-            codes_store((uint8_t *)s->dst, codes, row, n);
-    }
+    for (int i = 0; i < rows * vectors; i++)
+        if (f.dst != IRR_HELD_CODES)
+            vec_store_upto((float *)(s->dst + i / vectors * s->dst_stride) +
+                               (int64_t)(i % vectors) * VEC_LANES,
+                           y[i], n);
+    s->dst += rows * s->dst_stride;
     s->src += rows * s->src_stride;
     if (f.combination)
         s->operand += rows * s->operand_stride;
@@ -157,14 +152,17 @@ static int64_t take_usual(form f, const irr_pass *pass, const irr_pass_rows *r) 
         return take_strips((form){__VA_ARGS__}, pass, r)
 #define USUAL(src, combination, operand, dst, ...)                                                           \
     FORM(IRR_HELD_##src, IRR_COMBINE_##combination, IRR_HELD_##operand, IRR_HELD_##dst, __VA_ARGS__)
+        USUAL(SUMS, NOTHING, FLOATS, CODES, false, false, false);
         USUAL(SUMS, NOTHING, FLOATS, CODES, true, false, false);
         USUAL(SUMS, NOTHING, FLOATS, FLOATS, true, true, false);
         USUAL(SUMS, NOTHING, FLOATS, FLOATS, false, false, false);
-        USUAL(SUMS, ADD, CODES, CODES, true, false, false);
+        USUAL(SUMS, ADD, CODES, CODES, false, false, false);
         USUAL(SUMS, ADD, FLOATS, FLOATS, false, false, false);
         USUAL(FLOATS, NOTHING, FLOATS, CODES, true, false, false);
+        USUAL(FLOATS, ADD, CODES, CODES, false, false, false);
         USUAL(FLOATS, ADD, CODES, CODES, true, false, false);
-        USUAL(CODES, MULTIPLY, CODES, CODES, true, false, false);
+        USUAL(FLOATS, NOTHING, FLOATS, FLOATS, true, true, false);
+        USUAL(CODES, MULTIPLY, CODES, CODES, false, false, false);
 #undef USUAL
 #undef FORM
     default:

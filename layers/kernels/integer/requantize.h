@@ -27,7 +27,7 @@ typedef enum irr_combination {
 typedef struct irr_pass {
     float *gain, *bias;
     float *operand_gain, *operand_bias, *after; /* as the combination needs them */
-    float *low, *high;                          /* or NULL. Codes need bounds within [0, 255] */
+    float *low, *high;                          /* or NULL. Codes saturate anyway, if they are below 2^31 */
     irr_combination combination;
     bool rounds; /* halves to even, below 2^22; codes are always rounded */
 } irr_pass;
@@ -46,6 +46,13 @@ typedef struct irr_pass_rows {
     bool one_channel; /* and of all the others too */
     bool one_operand; /* its first element serves for all */
 } irr_pass_rows;
+
+/* A pass without an operand, that a kernel does on its sums while they are in registers. */
+typedef struct irr_early_pass {
+    const irr_pass *pass; /* NULL for none */
+    int64_t channel, columns;
+    irr_held_rows dst;
+} irr_early_pass;
 
 typedef struct irr_requantize_kernels {
     void (*pass)(const irr_pass *pass, const irr_pass_rows *rows);

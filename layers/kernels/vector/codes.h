@@ -3,10 +3,10 @@
  *   svec                           2 * VEC_LANES int16_t
  *   svec_load_u8, svec_load_i8     as many bytes
  *   ivec_load_u8(src, n)           n bytes, 1 <= n <= VEC_LANES; the other lanes are 0
- *   vec_to_codes(x)                four vectors in [0, 255], one after the other as bytes. Halves round to
- *                                  even, and NaN becomes 0
- *   codes_store(dst, codes, i, n)  the first n bytes of the i-th of those four
- *   codes_store_half(dst, codes, i)  the first two of them, or the last two */
+ *   vec_to_codes(x)                four vectors below 2^31, one after the other as bytes. They saturate,
+ * halves round to even, and NaN becomes 0 codes_store(dst, codes, i, n)  the first n bytes of the i-th of
+ * those four codes_store_half, _all         the same for the i-th half and for the whole; n is all of it
+ * unless masks are free */
 #ifndef IRR_KERNELS_CODES_H
 #define IRR_KERNELS_CODES_H
 
@@ -46,14 +46,30 @@ IRR_INLINE void codes_store(uint8_t *dst, bvec codes, int i, int n) {
         _mm_mask_storeu_epi8(dst, (uint16_t)((1U << n) - 1), part);
 }
 
-IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i) {
-    _mm256_storeu_si256((__m256i *)dst, i ? _mm512_extracti64x4_epi64((__m512i)codes, 1)
-                                          : _mm512_castsi512_si256((__m512i)codes));
+IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i, int n) {
+    const __m256i part =
+        i ? _mm512_extracti64x4_epi64((__m512i)codes, 1) : _mm512_castsi512_si256((__m512i)codes);
+    if (__builtin_constant_p(n) && n == 2 * VEC_LANES)
+        _mm256_storeu_si256((__m256i *)dst, part);
+    else
+        _mm256_mask_storeu_epi8(dst, UINT32_MAX >> (32 - n), part);
+}
+
+IRR_INLINE void codes_store_all(uint8_t *dst, bvec codes, int n) {
+    if (__builtin_constant_p(n) && n == 4 * VEC_LANES)
+        memcpy(dst, &codes, sizeof codes);
+    else
+        _mm512_mask_storeu_epi8(dst, UINT64_MAX >> (64 - n), (__m512i)codes);
 }
 
 #else
-IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i) {
+IRR_INLINE void codes_store_half(uint8_t *dst, bvec codes, int i, int n) {
+    (void)n;
     memcpy(dst, (const char *)&codes + i * sizeof codes / 2, sizeof codes / 2);
+}
+
+IRR_INLINE void codes_store_all(uint8_t *dst, bvec codes, int n) {
+    memcpy(dst, &codes, n == 3 * VEC_LANES ? 3 * VEC_LANES : sizeof codes);
 }
 
 /* Up to eight bytes, as a little-endian number. */
@@ -121,7 +137,7 @@ IRR_INLINE bvec vec_to_codes(const vec x[4]) {
     bvec words[4];
     IRR_UNROLL
     for (int i = 0; i < 4; i++)
-        words[i] = (bvec)(vec_max(x[i], vec_zero()) + 0x1p23F);
+        words[i] = (bvec)(vec_min(vec_max(x[i], vec_zero()), vec_splat(UINT8_MAX)) + 0x1p23F);
 #define EVEN_BYTES(a, b)                                                                                     \
     __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
     return EVEN_BYTES(EVEN_BYTES(words[0], words[1]), EVEN_BYTES(words[2], words[3]));
@@ -133,5 +149,19 @@ IRR_INLINE void codes_store(uint8_t *dst, bvec codes, int i, int n) {
 }
 #endif
 #endif
+
+/* Rows of one to four vectors, of which `n` bytes count, as codes. Four vectors' worth of rows fit. */
+IRR_INLINE void codes_store_rows(char *dst, int64_t stride, const vec x[4], int rows, int vectors, int n) {
+    const bvec codes = vec_to_codes(x);
+    IRR_UNROLL
+    for (int row = 0; row < rows; row++) {
+        if (vectors > 2)
+            codes_store_all((uint8_t *)dst, codes, n);
+        else if (vectors == 2)
+            codes_store_half((uint8_t *)dst + row * stride, codes, row, n);
+        else
+            codes_store((uint8_t *)dst + row * stride, codes, row, n);
+    }
+}
 
 #endif

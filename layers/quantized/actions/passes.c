@@ -26,7 +26,10 @@ typedef struct folder {
 } folder;
 
 static irr_status fill(const folder *self, float **array, float value) {
-    IRR_ALLOCATED(*array = IRR_NEW(self->node->graph->region, float, self->channels + IRR_EPILOGUE_SLACK));
+    char *memory = IRR_NEW(self->node->graph->region, char,
+                           (self->channels + IRR_EPILOGUE_SLACK) * (int64_t)sizeof(float) + IRR_ALIGNMENT);
+    IRR_ALLOCATED(memory);
+    *array = (float *)(memory + -(uintptr_t)memory % IRR_ALIGNMENT);
     for (int64_t c = 0; value != 0 && c < self->channels; c++)
         (*array)[c] = value;
     return IRR_OK;
@@ -148,6 +151,38 @@ static irr_status fold(folder *self, const irr_action *action) {
     }
 }
 
+/* How large a channel's values can be before the clamp, given how large they come in. */
+static double reach_of(const irr_node *node, const pass *each, int64_t c, double reach) {
+    const irr_pass *p = &each->numbers;
+    reach = reach * fabsf(p->gain[c]) + fabsf(p->bias[c]);
+    if (!p->combination)
+        return reach;
+    if (node->in[each->port]->type != IRR_U8 || p->combination == IRR_COMBINE_DIVIDE)
+        return INFINITY;
+    const double operand = (double)UINT8_MAX * fabsf(p->operand_gain[c]);
+    return p->after ? reach * (operand + fabsf(p->operand_bias[c])) + fabsf(p->after[c]) : reach + operand;
+}
+
+/* Whether the last clamp does nothing that the conversion to codes would not. */
+static bool saturation_suffices(const irr_node *node, const irr_passes *self) {
+    for (int64_t c = 0; c < self->channels; c++) {
+        double reach = node->in[0]->type != IRR_U8 ? INFINITY : node->flops > 0 ? 0x1p31 : 0x1p15;
+        const pass *each = &self->first;
+        for (; each->next; each = each->next) {
+            const irr_pass *p = &each->numbers;
+            reach = reach_of(node, each, c, reach) + 1;
+            if (p->low)
+                reach = fmaxf(fabsf(p->low[c]), fabsf(p->high[c])) + 1;
+            if (each->activation.activation.kind)
+                reach = INFINITY;
+        }
+        if (!(each->numbers.low[c] < 0.5F && each->numbers.high[c] > UINT8_MAX - 0.5F &&
+              reach_of(node, each, c, reach) < 2e9))
+            return false;
+    }
+    return true;
+}
+
 irr_status irr_passes_prepare(irr_node *node, const irr_actions *actions, int64_t channels, const float *bias,
                               const irr_passes **passes) {
     irr_passes *self = IRR_NEW(node->graph->region, irr_passes, 1);
@@ -164,6 +199,8 @@ irr_status irr_passes_prepare(irr_node *node, const irr_actions *actions, int64_
         if (action->kind == IRR_ACTION_COMBINE && action->spread == IRR_SPREAD_IMAGES)
             self->image_pixels = irr_dims_product(node->out[0]->dims, 2, node->out[0]->rank);
     }
+    if (node->out[0]->type == IRR_U8 && saturation_suffices(node, self))
+        state.open->numbers.low = state.open->numbers.high = NULL;
     return IRR_OK;
 }
 
@@ -204,38 +241,65 @@ static void activate(const irr_passes *passes, const pass *each, const irr_pass_
     passes->activations->planes(&each->activation, &rows);
 }
 
-static void run(const irr_call *call, const irr_passes *passes, irr_pass_rows rows, const place *at,
-                void *room) {
+/* Whether a pass leaves its results in the room, for more to be done. */
+static bool goes_on(const pass *each) {
+    return each->next || each->activation.activation.kind;
+}
+
+static void run(const irr_call *call, const irr_passes *passes, irr_pass_rows *rows, const place *at,
+                void *room, bool begun) {
     const irr_held_rows out = irr_pixel_rows(call->node->out[0], call->out[0], at->width, at->pixels),
                         between = irr_sums_rows(room, IRR_HELD_FLOATS);
-    for (const pass *each = &passes->first; each; each = each->next, rows.src = between) {
-        const bool activates = each->activation.activation.kind;
+    for (const pass *each = &passes->first; each; each = each->next, rows->src = between, begun = false) {
         if (each->numbers.combination)
-            find_operand(call, passes, each, at, &rows);
-        rows.dst = each->next || activates ? between : out;
-        passes->kernels->pass(&each->numbers, &rows);
-        if (activates)
-            activate(passes, each, &rows, each->next ? between : out);
+            find_operand(call, passes, each, at, rows);
+        rows->dst = goes_on(each) ? between : out;
+        if (!begun)
+            passes->kernels->pass(&each->numbers, rows);
+        if (each->activation.activation.kind)
+            activate(passes, each, rows, each->next ? between : out);
+    }
+}
+
+static void apply(const irr_call *call, const irr_passes *passes, const irr_held_rows *src,
+                  const irr_pixels *pixels, char *room, bool begun) {
+    place at = {*pixels, passes->channels, 0};
+    for (int64_t done = 0; done < pixels->rows; done += at.pixels.rows) {
+        at.pixels.first = pixels->first + done * pixels->step;
+        if (passes->image_pixels) {
+            at.image = at.pixels.first / passes->image_pixels;
+            at.pixels.rows =
+                irr_min(pixels->rows - done,
+                        irr_ceil_div((at.image + 1) * passes->image_pixels - at.pixels.first, pixels->step));
+        }
+        irr_pass_rows rows;
+        rows.src = (irr_held_rows){src->data + done * src->stride, src->stride, src->held};
+        rows.rows = at.pixels.rows;
+        rows.columns = pixels->columns;
+        rows.channel = pixels->channel;
+        rows.one_channel = rows.one_operand = false;
+        run(call, passes, &rows, &at, room + done * IRR_SUMS_WIDTH * (int64_t)sizeof(float), begun);
     }
 }
 
 void irr_passes_apply(const irr_call *call, const irr_passes *passes, irr_held_rows src, irr_pixels pixels,
                       void *room) {
-    while (pixels.rows) {
-        place at = {pixels, passes->channels, 0};
-        if (passes->image_pixels) {
-            at.image = pixels.first / passes->image_pixels;
-            at.pixels.rows = irr_min(
-                pixels.rows, irr_ceil_div((at.image + 1) * passes->image_pixels - pixels.first, pixels.step));
-        }
-        const int64_t rows = at.pixels.rows;
-        run(call, passes,
-            (irr_pass_rows){.src = src, .rows = rows, .columns = pixels.columns, .channel = pixels.channel},
-            &at, room);
-        src.data += rows * src.stride;
-        pixels.first += rows * pixels.step;
-        pixels.rows -= rows;
-    }
+    apply(call, passes, &src, &pixels, room, false);
+}
+
+irr_early_pass irr_passes_early(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
+                                void *room) {
+    const pass *first = &passes->first;
+    return (irr_early_pass){
+        first->numbers.combination ? NULL : &first->numbers, pixels->channel, pixels->columns,
+        goes_on(first) ? irr_sums_rows(room, IRR_HELD_FLOATS)
+                       : irr_pixel_rows(call->node->out[0], call->out[0], passes->channels, *pixels)};
+}
+
+void irr_passes_apply_rest(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
+                           void *room) {
+    const irr_held_rows src = irr_sums_rows(room, IRR_HELD_FLOATS);
+    apply(call, passes, &src, pixels, room, true);
 }
 
 /* The elements are taken as rows of IRR_SUMS_WIDTH, and then one shorter. */
@@ -244,13 +308,12 @@ void irr_passes_apply_plane(const irr_call *call, const irr_passes *passes, int6
     while (count) {
         const int64_t columns = irr_min(count, IRR_SUMS_WIDTH), rows = count / columns;
         const place at = {{0, 1, rows, first, columns}, IRR_SUMS_WIDTH, plane / passes->channels};
-        const irr_pass_rows part = {.src =
-                                        irr_pixel_rows(call->node->in[0], call->in[0], at.width, at.pixels),
-                                    .rows = rows,
-                                    .columns = columns,
-                                    .channel = plane % passes->channels,
-                                    .one_channel = true};
-        run(call, passes, part, &at, room);
+        irr_pass_rows part = {.src = irr_pixel_rows(call->node->in[0], call->in[0], at.width, at.pixels),
+                              .rows = rows,
+                              .columns = columns,
+                              .channel = plane % passes->channels,
+                              .one_channel = true};
+        run(call, passes, &part, &at, room, false);
         first += rows * columns;
         count -= rows * columns;
     }

@@ -22,8 +22,15 @@ typedef struct irr_pixels {
 void irr_passes_apply(const irr_call *call, const irr_passes *passes, irr_held_rows src, irr_pixels pixels,
                       void *room);
 
-/* The same for `count` elements of one plane of a dense output, from element `first` of the whole on. They
- * come from input 0. Plane p is of channel p % channels. */
+/* The first pass, for a kernel to do, unless it has an operand. If its results go to `room`, the rest must
+ * follow. */
+irr_early_pass irr_passes_early(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
+                                void *room);
+void irr_passes_apply_rest(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
+                           void *room);
+
+/* As irr_passes_apply(), for `count` elements of one plane of a dense output, from element `first` of the
+ * whole on. They come from input 0. Plane p is of channel p % channels. */
 void irr_passes_apply_plane(const irr_call *call, const irr_passes *passes, int64_t plane, int64_t first,
                             int64_t count, void *room);
 

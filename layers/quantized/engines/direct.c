@@ -6,7 +6,8 @@
 
 /* A block is larger if its weights do not stay in the cache for the next. Sums are stored a chunk at a time.
  */
-enum { SMALL_BLOCK = 96, LARGE_BLOCK = 288, CHUNK = 48, LAST_CHUNK = 64, BLOCK_GRANULE = 48 };
+enum { SMALL_BLOCK = 96, LARGE_BLOCK = 288, LARGEST_BLOCK = 2048, BLOCKS_PER_THREAD = 8 };
+enum { CHUNK = 48, LAST_CHUNK = 64, BLOCK_GRANULE = 48 };
 
 typedef struct direct {
     irr_byte_phase phase;
@@ -30,6 +31,35 @@ static bool gathers(const direct *self, const irr_area *area) {
     return self->kernels->gather && !(evenly_spaced && area->width % self->kernels->row_granule == 0);
 }
 
+static int64_t chunk_of(const direct *self, int64_t left) {
+    return left <= LAST_CHUNK ? left : self->kernels->gather ? LAST_CHUNK : CHUNK;
+}
+
+/* Has the kernel do the first pass, if it can. */
+static bool multiply_and_finish(const irr_call *call, const direct *self, const irr_area *area,
+                                irr_panel_columns columns, irr_byte_product *product) {
+    irr_pixels pixels = irr_byte_phase_pixels(call, &self->phase, area, 0);
+    const int64_t count = area->height * area->width, granule = self->kernels->early_granule;
+    if (!granule || columns.count & (granule - 1) || pixels.rows < count)
+        return false;
+    pixels.channel = columns.first;
+    pixels.columns = columns.count;
+    product->early = irr_passes_early(call, self->phase.passes, &pixels, product->sums);
+    if (!product->early.pass)
+        return false;
+    const bool goes_on = product->early.dst.data == (char *)product->sums;
+    for (int64_t left = count; left; left -= pixels.rows) {
+        product->row_count = pixels.rows = goes_on ? chunk_of(self, left) : left;
+        self->kernels->multiply(product);
+        if (goes_on)
+            irr_passes_apply_rest(call, self->phase.passes, &pixels, product->sums);
+        product->ahead_bytes = 0;
+        product->rows += pixels.rows;
+        pixels.first += pixels.rows * pixels.step;
+    }
+    return true;
+}
+
 /* Multiplies the block by one panel, and stores the results; or the sums of its rows, for the panel of ones.
  */
 static void multiply(const irr_call *call, const direct *self, const irr_area *area, int64_t group,
@@ -41,10 +71,13 @@ static void multiply(const irr_call *call, const direct *self, const irr_area *a
                                 .zero = irr_byte_zero(call),
                                 .sums = scratch_at(call, self->sums)};
     irr_panel_select(&self->format, self->packed, panel, columns.count, &product);
-    const int64_t count = area->height * area->width, chunk = self->kernels->gather ? LAST_CHUNK : CHUNK;
+    product.rows = rows;
+    if (!filter->weight_zeros && multiply_and_finish(call, self, area, columns, &product))
+        return;
+    const int64_t count = area->height * area->width;
     for (int64_t first = 0; first < count; first += product.row_count) {
         product.rows = rows + first;
-        product.row_count = count - first <= LAST_CHUNK ? count - first : chunk;
+        product.row_count = chunk_of(self, count - first);
         self->kernels->multiply(&product);
         product.ahead_bytes = 0;
         if (panel == self->format.count) {
@@ -125,15 +158,26 @@ static void compute(const irr_call *call, const irr_byte_phase *phase, const irr
 
 /* ---- Planning ---- */
 
+/* The pixels of a block. With few panels they may be many, since the output's cache lines are written only
+ * once; that saves copying the rows that blocks share. */
+static int64_t block_size(const irr_node *node, const direct *self) {
+    const irr_conv *conv = &self->phase.conv;
+    const int64_t cache = irr_node_cache(node), window = 4 * irr_max(self->format.padded_steps, 1);
+    const int64_t read = self->kernels->gather ? window : conv->in_channels * conv->groups;
+    const int64_t share = conv->batch * irr_conv_pixels(conv) / irr_node_threads(node) / BLOCKS_PER_THREAD;
+    const int64_t rows = irr_min((conv->kernel[1] - 1) * conv->output[2], LARGEST_BLOCK);
+    const bool large = self->format.count * self->format.bytes > cache / 4;
+    const int64_t wanted =
+        large ? LARGE_BLOCK : irr_min(irr_max(rows, LARGE_BLOCK / self->format.count), share);
+    return irr_clamp(cache / 2 / read, CHUNK, irr_max(wanted, SMALL_BLOCK));
+}
+
 static direct describe(const irr_node *node, const irr_conv *conv) {
     direct self = {.phase = {.conv = *conv, .load = load, .compute = compute},
                    .kernels = irr_byte_product_kernels_of(node),
                    .format = irr_panel_format_of(node, conv)};
-    const int64_t cache = irr_node_cache(node), window = 4 * irr_max(self.format.padded_steps, 1);
-    const int64_t most = self.format.count * self.format.bytes > cache / 4 ? LARGE_BLOCK : SMALL_BLOCK;
-    const int64_t read = self.kernels->gather ? window : conv->in_channels * conv->groups;
     self.phase.panels = self.format.count;
-    irr_byte_phase_cut(&self.phase, irr_clamp(cache / 2 / read, CHUNK, most), BLOCK_GRANULE);
+    irr_byte_phase_cut(&self.phase, block_size(node, &self), BLOCK_GRANULE);
     self.patch = irr_patch_of(conv, self.phase.height, self.phase.width);
     return self;
 }

@@ -40,23 +40,28 @@ irr_status irr_byte_phase_finish(irr_node *node, irr_byte_phase *phase,
     return irr_passes_prepare(node, &self->actions, channels, bias, &phase->passes);
 }
 
+irr_pixels irr_byte_phase_pixels(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
+                                 int64_t first) {
+    const int64_t *step = phase->conv.place.step;
+    const bool even = area->height == 1 || area->width * step[2] == step[1];
+    const int64_t y = even ? 0 : first / area->width, x = first - y * area->width;
+    return (irr_pixels){.first = area->image * ((const irr_filter *)call->node->params)->dst_pixels +
+                                 phase->conv.place.origin + area->z * step[0] + (area->y + y) * step[1] +
+                                 (area->x + x) * step[2],
+                        .step = step[2],
+                        .rows = (even ? area->height : 1) * area->width - x};
+}
+
 void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
                           int64_t first, int64_t count, int64_t channel, int64_t columns,
                           irr_held_rows sums) {
-    const int64_t *step = phase->conv.place.step;
-    const int64_t corner = area->image * ((const irr_filter *)call->node->params)->dst_pixels +
-                           phase->conv.place.origin + area->z * step[0] + area->y * step[1] +
-                           area->x * step[2];
-    const bool even = area->height == 1 || area->width * step[2] == step[1];
-    while (count) {
-        const int64_t y = even ? 0 : first / area->width, x = first - y * area->width;
-        const int64_t rows = even ? count : irr_min(count, area->width - x);
+    for (const int64_t past = first + count; first < past;) {
+        const irr_pixels even = irr_byte_phase_pixels(call, phase, area, first);
+        const int64_t rows = irr_min(even.rows, past - first);
         irr_passes_apply(call, phase->passes, sums,
-                         (irr_pixels){corner + y * step[1] + x * step[2], step[2], rows, channel, columns},
-                         sums.data);
+                         (irr_pixels){even.first, even.step, rows, channel, columns}, sums.data);
         sums.data += rows * sums.stride;
         first += rows;
-        count -= rows;
     }
 }
 

@@ -82,6 +82,10 @@ void irr_byte_phase_cut(irr_byte_phase *phase, int64_t pixels, int64_t granule);
 irr_status irr_byte_phase_finish(irr_node *node, irr_byte_phase *phase,
                                  int32_t (*weight_sum)(const irr_byte_phase *phase, int64_t channel));
 
+/* The area's pixels from number `first` on, as far as they are evenly spaced in the output. */
+irr_pixels irr_byte_phase_pixels(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
+                                 int64_t first);
+
 /* Sends `count` rows of sums, or floats, to the area's pixels from number `first` on. */
 void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, const irr_area *area,
                           int64_t first, int64_t count, int64_t channel, int64_t columns, irr_held_rows sums);

@@ -45,6 +45,72 @@ IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int
     }
 }
 
+/* With one vector of columns, there are too few sums to hide their latency, so odd steps have their own. */
+IRR_INLINE void add_steps_in_pairs(tile *t, const irr_byte_product *p, int rows) {
+    const int32_t *src = (const int32_t *)p->weights, *offsets = p->offsets;
+    tile odd = *t;
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++)
+        odd.sums[r][0] = (ivec){0};
+    for (int64_t step = 0, steps = p->steps; step + 1 < steps; step += 2) {
+        const ivec weights[] = {ivec_load(src + step * VEC_LANES), ivec_load(src + (step + 1) * VEC_LANES)};
+        add_step(t, offsets[step], weights, rows, 1);
+        add_step(&odd, offsets[step + 1], weights + 1, rows, 1);
+    }
+    add_steps(t, p, p->steps & ~1, p->steps, -1, rows, 1);
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++)
+        t->sums[r][0] = (ivec)((uvec)t->sums[r][0] + (uvec)odd.sums[r][0]);
+}
+
+#define EACH_SUM(r, v)                                                                                       \
+    IRR_UNROLL                                                                                               \
+    for (int64_t v = 0; v < vectors; v++)                                                                    \
+        IRR_UNROLL                                                                                           \
+    for (int64_t r = 0; r < rows; r++)
+
+IRR_INLINE void finish(const tile *t, const irr_early_pass *early, int64_t first, int rows, int vectors) {
+    const irr_pass *pass = early->pass;
+    const int64_t channel = early->channel, stride = early->dst.stride;
+    const int columns = VEC_FREE_MASKS ? (int)early->columns : vectors * VEC_LANES;
+    char *dst = early->dst.data + first * stride;
+    vec y[ROWS][VECTORS];
+    EACH_SUM(r, v) {
+        y[r][v] = vec_from_int(t->sums[r][v]) * vec_load(pass->gain + channel + v * VEC_LANES);
+        y[r][v] += vec_load(pass->bias + channel + v * VEC_LANES);
+    }
+    if (pass->low) {
+        EACH_SUM(r, v)
+        y[r][v] = vec_min(vec_load(pass->high + channel + v * VEC_LANES),
+                          vec_max(vec_load(pass->low + channel + v * VEC_LANES), y[r][v]));
+    }
+    if (early->dst.held == IRR_HELD_CODES) {
+        const int together = 4 / vectors;
+        IRR_UNROLL
+        for (int r = 0; r < rows; r += together) {
+            const int count = rows - r < together ? rows - r : together;
+            vec four[4];
+            IRR_UNROLL
+            for (int i = 0; i < 4; i++)
+                four[i] = i < count * vectors ? y[r + i / vectors][i % vectors] : y[r][0];
+            codes_store_rows(dst + r * stride, stride, four, count, vectors, columns);
+        }
+        return;
+    }
+    if (pass->rounds) {
+        EACH_SUM(r, v)
+        y[r][v] = vec_round(y[r][v]);
+    }
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++, dst += stride) {
+        IRR_UNROLL
+        for (int64_t v = 0; v < vectors - 1; v++)
+            vec_store((float *)dst + v * VEC_LANES, y[r][v]);
+        vec_store_if_free((float *)dst + (int64_t)(vectors - 1) * VEC_LANES, y[r][vectors - 1],
+                          columns - (vectors - 1) * VEC_LANES);
+    }
+}
+
 /* Where pairs saturate, a step that is not easy is taken twice, with one weight of each pair. */
 IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first,
                               int64_t *fetched, int rows, int vectors) {
@@ -53,24 +119,25 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
     t.ahead = t.ahead_step ? p->ahead + *fetched : (const char *)start;
     *fetched += p->steps * LINE;
     IRR_UNROLL
-    for (int r = 0; r < rows; r++) {
+    for (int r = 0; r < rows; r++)
         t.rows[r] = p->rows[first + r];
-        IRR_UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            t.sums[r][v] = ivec_load(start + v * VEC_LANES);
-    }
-    add_steps(&t, p, 0, QUADS == QUADS_SATURATE ? p->easy_steps : p->steps, -1, rows, vectors);
+    EACH_SUM(r, v)
+    t.sums[r][v] = ivec_load(start + v * VEC_LANES);
+    if (QUADS == QUADS_EXACT && vectors == 1)
+        add_steps_in_pairs(&t, p, rows);
+    else
+        add_steps(&t, p, 0, QUADS == QUADS_SATURATE ? p->easy_steps : p->steps, -1, rows, vectors);
     if (QUADS == QUADS_SATURATE) {
         add_steps(&t, p, p->easy_steps, p->steps, EVEN_BYTES, rows, vectors);
         add_steps(&t, p, p->easy_steps, p->steps, ~EVEN_BYTES, rows, vectors);
     }
-    int32_t *sums = p->sums + first * IRR_SUMS_WIDTH;
-    IRR_UNROLL
-    for (int64_t r = 0; r < rows; r++) {
-        IRR_UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            ivec_store(sums + r * IRR_SUMS_WIDTH + v * VEC_LANES, t.sums[r][v]);
+    if (p->early.pass) {
+        finish(&t, &p->early, first, rows, vectors);
+        return;
     }
+    int32_t *sums = p->sums + first * IRR_SUMS_WIDTH;
+    EACH_SUM(r, v)
+    ivec_store(sums + r * IRR_SUMS_WIDTH + v * VEC_LANES, t.sums[r][v]);
 }
 
 IRR_INLINE void multiply_rows(const irr_byte_product *p, int vectors) {
@@ -101,4 +168,9 @@ static void multiply(const irr_byte_product *p) {
 }
 
 const irr_byte_product_kernels IRR_DOT_KERNELS(irr_byte_product_kernels) = {
-    multiply, VECTORS, .step_granule = 1, .row_granule = 1, .saturates = QUADS == QUADS_SATURATE};
+    multiply,
+    VECTORS,
+    .step_granule = 1,
+    .row_granule = 1,
+    .saturates = QUADS == QUADS_SATURATE,
+    .early_granule = VEC_FREE_MASKS ? 1 : VEC_LANES};
