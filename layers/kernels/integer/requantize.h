@@ -52,6 +52,7 @@ typedef struct irr_early_pass {
     const irr_pass *pass; /* NULL for none */
     int64_t channel, columns;
     irr_held_rows dst;
+    irr_held_rows soon; /* what this or a later pass will touch, to prefetch */
 } irr_early_pass;
 
 typedef struct irr_requantize_kernels {

@@ -289,11 +289,15 @@ void irr_passes_apply(const irr_call *call, const irr_passes *passes, irr_held_r
 
 irr_early_pass irr_passes_early(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
                                 void *room) {
-    const pass *first = &passes->first;
-    return (irr_early_pass){
-        first->numbers.combination ? NULL : &first->numbers, pixels->channel, pixels->columns,
-        goes_on(first) ? irr_sums_rows(room, IRR_HELD_FLOATS)
-                       : irr_pixel_rows(call->node->out[0], call->out[0], passes->channels, *pixels)};
+    const pass *first = &passes->first, *second = first->next;
+    const irr_held_rows out = irr_pixel_rows(call->node->out[0], call->out[0], passes->channels, *pixels);
+    irr_early_pass early = {first->numbers.combination ? NULL : &first->numbers, pixels->channel,
+                            pixels->columns, goes_on(first) ? irr_sums_rows(room, IRR_HELD_FLOATS) : out,
+                            out};
+    if (second && second->numbers.combination && second->spread == IRR_SPREAD_WHOLE)
+        early.soon =
+            irr_pixel_rows(call->node->in[second->port], call->in[second->port], passes->channels, *pixels);
+    return early;
 }
 
 void irr_passes_apply_rest(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,

@@ -55,6 +55,7 @@ static bool multiply_and_finish(const irr_call *call, const direct *self, const 
             irr_passes_apply_rest(call, self->phase.passes, &pixels, product->sums);
         product->ahead_bytes = 0;
         product->rows += pixels.rows;
+        product->early.soon.data += pixels.rows * product->early.soon.stride;
         pixels.first += pixels.rows * pixels.step;
     }
     return true;

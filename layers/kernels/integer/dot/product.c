@@ -119,8 +119,11 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
     t.ahead = t.ahead_step ? p->ahead + *fetched : (const char *)start;
     *fetched += p->steps * LINE;
     IRR_UNROLL
-    for (int r = 0; r < rows; r++)
+    for (int r = 0; r < rows; r++) {
         t.rows[r] = p->rows[first + r];
+        if (p->early.soon.data)
+            __builtin_prefetch(p->early.soon.data + (first + r) * p->early.soon.stride);
+    }
     EACH_SUM(r, v)
     t.sums[r][v] = ivec_load(start + v * VEC_LANES);
     if (QUADS == QUADS_EXACT && vectors == 1)
