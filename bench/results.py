@@ -8,6 +8,7 @@ from pathlib import Path
 
 IRRUN, IRRUN_FLOAT, BASELINE, OPENBLAS = "irrun", "irrun, float network", "baseline", "OpenBLAS"
 OPENVINO, OPENVINO_DEFAULT = "OpenVINO", "OpenVINO, default"  # held to f32, and left to choose
+IRRUN_FAST = "irrun, fast"  # beside its default precision
 IRRUN_F32 = "irrun, f32"  # beside its fast precision
 IRRUN_IR = "irrun, converted IR"
 ONNX_RUNTIME, NCNN, LITERAL = "ONNX Runtime", "ncnn", "literal"

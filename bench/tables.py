@@ -11,6 +11,7 @@ from results import (
     GENAI,
     IRRUN,
     IRRUN_F32,
+    IRRUN_FAST,
     IRRUN_FLOAT,
     IRRUN_IR,
     LITERAL,
@@ -27,9 +28,14 @@ def is_peer(row: Row, column: str) -> bool:
     """Another runtime at the same task. On a float network, OpenVINO's default may be a cheaper task."""
     if column == OPENVINO_DEFAULT:
         return row.table != "latency"
-    return column not in (BANDWIDTH, IRRUN, IRRUN_IR, IRRUN_F32, IRRUN_FLOAT) and not column.startswith(
-        BASELINE
-    )
+    return column not in (
+        BANDWIDTH,
+        IRRUN,
+        IRRUN_IR,
+        IRRUN_F32,
+        IRRUN_FAST,
+        IRRUN_FLOAT,
+    ) and not column.startswith(BASELINE)
 
 
 @dataclass(frozen=True)

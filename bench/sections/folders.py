@@ -15,7 +15,7 @@ import suite
 from convert import CACHE, ROOT
 from PIL import Image
 from race import Agreement, Entry, WorkerError, record, recording_failure
-from results import IRRUN, OPENVINO, OPENVINO_DEFAULT, Row
+from results import IRRUN, IRRUN_FAST, OPENVINO, OPENVINO_DEFAULT, Row
 from runtimes import WORKERS
 from suite import Network
 from workers.tensors import Array
@@ -48,6 +48,7 @@ def entrants(context: Context, network: Network, threads: int) -> list[Entry]:
     xml, folder = str(network.xml), str(photos())
     ours = [str(context.runtimes.build / "irrun"), xml, "-i", folder, "-j", str(threads), "--csv"]
     entries = [Entry(IRRUN, [*ours, "--scale", "255", "--top", "5"], network.xml, [])]
+    entries.append(replace(entries[0], column=IRRUN_FAST, settings={"--precision": "fast"}))
     if "openvino" in context.peers:
         context.runtimes.package(OPENVINO, "openvino")
         context.runtimes.package("OpenCV", "opencv-python-headless")
