@@ -2,7 +2,8 @@
  *
  *     Convert(Clamp(Round(x / scale) + Convert(zero)))
  *
- * The layers that find the two scalars stay as they are. */
+ * The Clamp may be absent, since the Convert saturates. The layers that find the two scalars stay as they
+ * are. */
 #include "layers/elementwise/activation.h"
 #include "layers/rewrites/integer/lowering.h"
 #include <math.h>
@@ -21,13 +22,16 @@ static bool clamps_to_codes(const irr_node *node, irr_activation *range) {
 }
 
 irr_status irr_lower_dynamic_quantize(irr_node *convert) {
-    irr_activation range;
+    irr_activation range = {IRR_ACT_CLAMP, 0, UINT8_MAX};
     const irr_node *clamp = only_for_this(convert->in[0], "Clamp");
-    const irr_node *sum = clamp && clamps_to_codes(clamp, &range) ? only_for_this(clamp->in[0], "Add") : NULL;
+    if (clamp && !clamps_to_codes(clamp, &range))
+        return IRR_OK;
+    const irr_node *sum = only_for_this((clamp ? clamp : convert)->in[0], "Add");
     const irr_node *zero = sum && is_scalar_of(sum, 1) ? irr_made_by(sum->in[1], "Convert") : NULL;
     const irr_node *round = zero && zero->in[0]->type == IRR_U8 ? only_for_this(sum->in[0], "Round") : NULL;
     const irr_node *quotient = round ? only_for_this(round->in[0], "Divide") : NULL;
-    if (!quotient || !is_scalar_of(quotient, 1) || quotient->in[0]->constant || !irr_count(convert->out[0]))
+    if (!quotient || quotient->in[0]->type != IRR_F32 || !is_scalar_of(quotient, 1) ||
+        quotient->in[0]->constant || !irr_count(convert->out[0]))
         return IRR_OK;
     int away = 0;
     IRR_TRY(irr_attr_choice(round, "mode", "half_to_even|half_away_from_zero", &away));
