@@ -54,6 +54,26 @@ static inline void emulate_mask_storeu_epi16(uint16_t *dst, uint32_t mask, simde
 #define _mm512_mask_storeu_epi16 emulate_mask_storeu_epi16
 #endif
 
+#ifndef _mm_maskz_loadu_epi8
+static inline __m128i emulate_maskz_loadu_epi8(uint16_t mask, const uint8_t *src) {
+    simde__m128i_private x;
+    for (int i = 0; i < 16; i++)
+        x.u8[i] = mask >> i & 1 ? src[i] : 0;
+    return simde__m128i_from_private(x);
+}
+#define _mm_maskz_loadu_epi8 emulate_maskz_loadu_epi8
+#endif
+
+#ifndef _mm_mask_storeu_epi8
+static inline void emulate_mask_storeu_epi8(uint8_t *dst, uint16_t mask, __m128i x) {
+    const simde__m128i_private from = simde__m128i_to_private(x);
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1)
+            dst[i] = from.u8[i];
+}
+#define _mm_mask_storeu_epi8 emulate_mask_storeu_epi8
+#endif
+
 /* To nearest even, with denormals as zeros. */
 static inline __m512bh emulate_cvtne2ps_pbh(simde__m512 high, simde__m512 low) {
     const simde__m512_private from[2] = {simde__m512_to_private(low), simde__m512_to_private(high)};
@@ -96,6 +116,27 @@ static inline simde__m512i emulate_cvtepu8_epi32(__m128i bytes) {
     return simde__m512i_from_private(x);
 }
 #define _mm512_cvtepu8_epi32 emulate_cvtepu8_epi32
+#endif
+
+#ifndef _mm512_cvtepu8_epi16
+static inline simde__m512i emulate_cvtepu8_epi16(__m256i bytes) {
+    simde__m512i_private x;
+    x.m256i[0] = _mm256_cvtepu8_epi16(_mm256_castsi256_si128(bytes));
+    x.m256i[1] = _mm256_cvtepu8_epi16(_mm256_extracti128_si256(bytes, 1));
+    return simde__m512i_from_private(x);
+}
+#define _mm512_cvtepu8_epi16 emulate_cvtepu8_epi16
+#endif
+
+#ifndef _mm512_cvtps_epi32
+static inline simde__m512i emulate_cvtps_epi32(simde__m512 floats) {
+    const simde__m512_private from = simde__m512_to_private(floats);
+    simde__m512i_private x;
+    x.m256i[0] = _mm256_cvtps_epi32(from.m256[0]);
+    x.m256i[1] = _mm256_cvtps_epi32(from.m256[1]);
+    return simde__m512i_from_private(x);
+}
+#define _mm512_cvtps_epi32 emulate_cvtps_epi32
 #endif
 
 #ifndef _mm512_cvtepi32_ps
