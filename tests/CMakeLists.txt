@@ -37,7 +37,9 @@ add_dependencies(test_custom_layers soft_threshold)
 target_compile_definitions(test_custom_layers PRIVATE EXTENSION="$<TARGET_FILE:soft_threshold>"
   NOT_AN_EXTENSION="$<TARGET_FILE:irrun_shared>")
 
-target_link_options(test_random_graphs PRIVATE LINKER:--wrap=irr_cpu_cache_bytes)
+foreach(name test_random_graphs test_integer_graphs)
+  target_link_options(${name} PRIVATE LINKER:--wrap=irr_cpu_cache_bytes)
+endforeach()
 
 target_link_libraries(test_allocation PRIVATE LibXml2::LibXml2)
 target_link_options(test_allocation PRIVATE

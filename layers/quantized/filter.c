@@ -138,6 +138,8 @@ static const irr_impl candidates[][2] = {[DEPTHWISE] = NAMED("depthwise"),
                                          [DIRECT] = NAMED("direct"),
                                          [WINOGRAD] = NAMED("winograd-6x6")};
 
+static const irr_impl from_planes = {PACKED("planar")};
+
 static irr_offer offer_of(const irr_node *node, int variant, bool planar) {
     const irr_byte_filter *self = node->params;
     const int64_t count = irr_filter_phase_count(&self->filter);
@@ -147,10 +149,10 @@ static irr_offer offer_of(const irr_node *node, int variant, bool planar) {
         const irr_byte_estimate part = engine_at(variant)->estimate(node, &conv);
         total = (irr_byte_estimate){total.cycles + part.cycles, part.granule};
     }
-    const bool in_bands = total.granule && count == 1 && !planar && self->filter.border == IRR_BORDER_ZERO;
+    const bool in_bands = total.granule && count == 1 && self->filter.border == IRR_BORDER_ZERO;
     const irr_layout layout = self->matrix ? IRR_PLAIN : IRR_CHANNELS_LAST;
     return irr_actions_offer(
-        &self->actions, (irr_offer){.impl = &candidates[variant][in_bands],
+        &self->actions, (irr_offer){.impl = planar ? &from_planes : &candidates[variant][in_bands],
                                     .input_layout = planar ? IRR_PLAIN : layout,
                                     .output_layout = layout,
                                     .arithmetic = IRR_I8,

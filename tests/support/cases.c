@@ -285,11 +285,15 @@ void test_check_graph(const char *format, ...) {
     test_check(&(test_case){graph});
 }
 
+static void (*row_check)(const test_case *row);
+
 static void run_row(void **state) {
-    test_check(*state);
+    row_check(*state);
 }
 
-int test_run_cases(const char *group, const test_case *cases, int count) {
+int test_run_cases(void (*check)(const test_case *row), const char *group, const test_case *cases,
+                   int count) {
+    row_check = check;
     struct CMUnitTest tests[count];
     char names[count][104];
     for (int i = 0; i < count; i++) {

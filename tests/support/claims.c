@@ -59,6 +59,10 @@ static bool holds_for_node(const irr_node_info *node, const claim *c) {
         return is(&c->value, node->fused);
     if (is(&c->property, "type"))
         return is(&c->value, node->type);
+    if (is(&c->property, "arithmetic"))
+        return is(&c->value, irr_type_name(node->arithmetic));
+    if (is(&c->property, "gives"))
+        return is(&c->value, irr_type_name(node->output.type));
     TEST_FAIL("a node has no property '%s'", c->property.text);
 }
 
@@ -68,7 +72,8 @@ static bool holds(const irr_report *report, const claim *c) {
         const irr_node_info *node = irr_report_node(report, i);
         if (*c->property.text && is(&c->subject, node->name))
             return holds_for_node(node, c);
-        count += is(&c->subject, "nodes") || is(&c->subject, node->type);
+        count += is(&c->subject, "nodes") || is(&c->subject, node->type) ||
+                 is(&c->subject, irr_type_name(node->arithmetic));
     }
     return !*c->property.text && is(&c->value, test_format("%d", count));
 }
@@ -81,8 +86,10 @@ void test_assert_plan(const irr_report *report, const char *claims) {
             continue;
         for (int i = 0; i < irr_report_node_count(report); i++) {
             const irr_node_info *node = irr_report_node(report, i);
-            print_error("  %s: %s, kernel %s, %s, %d offers, fused '%s'\n", node->name, node->type,
-                        node->kernel, irr_layout_name(node->output.layout), node->offer_count, node->fused);
+            print_error("  %s: %s, kernel %s in %s, gives %s %s, %d offers, fused '%s'\n", node->name,
+                        node->type, node->kernel, irr_type_name(node->arithmetic),
+                        irr_type_name(node->output.type), irr_layout_name(node->output.layout),
+                        node->offer_count, node->fused);
         }
         TEST_FAIL("the plan does not have %.*s", (int)(claims - start), start);
     }

@@ -60,11 +60,11 @@ typedef struct test_case {
     irr_status status;  /* and with this status, if given */
 
     /* Claims on the plan for the CPU's best instruction set but AMX, separated by spaces:
-     *     nodes=4  Reorder=0             how many nodes there are, in all or of a type
+     *     nodes=4  Reorder=0  i8=2       how many nodes there are: in all, of a type, or of an arithmetic
      *     y.kernel=direct                how the name of layer y's kernel starts
      *     y.layout=blocked               how the name of its output layout starts
      *     y.offered=plain,blocked        likewise for each of its offers
-     *     y.offers=2  y.fused=Add+ReLU  y.type=Convolution */
+     *     y.offers=2  y.fused=Add+ReLU  y.type=Convolution  y.arithmetic=i8  y.gives=u8 */
     const char *plan;
     const char *force; /* such as "y.kernel=direct y.layout=channels-last"; other offers are not tried */
 
@@ -87,8 +87,8 @@ void test_check(const test_case *row);
 void test_check_graph(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Runs each row as a cmocka test, and returns how many failed. */
-#define TEST_RUN_CASES(cases) test_run_cases(#cases, cases, TEST_LENGTH(cases))
-int test_run_cases(const char *group, const test_case *cases, int count);
+#define TEST_RUN_CASES(cases) test_run_cases(test_check, #cases, cases, TEST_LENGTH(cases))
+int test_run_cases(void (*check)(const test_case *row), const char *group, const test_case *cases, int count);
 
 /* ---- Pieces, for tests that need more than a row ---- */
 
