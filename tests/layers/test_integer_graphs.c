@@ -215,6 +215,8 @@ static const test_case hoists[] = {
     "y = " product "; f = Convert(y) destination_type=f32; m = Multiply(f, scale); "
 
 static const test_case spellings[] = {
+    {C PAIR("c", u8, 0, 255) "s = Subtract(v, const []{0}); m = Multiply(s, const []{1}); " READ("m", 19),
+     .plan = "i8=2 Convert=0"},
     {PAIR(DATA("[2,19,5,6]"), u8, 0,
           255) "s = Subtract(v, const []{37}); x = Multiply(s, const []{0.5}); " READ("x", 19),
      .plan = "i8=1 Convert=0"},
