@@ -135,6 +135,7 @@ static const test_case windows[] = {
 #define OTHER(channels) CONVOLUTION("d", "x", "[" #channels ",19,3,3]", SAME)
 #define PAD(value, mode)                                                                                     \
     Q "p = Pad(q, const i64[4]{0,2,0,-1}, const i64[4]{0,0,1,2}" value ") pad_mode=" mode "; " READ("p", 21)
+#define STORED_WEIGHTS WIDENED("k", "u8[5,57,3,2]") WIDENED("z", "u8[5,1,1,1]~90:160") "w = Subtract(k, z); "
 #define AS_CODES(products) .plan = "i8=" #products " Dequantize=0"
 
 static const test_case moves[] = {
@@ -144,7 +145,9 @@ static const test_case moves[] = {
              "g", "q", "[19,1,1,3,3]", SAME) CONVOLUTION("h", "r", "[5,13,3,3]", SAME) READ("j", 32),
      .plan = "i8=5 j.gives=u8"},
     {Q OTHER(19) SIGNED("r", "d") "j = Concat(q, r, q) axis=3; " READ("j", 19), AS_CODES(3)},
-    {Q "j = Concat(q, x) axis=1; " READ("j", 38), .plan = "i8=1 j.gives=f32"},
+    {Q "j = Concat(q, x) axis=1; " READ("j", 38), .plan = "i8=3 Concat=0"},
+    {Q "j = Concat(q, x, q) axis=1; " STORED_WEIGHTS "Convolution(j, w)" SAME, .plan = "i8=4 Concat=0"},
+    {Q "j = Concat(q, x) axis=2; " READ("j", 19), .plan = "i8=1 j.gives=f32"},
     {Q "a, b = VariadicSplit(q, const i64[]{1}, const i64[2]{7,12}); " READ("b", 12)
          CONVOLUTION("e", "a", "[3,7,3,3]", SAME),
      AS_CODES(3)},
@@ -177,6 +180,15 @@ static const test_case moves[] = {
 };
 
 static const test_case hoists[] = {
+    {C OTHER(13) "j = Concat(c, d) axis=1; r = ReLU(j); " UNSIGNED("u", "r") READ("u", 32),
+     .plan = "i8=3 c.gives=u8 d.gives=u8 ReLU=0"},
+    {C OTHER(13)
+         CONVOLUTION("e", "x", "[5,19,1,1]", "") "i = Concat(d, e) axis=1; j = Concat(c, i) "
+                                                 "axis=1; " WHOLE_NUMBERS(
+                                                     "k", "[37]") "p = PReLU(j, k); " PER_CHANNEL("u", "p",
+                                                                                                  "[37,1,1]")
+                                                     GROUPS("y", "u", "[37,1,1,2,2]", ""),
+     .plan = "i8=4 c.gives=u8 d.gives=u8 e.gives=u8"},
     {C "p = MaxPool-1(c) kernel=2,2; r = ReLU(p); " UNSIGNED("u", "r") READ("u", 19),
      .plan = "i8=2 p.gives=u8 c.gives=u8 Dequantize=0"},
     {C "p = MaxPool-1(c) kernel=2,2; " PER_CHANNEL("u", "p", "[19,1,1]"), .plan = "p.gives=u8 c.gives=u8"},
@@ -184,9 +196,9 @@ static const test_case hoists[] = {
          READ("u", 32),
      .plan = "i8=3"},
     {C OTHER(13) "j = Concat(c, d) axis=1; p = MaxPool-1(j) kernel=2,2; " SIGNED("u", "p") READ("u", 32),
-     .plan = "i8=3 c.gives=u8 d.gives=u8 Dequantize=0"},
+     .plan = "i8=3"},
     {Q "j = Concat(q, x, " DATA("[2,2,5,6]") ") axis=1; " UNSIGNED("u", "j") READ("u", 40),
-     .plan = "i8=2 j.gives=u8 Dequantize=0"},
+     .plan = "i8=2 c.gives=u8 j.gives=u8", .force = ""},
     {C "j = Concat(c, const [2,2,5,6]~-99:99, [2,0,5,6]) axis=1; " SIGNED("u", "j") READ("u", 21),
      .plan = "c.type=Convolution"},
     {C "j = Concat(c, c) axis=1; " PER_CHANNEL("u", "j", "[38,1,1]") GROUPS("y", "u", "[38,1,1,1,1]", ""),
