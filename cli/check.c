@@ -7,6 +7,7 @@
 #include "cli/formats/json.h"
 #include "cli/input/feed.h"
 #include "cli/input/model.h"
+#include "cli/output/difference.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -137,13 +138,19 @@ static void explain(const char *subject, const checker *self, const comparison *
              subject, failure->layer, failure->differing, failure->count, failure->error, self->tolerance);
 }
 
+/* What --precision fast does to one output, against the f32 plan. */
+typedef struct output_error {
+    double largest;
+    bool of_detections;
+} output_error;
+
 /* Over all input files. */
 typedef struct verdict {
     bool failed;
     size_t tensor_count;
     char *layer; /* of the failure, else of the largest error; or NULL */
     double error;
-    double *output_errors; /* for --precision fast: the largest of each output, against the f32 plan */
+    output_error *outputs;
 } verdict;
 
 static void judge(const char *subject, const checker *self, const irr_report *reference, verdict *result) {
@@ -165,14 +172,15 @@ static void print_verdict(const arguments *args, const irr_network *network, con
     json_t *outputs = args->json && args->precision ? json_array() : NULL;
     for (int i = 0; args->precision && i < irr_network_output_count(network); i++) {
         const char *name = irr_network_output(network, i)->name;
+        const output_error *error = &result->outputs[i];
         if (outputs)
             json_array_append_new(outputs, json_pack("{so so}", "name", to_json_text(name), "error",
-                                                     to_json_number(result->output_errors[i])));
-        else if (isfinite(result->output_errors[i]))
-            printf("%s: fast differs from f32 by %.1e of its norm\n", printable(name).text,
-                   result->output_errors[i]);
-        else
+                                                     to_json_number(error->largest)));
+        else if (!isfinite(error->largest))
             printf("%s: fast and f32 differ in shape, or in what is finite\n", printable(name).text);
+        else
+            printf("%s: fast differs from f32 by %.1e %s\n", printable(name).text, error->largest,
+                   error->of_detections ? "in a confident detection's score or corners" : "of its norm");
     }
     if (args->json)
         print_json(json_pack("{sb sI so so so*}", "ok", !result->failed, "tensors",
@@ -196,33 +204,20 @@ static bool run_observed(const arguments *args, const irr_network *network, cons
     return ready && succeeded(irr_request_run(*request)) && !self->broken;
 }
 
-static double relative_error(const irr_tensor *fast, const irr_tensor *exact) {
-    if (!fits_shape(fast, exact))
-        return INFINITY;
-    double differences = 0, squares = 0;
-    for (int64_t i = 0, count = irr_tensor_count(exact); i < count; i++) {
-        const double a = (double)tensor_value(fast, i), b = (double)tensor_value(exact, i);
-        if (isfinite(a) && isfinite(b)) {
-            differences += (a - b) * (a - b);
-            squares += b * b;
-        } else if (a != b && !(isnan(a) && isnan(b))) {
-            return INFINITY;
-        }
-    }
-    return sqrt(squares > 0 ? differences / squares : differences);
-}
-
 /* Here the errors do build up with depth, as they will for the user. */
 static bool compare_with_f32(const arguments *args, const irr_network *network, const feed *inputs,
-                             checker *self, irr_request *fast, verdict *result) {
+                             checker *self, irr_request *fast, const irr_report *report, verdict *result) {
     irr_request *exact = NULL;
     bool ran = succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_F32)) &&
                run_observed(args, network, inputs, NULL, self, &exact) &&
                succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_FAST));
-    for (int i = 0; ran && i < irr_network_output_count(network); i++)
-        result->output_errors[i] =
-            fmax(result->output_errors[i],
-                 relative_error(irr_request_output(fast, i), irr_request_output(exact, i)));
+    for (int i = 0; ran && i < irr_network_output_count(network); i++) {
+        const irr_tensor *a = irr_request_output(fast, i), *b = irr_request_output(exact, i);
+        output_error *error = &result->outputs[i];
+        error->of_detections = holds_detections(b, report);
+        error->largest = fmax(error->largest,
+                              error->of_detections ? detection_difference(a, b) : relative_difference(a, b));
+    }
     irr_request_free(exact);
     return ran;
 }
@@ -250,8 +245,8 @@ static bool check_job(const arguments *args, irr_network *network, const sources
                (files->job_count > 1 || feed_fix_shapes(&inputs, network)) &&
                run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
                run_observed(args, network, &inputs, compare_and_replace, &self, &reference) &&
-               (!args->precision || compare_with_f32(args, network, &inputs, &self, tuned, result)) &&
-               succeeded(irr_request_report(reference, &report));
+               succeeded(irr_request_report(reference, &report)) &&
+               (!args->precision || compare_with_f32(args, network, &inputs, &self, tuned, report, result));
     for (int i = 0; ran && i < irr_network_output_count(network); i++)
         compare(&self, irr_network_output(network, i)->name, irr_request_output(tuned, i),
                 irr_request_output(reference, i));
@@ -274,13 +269,13 @@ static bool perform_check(const arguments *args) {
     if (!network)
         return false;
     sources files;
-    verdict result = {.output_errors = allocate(irr_network_output_count(network), sizeof(double))};
+    verdict result = {.outputs = allocate(irr_network_output_count(network), sizeof(output_error))};
     bool ran = sources_find(args, network, &files);
     for (int job = 0; ran && !result.failed && job < files.job_count; job++)
         ran = check_job(args, network, &files, job, &result);
     if (ran)
         print_verdict(args, network, &result);
-    free(result.output_errors);
+    free(result.outputs);
     free(result.layer);
     sources_free(&files);
     irr_network_free(network);

@@ -34,7 +34,7 @@ def measure(context: Context, network: Network, threads: int) -> Iterator[Row]:
             exact.extend(worker.outputs())
             return
         error = error_of(network, worker.outputs(), exact)
-        errors.columns[column] = Measurement(error)
+        errors.columns[column] = Measurement(round(error, 6))  # less is only the rounding of f32
         theirs = errors.columns.get(OPENVINO_DEFAULT, Measurement(0)).value
         limit = MOST_DETECTION_ERROR if network.kind == "detections" else MOST_ERROR
         if column == IRRUN and not error <= max(limit, OF_OPENVINO * theirs):

@@ -79,7 +79,7 @@ const flag flags[] = {
     {"random-weights", 0, PLANNING, &switch_value, FIELD(random_weights), NULL,
      "read no .bin; make seeded weights"},
     {"precision", 0, PLANNING, &choice_value, FIELD(precision), "f32|fast",
-     "fast multiplies in about 16 bits, for errors of up to 1e-2"},
+     "fast multiplies in about 16 bits, for errors of about 1e-2"},
     {"no-winograd", 0, PLANNING, &switch_value, FIELD(no_winograd), NULL, "use no Winograd convolution"},
     {"reference", 0, R | B | I, &switch_value, FIELD(reference), NULL, "use the plain loops, without fusion"},
     {"json", 0, PLANNING, &switch_value, FIELD(json), NULL, "print one JSON object"},

@@ -1,7 +1,7 @@
 #include "cli/output/nodes.h"
-#include <math.h>
 
 #include "cli/base/files.h"
+#include <math.h>
 
 static double gigaflops(double flops, double seconds) {
     return seconds > 0 ? 1e-9 * flops / seconds : 0;

@@ -235,7 +235,7 @@ class Network:
         expose: inner tensors or layers to return after the outputs.
         last_position: True gives the first output, [..., positions, classes], for its last position only.
         extensions: shared objects with custom layers.
-        precision: "fast" multiplies in about 16 bits, for errors of up to 1e-2.
+        precision: "fast" multiplies in about 16 bits, for errors of about 1e-2.
         winograd: False keeps to direct convolution.
         limits: new values for limits, such as {"memory": 2**30}; past one, LimitError is raised.
         spare_weights: True accepts a .bin that goes on past the last byte that the XML names.

@@ -128,6 +128,40 @@ def test_check_passes_and_names_the_layer_that_differs(tmp_path):
     assert "layer 'relu' differs first" in refusal("check", network, "--tolerance", 1e-12)
 
 
+def test_check_says_what_the_fast_precision_costs(tmp_path):
+    network = tiny.convolutions(tmp_path)
+    plan = as_json("info", network, "--plan", "--precision", "fast")
+    lowered = any(node["arithmetic"] in ("i16", "bf16") for node in plan["nodes"])
+    (output,) = as_json("check", network, "--precision", "fast")["outputs"]
+    assert 1e-5 < output["error"] < 1e-2 if lowered else output["error"] == 0
+    assert "relu: fast differs from f32 by" in irrun("check", network, "--precision", "fast").stdout
+
+
+def test_check_matches_detections_in_any_order(tmp_path):
+    graph, count = tiny.Graph(), 200
+    weights = graph.constant(np.random.default_rng(0).normal(0, 1e-3, (64, 2 * count)).astype(np.float32))
+    logits = graph.layer(
+        "MatMul", "logits", graph.input("x", (1, 64)), weights, result=((1, 2 * count), "f32")
+    )
+    left = np.arange(count) / count
+    corners = np.stack([left, 0 * left, left + 0.004, 0 * left + 1], axis=1).reshape(1, 1, -1)
+    boxes = graph.layer(
+        "DetectionOutput",
+        "boxes",
+        graph.constant(np.zeros((1, 4 * count), np.float32)),
+        graph.layer("Sigmoid", "scores", logits),
+        graph.constant(corners.astype(np.float32)),
+        result=((1, 1, count, 7), "f32"),
+        keep_top_k=count,
+        nms_threshold=0.5,
+        normalized="true",
+        variance_encoded_in_target="true",
+    )
+    network = graph.save(tmp_path / "net.xml", boxes)
+    assert "confident detection" in irrun("check", network, "--precision", "fast").stdout
+    assert as_json("check", network, "--precision", "fast")["outputs"][0]["error"] < 1e-3
+
+
 def test_check_gives_both_plans_the_same_noise(tmp_path):
     graph = tiny.Graph()
     operands = [graph.constant(array) for array in (np.int64([99]), np.float32(0), np.float32(1))]

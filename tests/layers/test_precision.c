@@ -59,6 +59,31 @@ static void every_tile_is_near_f32(void **state) {
                              .tolerance = ROUGH, .configure = fast});
 }
 
+static void only_the_fast_precision_rounds(void **state) {
+    (void)state;
+    test_graph graph;
+    assert_ok(test_graph_build(&(test_case){"y = MatMul([64,128], const [128,128])"}, &graph));
+    for (int precision = IRR_PRECISION_F32; precision <= IRR_PRECISION_FAST; precision++) {
+        irr_options *options;
+        irr_plan *plan;
+        test_tensors outputs;
+        irr_report *report;
+        assert_ok(irr_options_create(&options));
+        assert_ok(irr_options_set(options, IRR_OPTION_MAX_ISA, IRR_ISA_AVX2));
+        assert_ok(irr_options_set(options, IRR_OPTION_PRECISION, precision));
+        assert_ok(irr_plan_create(graph.network, options, &plan));
+        assert_ok(test_graph_run(&graph, options, &outputs, &report));
+        if (strcmp(irr_plan_isa(plan), "avx2") == 0)
+            test_assert_plan(report,
+                             precision == IRR_PRECISION_FAST ? "y.kernel=i16-packed" : "y.kernel=packed");
+        irr_report_free(report);
+        test_tensors_free(&outputs);
+        irr_plan_free(plan);
+        irr_options_free(options);
+    }
+    test_graph_free(&graph);
+}
+
 /* Returns false if this CPU has no such kernel. */
 static bool run(const test_graph *graph, const char *kernel, test_tensors *outputs) {
     irr_options *options;
@@ -163,6 +188,7 @@ int main(void) {
     irr_enable_amx();
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_is_near_f32),
                                        cmocka_unit_test(every_tile_is_near_f32),
+                                       cmocka_unit_test(only_the_fast_precision_rounds),
                                        cmocka_unit_test(rows_of_any_size_keep_their_own_accuracy),
                                        cmocka_unit_test(a_large_feature_with_small_weights_costs_i16_nothing),
                                        cmocka_unit_test(no_data_stays_in_its_windows)};

@@ -4,7 +4,6 @@
 #define IRR_TESTS_AMX_MODEL_H
 
 #include <assert.h>
-#include <math.h>
 
 static _Thread_local struct {
     tile_shapes shapes;
@@ -59,30 +58,23 @@ static inline void model_add_quads(int sums, int a, int b) {
         }
 }
 
-static inline float model_flushed(float x) {
-    return fabsf(x) < 0x1p-126F ? 0 * x : x;
-}
-
-static inline float model_bf16(const uint8_t *bytes) {
-    const uint32_t bits = (uint32_t)bytes[0] << 16 | (uint32_t)bytes[1] << 24;
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return model_flushed(x);
-}
-
-/* The hardware sums the even and the odd products apart, and adds the tile's own sum last. */
+/* The hardware sums the even and the odd products apart, and adds the tile's own sum last. It flushes
+ * denormals, as the vectors do during a run. */
 static inline void model_add_pairs(int sums, int a, int b) {
     model_check_product(sums, a, b);
-    for (int m = 0; m < model.shapes.rows[sums]; m++)
-        for (int n = 0; n < model.shapes.bytes[sums]; n += 4) {
-            float sum, chains[2] = {0, 0};
-            memcpy(&sum, &model.data[sums][m][n], sizeof sum);
-            for (int k = 0; k < model.shapes.bytes[a]; k += 2)
-                chains[k / 2 % 2] = fmaf(model_bf16(&model.data[a][m][k]),
-                                         model_bf16(&model.data[b][k / 4][n + k % 4]), chains[k / 2 % 2]);
-            sum = model_flushed(sum + (chains[0] + chains[1]));
-            memcpy(&model.data[sums][m][n], &sum, sizeof sum);
+    for (int m = 0; m < model.shapes.rows[sums]; m++) {
+        vec sum, even = vec_zero(), odd = vec_zero();
+        for (int64_t k = 0; k < model.shapes.rows[b]; k++) {
+            const uvec left = (uvec)ivec_broadcast(&model.data[a][m][4 * k]);
+            uvec right;
+            memcpy(&right, model.data[b][k], sizeof right);
+            even = vec_fma((vec)(left << 16), (vec)(right << 16), even);
+            odd = vec_fma((vec)(left & 0xffff0000), (vec)(right & 0xffff0000), odd);
         }
+        memcpy(&sum, model.data[sums][m], sizeof sum);
+        sum += even + odd;
+        memcpy(model.data[sums][m], &sum, model.shapes.bytes[sums]);
+    }
 }
 
 #define TILE_ZERO model_zero

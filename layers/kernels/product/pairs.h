@@ -9,7 +9,7 @@
  * bf16   Values are rounded. Pair j holds steps 2j and 2j + 1.
  * split  Each value is the exact sum of three bf16 terms, or of two if B was f16. Only products below 2^-24
  * of the whole are left out, which is as accurate as f32. A value of A that is not finite stays whole in its
- * last term, which meets only the first of B, so it acts as in f32. */
+ * last term, which meets only the first of B, so it acts as in f32. One of B may give NaN. */
 #ifndef IRR_KERNELS_PAIRS_H
 #define IRR_KERNELS_PAIRS_H
 
