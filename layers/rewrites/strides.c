@@ -55,7 +55,7 @@ static int find_chain(const irr_value *value, bool downstream, irr_node **chain)
 }
 
 /* Finds the furthest Transpose from `value` whose other side can stand for it, with dense rows or, for an
- * input, dense columns. Sets `strides` if there is one. */
+ * input of floats, dense columns. Sets `strides` if there is one. */
 static irr_node *find_transpose(const irr_value *value, bool downstream, int64_t strides[IRR_MAX_RANK]) {
     irr_node *chain[LONGEST_CHAIN];
     for (int last = find_chain(value, downstream, chain) - 1; last >= 0 && value->rank >= 2; last--) {
@@ -67,7 +67,7 @@ static irr_node *find_transpose(const irr_value *value, bool downstream, int64_t
             holds = carry(chain[i], downstream, strides);
         const int row = value->rank - 2, column = row + 1;
         if (holds && (value->dims[column] == 1 || strides[column] == 1 ||
-                      (!downstream && value->dims[row] > 1 && strides[row] == 1)))
+                      (!downstream && value->type == IRR_F32 && value->dims[row] > 1 && strides[row] == 1)))
             return chain[last];
     }
     return NULL;

@@ -16,7 +16,8 @@ static bool spreads_over(const irr_value *value, int64_t rows, int64_t columns) 
 
 static irr_status check_inputs(const irr_node *node, const irr_attention *self, const irr_value *const *in) {
     for (int port = 0; port < node->input_count; port++)
-        IRR_REQUIRE(in[port]->type == IRR_F32 || (port == IRR_ATTENTION_MASK && in[port]->type == IRR_BOOL),
+        IRR_REQUIRE(in[port]->type == (self->coded && port <= IRR_ATTENTION_KEY ? IRR_U8 : IRR_F32) ||
+                        (port == IRR_ATTENTION_MASK && in[port]->type == IRR_BOOL),
                     "input %d is %s", port, irr_type_name(in[port]->type));
     IRR_REQUIRE(in[0]->rank >= 2 && in[1]->rank >= 2 && in[2]->rank >= 2 &&
                     trailing(in[IRR_ATTENTION_KEY], 1) == self->depth &&
@@ -50,6 +51,16 @@ static irr_status read_masked(const irr_node *node, irr_attention *self) {
     return IRR_OK;
 }
 
+static irr_status read_codes(const irr_node *node, irr_attention *self) {
+    float *facts;
+    int count;
+    IRR_TRY(irr_attr_floats(node, IRR_CODES_ATTRIBUTE, &facts, &count));
+    self->coded = count == 2;
+    self->code_scale = self->coded ? facts[0] : 1;
+    self->query_zero = self->coded ? facts[1] : 0;
+    return IRR_OK;
+}
+
 static irr_status set_output(irr_node *node, int rank, const int64_t *dims) {
     irr_attention *self = node->params;
     irr_strided view;
@@ -71,6 +82,7 @@ static irr_status infer(irr_node *node) {
     }
     IRR_TRY(irr_attr_bool(node, "causal", &self->causal));
     IRR_TRY(read_masked(node, self));
+    IRR_TRY(read_codes(node, self));
     self->queries = trailing(in[IRR_ATTENTION_QUERY], 2);
     self->depth = trailing(in[IRR_ATTENTION_QUERY], 1);
     self->keys = trailing(in[IRR_ATTENTION_KEY], 2);

@@ -20,7 +20,13 @@ typedef struct irr_attention {
     int64_t queries, keys, depth, value_depth;
     irr_matrices in[IRR_ATTENTION_PORTS], out; /* a row per query or key; the columns of `out` are dense */
     bool causal, masked;
+    bool coded; /* queries and keys are u8 with dense rows, and there is no sink */
+    float code_scale, query_zero;
 } irr_attention;
+
+/* An attribute that only a rewrite sets, for those two numbers: the product of the scales of queries and
+ * keys, and the queries' zero point. */
+#define IRR_CODES_ATTRIBUTE "@codes"
 
 /* Where row `row` of an input starts, for one item of the batch. */
 static inline int64_t irr_attention_offset(const irr_attention *self, int port, int64_t item, int64_t row) {

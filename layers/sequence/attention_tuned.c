@@ -7,7 +7,7 @@
 #include "layers/kernels/attention.h"
 #include "layers/kernels/copy.h"
 #include "layers/kernels/product/gemm.h"
-#include "layers/sequence/attention.h"
+#include "layers/sequence/byte_scores.h"
 #include <math.h>
 #include <string.h>
 
@@ -43,6 +43,8 @@ typedef struct blocked {
      */
     irr_paired_weights scoring, mixing;
     int64_t key_codes, value_codes, panel_codes;
+
+    const irr_byte_scores *byte_scores; /* for queries and keys that are codes */
 } blocked;
 
 static int64_t claim(int64_t *used, int64_t floats) {
@@ -100,7 +102,7 @@ static irr_status prepare_blocks(irr_node *node) {
     node->scratch_bytes = irr_size_mul(used, sizeof(float));
     if (self->masked)
         plan_masks(node, plan);
-    return IRR_OK;
+    return self->coded ? irr_byte_scores_prepare(node, &node->scratch_bytes, &plan->byte_scores) : IRR_OK;
 }
 
 typedef struct block {
@@ -165,10 +167,12 @@ static void encode_rows(const irr_paired_weights *pairs, const float *first, int
 static void copy_head(const irr_call *call, int64_t item, float *scratch) {
     const irr_attention *self = call->node->params;
     const blocked *plan = call->node->state;
-    const float *keys = input_row(call, IRR_ATTENTION_KEY, item, 0);
+    const float *keys = self->coded ? NULL : input_row(call, IRR_ATTENTION_KEY, item, 0);
     const irr_matrices strides = self->in[IRR_ATTENTION_KEY];
     const bool copies = !plan->scoring.kernels || strides.column > 1;
-    if (copies)
+    if (self->coded)
+        irr_byte_scores_start(call, plan->byte_scores, item, scratch);
+    else if (copies)
         copy_matrix(call, keys, strides, self->keys, self->depth, scratch + plan->keys, plan->key_stride);
     copy_matrix(call, input_row(call, IRR_ATTENTION_VALUE, item, 0),
                 irr_matrices_transposed(self->in[IRR_ATTENTION_VALUE]), self->value_depth, self->keys,
@@ -205,6 +209,18 @@ static void score_block(const irr_call *call, int64_t item, int64_t index, int64
     const irr_attention *self = call->node->params;
     const blocked *plan = call->node->state;
     const block queries = block_at(call->node, index);
+    const bool own_mask = self->in[IRR_ATTENTION_MASK].row;
+    const float *mask = (const float *)call->work + irr_matrix_offset(&self->batch, &plan->masks, item) +
+                        (own_mask ? index * self->keys * plan->widest : 0);
+    const int64_t mask_stride = own_mask ? queries.width : plan->widest;
+    if (self->coded) {
+        irr_byte_scores_compute(call, plan->byte_scores,
+                                &(irr_score_block){item, queries.first, queries.count, keys, queries.width,
+                                                   self->masked ? mask : NULL, mask_stride,
+                                                   scratch + plan->scores},
+                                scratch);
+        return;
+    }
     float scales[IRR_ATTENTION_WIDTH] = {irr_attention_scale(call)};
     for (int64_t i = 1; i < queries.count; i++)
         scales[i] = scales[0];
@@ -216,9 +232,7 @@ static void score_block(const irr_call *call, int64_t item, int64_t index, int64
                                   .column_stride = self->in[IRR_ATTENTION_QUERY].row,
                                   .gain = scales},
                scratch + plan->queries);
-    const bool own_mask = self->in[IRR_ATTENTION_MASK].row;
-    const float *mask = (const float *)call->work + irr_matrix_offset(&self->batch, &plan->masks, item) +
-                        (own_mask ? index * self->keys * plan->widest : 0);
+
     multiply(call,
              &(irr_gemm){.rows = keys,
                          .columns = queries.width,
@@ -232,7 +246,7 @@ static void score_block(const irr_call *call, int64_t item, int64_t index, int64
                          .c_is_cached = true,
                          .epilogue = self->masked ? &adding : NULL,
                          .residual = mask,
-                         .residual_stride = own_mask ? queries.width : plan->widest},
+                         .residual_stride = mask_stride},
              &plan->scoring, plan->key_codes, scratch);
 }
 
@@ -338,7 +352,11 @@ void irr_attention_offer(const irr_node *node, irr_offers *offers) {
     const irr_work by_block = {.multiply_adds = keys * vectors * depth,
                                .vector_steps = keys * (8 * vectors + 3 * depth / lanes)};
     const irr_work by_query = {.vector_steps = keys * (double)self->queries * (1.5 * depth / lanes + 4)};
-    irr_offer_add(offers, (irr_offer){.impl = &blocks, .cost = irr_cycles(node, by_block)});
+    irr_offer_add(offers, (irr_offer){.impl = &blocks,
+                                      .arithmetic = self->coded ? IRR_I8 : IRR_F32,
+                                      .cost = irr_cycles(node, by_block)});
+    if (self->coded)
+        return;
     if (irr_paired_describe(node, IRR_BF16_PAIRS, false, 1, irr_min(self->depth, self->keys), 1).kernels) {
         const irr_work in_pairs = {.bf16_products = by_block.multiply_adds / 2,
                                    .vector_steps = by_block.vector_steps + keys * (vectors + depth / lanes),

@@ -158,6 +158,8 @@ static int64_t take_usual(form f, const irr_pass *pass, const irr_pass_rows *r) 
         USUAL(SUMS, NOTHING, FLOATS, FLOATS, false, false, false);
         USUAL(SUMS, ADD, CODES, CODES, false, false, false);
         USUAL(SUMS, ADD, FLOATS, FLOATS, false, false, false);
+        USUAL(FLOATS, NOTHING, FLOATS, FLOATS, false, false, false);
+        USUAL(FLOATS, ADD, FLOATS, FLOATS, false, false, false);
         USUAL(FLOATS, NOTHING, FLOATS, CODES, true, false, false);
         USUAL(FLOATS, ADD, CODES, CODES, false, false, false);
         USUAL(FLOATS, ADD, CODES, CODES, true, false, false);

@@ -2,7 +2,9 @@
 #include "layers/kernels/vector/codes.h"
 #include "layers/kernels/vector/dot.h"
 
-enum { ROWS = 6, VECTORS = VEC_REGISTERS / 8, LINE = 64, EVEN_BYTES = 0x00ff00ff };
+enum { ROWS = 6, VECTORS = VEC_REGISTERS / 8, LINE = 64 };
+
+typedef uint16_t wvec __attribute__((vector_size(sizeof(vec))));
 
 typedef struct tile {
     ivec sums[ROWS][VECTORS];
@@ -11,26 +13,33 @@ typedef struct tile {
     int64_t ahead_step;
 } tile;
 
-IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, int rows, int vectors) {
+/* Which of a step's four bytes are multiplied. Two are widened to 16 bits. */
+typedef enum part { ALL_BYTES, EVEN, ODD } part;
+
+IRR_INLINE ivec weights_of(ivec bytes, part which) {
+    const svec high = which == EVEN ? (svec)((wvec)bytes << 8) : (svec)bytes;
+    return which == ALL_BYTES ? bytes : (ivec)(high >> 8);
+}
+
+IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, part which, int rows, int vectors) {
     IRR_UNROLL
     for (int r = 0; r < rows; r++) {
-        const ivec codes = ivec_broadcast(t->rows[r] + offset);
+        const wvec bytes = (wvec)ivec_broadcast(t->rows[r] + offset);
+        const ivec codes = (ivec)(which == EVEN ? bytes & UINT8_MAX : which == ODD ? bytes >> 8 : bytes);
         IRR_UNROLL
         for (int v = 0; v < vectors; v++) {
-#if QUADS == QUADS_ABSENT
-            const svec even = (svec)((uvec)weights[v] << 8 & ~(uint32_t)EVEN_BYTES) >> 8,
-                       odd = (svec)weights[v] >> 8;
-            t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes & EVEN_BYTES, (ivec)even);
-            t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes >> 8 & EVEN_BYTES, (ivec)odd);
-#else
-            t->sums[r][v] = ivec_add_quads(t->sums[r][v], codes, weights[v]);
+#if QUADS != QUADS_ABSENT
+            if (which == ALL_BYTES) {
+                t->sums[r][v] = ivec_add_quads(t->sums[r][v], codes, weights[v]);
+                continue;
+            }
 #endif
+            t->sums[r][v] = ivec_add_pairs(t->sums[r][v], codes, weights[v]);
         }
     }
 }
 
-/* Steps [begin, end), with the bytes of the weights that the mask leaves. */
-IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, int32_t mask,
+IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, part which,
                           int rows, int vectors) {
     const int32_t *src = (const int32_t *)p->weights + begin * vectors * VEC_LANES, *offsets = p->offsets;
     const uint16_t *order = p->order;
@@ -38,10 +47,12 @@ IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int
         ivec weights[VECTORS];
         IRR_UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            weights[v] = ivec_load(src + v * VEC_LANES) & mask;
-        __builtin_prefetch(t->ahead, 0, 2);
-        t->ahead += t->ahead_step;
-        add_step(t, offsets[QUADS == QUADS_SATURATE ? order[step] : step], weights, rows, vectors);
+            weights[v] = weights_of(ivec_load(src + v * VEC_LANES), which);
+        if (which != ODD) {
+            __builtin_prefetch(t->ahead, 0, 2);
+            t->ahead += t->ahead_step;
+        }
+        add_step(t, offsets[QUADS == QUADS_SATURATE ? order[step] : step], weights, which, rows, vectors);
     }
 }
 
@@ -54,10 +65,10 @@ IRR_INLINE void add_steps_in_pairs(tile *t, const irr_byte_product *p, int rows)
         odd.sums[r][0] = (ivec){0};
     for (int64_t step = 0, steps = p->steps; step + 1 < steps; step += 2) {
         const ivec weights[] = {ivec_load(src + step * VEC_LANES), ivec_load(src + (step + 1) * VEC_LANES)};
-        add_step(t, offsets[step], weights, rows, 1);
-        add_step(&odd, offsets[step + 1], weights + 1, rows, 1);
+        add_step(t, offsets[step], weights, ALL_BYTES, rows, 1);
+        add_step(&odd, offsets[step + 1], weights + 1, ALL_BYTES, rows, 1);
     }
-    add_steps(t, p, p->steps & ~1, p->steps, -1, rows, 1);
+    add_steps(t, p, p->steps & ~1, p->steps, ALL_BYTES, rows, 1);
     IRR_UNROLL
     for (int r = 0; r < rows; r++)
         t->sums[r][0] = (ivec)((uvec)t->sums[r][0] + (uvec)odd.sums[r][0]);
@@ -111,7 +122,6 @@ IRR_INLINE void finish(const tile *t, const irr_early_pass *early, int64_t first
     }
 }
 
-/* Where pairs saturate, a step that is not easy is taken twice, with one weight of each pair. */
 IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first,
                               int64_t *fetched, int rows, int vectors) {
     tile t;
@@ -126,14 +136,13 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
     }
     EACH_SUM(r, v)
     t.sums[r][v] = ivec_load(start + v * VEC_LANES);
+    const int64_t easy = QUADS == QUADS_EXACT ? p->steps : QUADS == QUADS_SATURATE ? p->easy_steps : 0;
     if (QUADS == QUADS_EXACT && vectors == 1)
         add_steps_in_pairs(&t, p, rows);
     else
-        add_steps(&t, p, 0, QUADS == QUADS_SATURATE ? p->easy_steps : p->steps, -1, rows, vectors);
-    if (QUADS == QUADS_SATURATE) {
-        add_steps(&t, p, p->easy_steps, p->steps, EVEN_BYTES, rows, vectors);
-        add_steps(&t, p, p->easy_steps, p->steps, ~EVEN_BYTES, rows, vectors);
-    }
+        add_steps(&t, p, 0, easy, ALL_BYTES, rows, vectors);
+    add_steps(&t, p, easy, p->steps, EVEN, rows, vectors);
+    add_steps(&t, p, easy, p->steps, ODD, rows, vectors);
     if (p->early.pass) {
         finish(&t, &p->early, first, rows, vectors);
         return;
