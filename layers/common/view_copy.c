@@ -155,6 +155,19 @@ static bool avoid_small_blocks(irr_view *views) {
     return true;
 }
 
+/* Likewise, a few short rows give way to the axis before them if that is longer. */
+static void prefer_more_rows(irr_view *views) {
+    const int rows = views->rank - 2;
+    const int64_t *dims = views->dims;
+    int order[IRR_VIEW_AXES];
+    if (rows < 1 || dims[rows] * dims[rows + 1] >= LONG_ROW_FLOATS / 2 || dims[rows - 1] <= dims[rows])
+        return;
+    for (int axis = 0; axis < views->rank; axis++)
+        order[axis] = axis == rows ? rows - 1 : axis == rows - 1 ? rows : axis;
+    irr_view_permute(&views[DST], order);
+    irr_view_permute(&views[SRC], order);
+}
+
 void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *src) {
     const int64_t size = irr_type_size(dst->type);
     if (irr_view_count(dst) == 0 || dst->data + dst->offset * size == src->data + src->offset * size)
@@ -166,6 +179,8 @@ void irr_view_copy(const irr_call *call, const irr_view *dst, const irr_view *sr
     const bool dense = views[DST].strides[last] == 1, vectors = dense && size == sizeof(float);
     const irr_copy_kernels *kernels = IRR_KERNELS_FOR(irr_copy_kernels, irr_node_features(call->node));
     const narrow_job narrow = {call->node, size};
+    if (vectors && (src_step == 0 || src_step == 1) && length >= SHORT_RUN)
+        prefer_more_rows(views);
 
     irr_walk walk = {.views = views,
                      .count = 2,

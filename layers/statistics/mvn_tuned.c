@@ -7,7 +7,7 @@
 #include "layers/statistics/mvn.h"
 
 enum { GAIN = 1, BIAS };
-enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048, NEIGHBOURS = 64 };
+enum { RUN_PIXELS = 256, CACHED_FLOATS = 2048, NEIGHBOURS = 64, SHORT_ROWS_FLOATS = 1024 };
 
 static const irr_standardize_kernels *kernels_of(const irr_call *call) {
     return IRR_KERNELS_FOR(irr_standardize_kernels, irr_node_features(call->node));
@@ -39,20 +39,18 @@ static bool has_epilogue(const irr_node *node) {
     return steps->bias || steps->activation.kind || steps->scale || steps->residual;
 }
 
-static void standardize_row(const irr_call *call, int64_t first) {
+static void standardize_row(const irr_call *call, int64_t first, double mean, double scale) {
     const irr_mvn *mvn = call->node->params;
     const irr_value *x = call->node->in[0];
     const float *src = call->in[0], *residual = irr_residual_data(call);
     const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, fused = has_epilogue(call->node);
     const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || fused;
-    const irr_moments moments = kernels_of(call)->measure_row(src + first, mvn->length);
-    const double scale = irr_mvn_scale(mvn, moments.spread);
     const int64_t plane = by_channel ? plane_size(x) : 0;
     for (int64_t done = 0, count; done < mvn->length; done += count) {
         const int64_t at = first + done, channel = by_channel ? at / plane % x->dims[1] : 0;
         float *dst = (float *)call->out[0] + at;
         count = by_channel ? irr_min(plane - at % plane, CACHED_FLOATS) : mvn->length;
-        kernels_of(call)->map_row(src + at, dst, count, channel_map(call, moments.mean, scale, channel),
+        kernels_of(call)->map_row(src + at, dst, count, channel_map(call, mean, scale, channel),
                                   by_element ? (const float *)call->in[GAIN] + done : NULL,
                                   by_element ? (const float *)call->in[BIAS] + done : NULL);
         if (fused)
@@ -67,8 +65,21 @@ static void standardize_row(const irr_call *call, int64_t first) {
 static void standardize_rows(void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const irr_call *call = argument;
-    for (int64_t row = begin; row < end; row++)
-        standardize_row(call, row * ((const irr_mvn *)call->node->params)->length);
+    const irr_mvn *mvn = call->node->params;
+    /* Short rows go through each step together, which hides the latency of the others. */
+    const int64_t batch = irr_clamp(SHORT_ROWS_FLOATS / mvn->length, 1, NEIGHBOURS);
+    irr_moments moments[NEIGHBOURS];
+    double scales[NEIGHBOURS];
+    for (int64_t first = begin; first < end; first += batch) {
+        const int64_t count = irr_min(batch, end - first);
+        for (int64_t k = 0; k < count; k++)
+            moments[k] = kernels_of(call)->measure_row((const float *)call->in[0] + (first + k) * mvn->length,
+                                                       mvn->length);
+        for (int64_t k = 0; k < count; k++)
+            scales[k] = irr_mvn_scale(mvn, moments[k].spread);
+        for (int64_t k = 0; k < count; k++)
+            standardize_row(call, (first + k) * mvn->length, moments[k].mean, scales[k]);
+    }
 }
 
 static irr_status run_rows(const irr_call *call) {

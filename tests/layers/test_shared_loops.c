@@ -75,6 +75,8 @@ static const test_case rewritten[] = {
     {"t = Transpose([40,2,2]~iota, const i64[3]{0,2,1}); d = Subtract(t, const [40,2,2]~iota);"
      "Subtract(d, const [2,2]{0,1,-1,0})",
      "[40,2,2]{0}"},
+    {"x = [3,5,17]; t = Tile(x, const i64[3]{1,1,2}); c = Concat(x, x) axis=2; Subtract(t, c)",
+     "[3,5,34]{0}"},
     {"v, i = TopK([20,30], const i64[]{7}) sort=index", .plan = "v.kernel=top-lanes"},
     {"ReduceL2([150,3], const i64[]{1}); ReduceL1(i32[2,700,3], const i64[]{1})"},
     {"Einsum([3,4,5]) equation=abc->ca", .plan = "Einsum=0"},
