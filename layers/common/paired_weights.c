@@ -54,10 +54,9 @@ double irr_paired_cycles(const irr_node *node, const irr_paired_weights *self, i
     const int64_t lanes = self->gemm->lanes;
     const double vectors = (double)self->padded / (double)lanes, pairs = (double)form->pairs,
                  tiled = vectors == 1 ? 1.15 : vectors, pieces = (double)runs;
-    const double converting =
-        pieces *
-        (1.5 * form->a_terms * form->a_terms * (double)irr_ceil_div(form->depth, 2 * runs * lanes) + 2);
-    irr_work row = {.bf16_products = tiled * (pairs + 5), .vector_steps = converting + 2};
+    const double run_vectors = (double)irr_ceil_div(form->depth, 2 * runs * lanes),
+                 converting = pieces * 1.5 * form->a_terms * form->a_terms * run_vectors + 3.5 * (pieces - 1);
+    irr_work row = {.bf16_products = tiled * (pairs + 5), .vector_steps = converting};
     if (irr_paired_is_scaled(self))
         row = (irr_work){.pair_products = tiled * (pairs + 7),
                          .vector_steps =

@@ -153,14 +153,14 @@ static irr_lines describe(const irr_node *node, const irr_conv *conv, irr_layout
     self.piece = irr_min(irr_round_up(irr_ceil_div(across, pieces), self.paired.gemm->rows), across);
     self.pitch = (irr_ceil_div(reach_of(conv, self.piece) * self.width, 32) | 1) * 32;
 
-    /* Each piece reads all the weights, which costs as much as two more pixels. */
+    /* Each piece reads all the weights, which costs as much as half a pixel more. */
     const double vectors = (double)self.paired.padded / self.paired.gemm->lanes,
                  bytes = irr_paired_matrix_bytes(&self.paired);
-    const irr_work piece = {.bf16_products = (double)(self.piece + 2) * (vectors == 1 ? 1.2 : vectors) *
+    const irr_work piece = {.bf16_products = ((double)self.piece + 0.5) * (vectors == 1 ? 1.2 : vectors) *
                                              (double)(self.paired.form.pairs + 5),
-                            .vector_steps = (double)self.lines * ((double)self.pitch / 16 + 20),
+                            .vector_steps = (double)self.lines * ((double)self.pitch / 24 + 12),
                             .weight_bytes = bytes > (double)irr_node_cache(node) / 2 ? bytes : 0,
-                            .calls = 1.5};
+                            .calls = 1};
     self.cycles =
         (double)(conv->batch * conv->output[0] * conv->output[1] * pieces) * irr_cycles(node, piece) +
         irr_conv_traffic(node, conv);
