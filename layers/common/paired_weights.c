@@ -91,7 +91,9 @@ static int64_t block_rows(const irr_paired_weights *self, int64_t rows) {
         return rows;
     const int64_t unit = uses_tiles(self) ? TILES_ROWS : self->gemm->rows;
     const int64_t most = stays_cached(self)
-                             ? (self->form.stride > 64 ? 24 : 48)
+                             ? (self->form.stride > 64                      ? 24
+                                : 2 * self->form.stride + self->padded > 64 ? 48
+                                                                            : FEW_ROWS)
                              : irr_clamp(RESIDENT_BYTES / (self->form.stride * (int64_t)sizeof(irr_pair)),
                                          FEW_ROWS, MOST_ROWS);
     return irr_round_up(irr_ceil_div(rows, irr_ceil_div(rows, most)), unit);

@@ -155,7 +155,7 @@ static void size_buffers(irr_chain *chain, int first, int join) {
     }
     for (irr_link *self = &chain->links[first]; self < end; self++) {
         if (self->capacity > self->band)
-            self->capacity += self->band;
+            self->capacity += irr_max(self->band, self->capacity - self->band);
         self->offset = chain->node_offset;
         chain->node_offset += irr_round_up(self->capacity * self->row_bytes, IRR_ALIGNMENT);
     }
