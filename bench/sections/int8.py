@@ -74,6 +74,9 @@ class Judge:
 
 def entrants(context: Context, case: Quantised, threads: int, cap: str, onednn_cap: str) -> list[Entry]:
     entries = context.openvino_default(case.network, threads)
+    if cap == "avx2":  # its default on such a CPU; under the cap it would still ask for bf16, and fail
+        entries = [replace(entry, settings=entry.settings | F32) for entry in entries]
+
     entries += [context.irrun(case.network, threads)] if cap else context.builds(case.network, threads)
     if case.twin:
         entries.append(context.irrun(case.twin, threads, IRRUN_FLOAT))
