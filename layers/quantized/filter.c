@@ -54,15 +54,18 @@ typedef struct task {
     int64_t down, across, parts;
 } task;
 
+/* The blocks of a slice have about the same number of rows. */
 static irr_area area_of(const task *work, int64_t block) {
     const irr_byte_phase *phase = work->phase;
     const int64_t *output = phase->conv.output, slice = block / work->across / work->down;
-    const int64_t y = block / work->across % work->down * phase->height,
-                  x = block % work->across * phase->width;
+    const int64_t band = block / work->across % work->down, granule = irr_max(phase->granule, 1),
+                  units = irr_ceil_div(output[1], granule);
+    const int64_t y = band * units / work->down * granule, past = (band + 1) * units / work->down * granule;
+    const int64_t x = block % work->across * phase->width;
     return (irr_area){slice / output[0],
                       slice % output[0],
                       y,
-                      irr_min(phase->height, output[1] - y),
+                      irr_min(past, output[1]) - y,
                       x,
                       irr_min(phase->width, output[2] - x)};
 }

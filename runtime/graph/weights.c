@@ -5,13 +5,13 @@
 #include "runtime/graph/recipe.h"
 #include <string.h>
 
-enum { BUCKETS = 1024, SLAB_BYTES = 8 << 20, PACKED_PER_TILE = 32 << 10 };
+enum { BUCKETS = 1024, SLAB_BYTES = 8 << 20, LARGEST_SLAB = 64 << 20, PACKED_PER_TILE = 32 << 10 };
 
 /* Middling entries share blocks that are large enough for huge pages: fewer faults at start, and fewer misses
  * of the address cache in every run. */
 typedef struct slab {
     int references;
-    int64_t used;
+    int64_t used, bytes;
     char *memory;
 } slab;
 
@@ -63,11 +63,13 @@ static void lock_store(irr_weight_store *store) {
 }
 
 static slab *slab_with_room(irr_weight_store *store, int64_t bytes) {
-    if (store->open_slab && store->open_slab->used + bytes <= SLAB_BYTES)
+    if (store->open_slab && store->open_slab->used + bytes <= store->open_slab->bytes)
         return store->open_slab;
     slab *block = irr_alloc_zeroed(sizeof *block);
-    if (block)
-        block->memory = irr_alloc(SLAB_BYTES);
+    if (block) { /* the end of each wastes a part of a huge page, so they grow with the network */
+        block->bytes = irr_clamp(irr_round_up(store->bytes, SLAB_BYTES), SLAB_BYTES, LARGEST_SLAB);
+        block->memory = irr_alloc(block->bytes);
+    }
     if (!block || !block->memory) {
         irr_free(block);
         return NULL;

@@ -22,6 +22,7 @@ typedef struct irr_byte_product {
      */
     const uint16_t *order;
     int64_t easy_steps;
+    const int32_t *widened; /* the rows as `widen` leaves them, one after the other; or NULL */
 
     const char *ahead; /* is prefetched meanwhile, as far as there is time */
     int64_t ahead_bytes;
@@ -40,6 +41,9 @@ typedef struct irr_byte_product_kernels {
     /* If not NULL, the rows must be aligned, dense and evenly spaced, in whole granules of rows and steps.
      * This copies one so; its steps lie side by side in runs of `run`. */
     void (*gather)(const uint8_t *row, const int32_t *offsets, int64_t steps, int64_t run, uint8_t *dst);
+
+    /* NULL if no step is ever widened. Otherwise it does that to a row beforehand, into [2][steps]. */
+    void (*widen)(const uint8_t *row, const int32_t *offsets, int64_t steps, int64_t run, int32_t *dst);
 
     /* If not NULL, a task calls these around its products. */
     void (*enter)(void), (*leave)(void);

@@ -7,7 +7,7 @@
 /* A block is larger if its weights do not stay in the cache for the next. Sums are stored a chunk at a time.
  */
 enum { SMALL_BLOCK = 96, LARGE_BLOCK = 288, LARGEST_BLOCK = 2048, BLOCKS_PER_THREAD = 8 };
-enum { CHUNK = 48, LAST_CHUNK = 64, BLOCK_GRANULE = 48 };
+enum { CHUNK = 48, LAST_CHUNK = 64, TILE_HEIGHT = 6 };
 
 typedef struct direct {
     irr_byte_phase phase;
@@ -15,6 +15,7 @@ typedef struct direct {
     irr_panel_format format;
     const void *packed;
     bool in_place;
+    bool widens; /* most steps are not easy, so the block is widened once for all the panels */
     irr_patch patch;
     irr_window_steps steps;
     const int32_t *offsets;                                         /* [groups][steps] */
@@ -55,6 +56,8 @@ static bool multiply_and_finish(const irr_call *call, const direct *self, const 
             irr_passes_apply_rest(call, self->phase.passes, &pixels, product->sums);
         product->ahead_bytes = 0;
         product->rows += pixels.rows;
+        if (product->widened)
+            product->widened += 2 * pixels.rows * product->steps;
         product->early.soon.data += pixels.rows * product->early.soon.stride;
         pixels.first += pixels.rows * pixels.step;
     }
@@ -73,11 +76,14 @@ static void multiply(const irr_call *call, const direct *self, const irr_area *a
                                 .sums = scratch_at(call, self->sums)};
     irr_panel_select(&self->format, self->packed, panel, columns.count, &product);
     product.rows = rows;
+    const int32_t *widened = product.widened = self->widens ? scratch_at(call, self->gathered) : NULL;
+
     if (!filter->weight_zeros && multiply_and_finish(call, self, area, columns, &product))
         return;
     const int64_t count = area->height * area->width;
     for (int64_t first = 0; first < count; first += product.row_count) {
         product.rows = rows + first;
+        product.widened = widened ? widened + 2 * first * product.steps : NULL;
         product.row_count = chunk_of(self, count - first);
         self->kernels->multiply(&product);
         product.ahead_bytes = 0;
@@ -115,6 +121,9 @@ static void load_group(const irr_call *call, const direct *self, const irr_area 
         self->kernels->gather(windows[i], self->offsets + group * f->steps, f->steps, f->run_steps, row);
         rows[i] = row;
     }
+    for (int64_t i = 0, count = self->widens ? area->height * area->width : 0; i < count; i++)
+        self->kernels->widen(windows[i], self->offsets + group * f->steps, f->steps, f->run_steps,
+                             (int32_t *)scratch_at(call, self->gathered) + 2 * i * f->steps);
     if (((const irr_byte_filter *)call->node->params)->weight_zeros)
         multiply(call, self, area, group, f->count, (irr_panel_columns){0, 1});
 }
@@ -164,13 +173,26 @@ static void compute(const irr_call *call, const irr_byte_phase *phase, const irr
 static int64_t block_size(const irr_node *node, const direct *self) {
     const irr_conv *conv = &self->phase.conv;
     const int64_t cache = irr_node_cache(node), window = 4 * irr_max(self->format.padded_steps, 1);
-    const int64_t read = self->kernels->gather ? window : conv->in_channels * conv->groups;
+    const int64_t read = self->widens            ? 2 * window
+                         : self->kernels->gather ? window
+                                                 : conv->in_channels * conv->groups;
     const int64_t share = conv->batch * irr_conv_pixels(conv) / irr_node_threads(node) / BLOCKS_PER_THREAD;
     const int64_t rows = irr_min((conv->kernel[1] - 1) * conv->output[2], LARGEST_BLOCK);
     const bool large = self->format.count * self->format.bytes > cache / 4;
+    const int64_t pixels = conv->batch * irr_conv_pixels(conv), outputs = conv->groups * conv->out_channels;
+    /* Threads that share a block pass each other its inputs and outputs, which may be more than the weights.
+     */
+    const bool apart = pixels * (conv->in_channels * conv->groups + outputs) * 3 / 2 > window * outputs;
     const int64_t wanted =
-        large ? LARGE_BLOCK : irr_min(irr_max(rows, LARGE_BLOCK / self->format.count), share);
+        large ? irr_min(LARGE_BLOCK, apart ? irr_ceil_div(pixels, irr_node_threads(node)) : pixels)
+              : irr_min(irr_max(rows, LARGE_BLOCK / self->format.count), share);
     return irr_clamp(cache / 2 / read, CHUNK, irr_max(wanted, SMALL_BLOCK));
+}
+
+static void cut(const irr_node *node, direct *self) {
+    irr_byte_phase_cut(&self->phase, block_size(node, self),
+                       self->kernels->gather ? 2 * self->kernels->row_granule : TILE_HEIGHT);
+    self->patch = irr_patch_of(&self->phase.conv, self->phase.height, self->phase.width);
 }
 
 static direct describe(const irr_node *node, const irr_conv *conv) {
@@ -178,9 +200,19 @@ static direct describe(const irr_node *node, const irr_conv *conv) {
                    .kernels = irr_byte_product_kernels_of(node),
                    .format = irr_panel_format_of(node, conv)};
     self.phase.panels = self.format.count;
-    irr_byte_phase_cut(&self.phase, block_size(node, &self), BLOCK_GRANULE);
-    self.patch = irr_patch_of(conv, self.phase.height, self.phase.width);
+    cut(node, &self);
     return self;
+}
+
+/* Widening a step costs about what it saves in one panel. */
+static bool is_worth_widening(const direct *self) {
+    int64_t hard = 0;
+    for (int64_t panel = 0; self->kernels->widen && panel < self->format.count; panel++) {
+        irr_byte_product product;
+        irr_panel_select(&self->format, self->packed, panel, 1, &product);
+        hard += product.steps - product.easy_steps;
+    }
+    return hard > self->format.steps * irr_max(self->phase.conv.groups * 3 / 2, self->format.count / 3);
 }
 
 static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
@@ -242,6 +274,9 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     direct *self = irr_region_copy(node->graph->region, &described, sizeof described);
     IRR_ALLOCATED(self);
     *phase = &self->phase;
+    IRR_TRY(irr_panels_pack(node, conv, &self->format, &self->packed));
+    self->widens = is_worth_widening(self);
+    cut(node, self);
     self->in_place = reads_in_place(node, conv, &self->steps);
     if (!self->in_place)
         self->steps = self->patch.steps;
@@ -253,9 +288,10 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     self->row_sums = irr_byte_scratch(node, &used, rows * (int64_t)sizeof(int32_t));
     self->copy = irr_byte_scratch(node, &used, self->in_place ? 0 : self->patch.bytes);
     self->gathered_rows = irr_byte_scratch(node, &used, gathered * (int64_t)sizeof(void *));
-    self->gathered = irr_byte_scratch(node, &used, gathered * 4 * self->format.padded_steps);
+    self->gathered =
+        irr_byte_scratch(node, &used, (gathered + 2 * rows * self->widens) * 4 * self->format.padded_steps);
     IRR_TRY(find_offsets(node, self));
-    IRR_TRY(irr_panels_pack(node, conv, &self->format, &self->packed));
+
     return irr_byte_phase_finish(node, &self->phase, weight_sum);
 }
 

@@ -31,6 +31,7 @@ typedef struct irr_byte_phase irr_byte_phase;
 struct irr_byte_phase {
     irr_conv conv;
     int64_t height, width; /* of the largest block */
+    int64_t granule;       /* of its rows; 0 for 1 */
     int64_t panels;
     const irr_passes *passes;
 

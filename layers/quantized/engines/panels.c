@@ -1,5 +1,5 @@
 #include "layers/quantized/engines/panels.h"
-#include <stdlib.h>
+
 #include <string.h>
 
 enum { STEPS_AT_ONCE = 64 };
@@ -102,10 +102,26 @@ static int32_t pack_column(const uint8_t *weights, int64_t size, uint8_t offset,
     return sum;
 }
 
+/* The same for up to STEPS_AT_ONCE whole steps of adjacent bytes, four at a time. */
+static int32_t pack_dense_column(const uint8_t *weights, uint8_t offset, int64_t steps, int8_t *dst,
+                                 int64_t stride) {
+    const uint32_t tops = 0x80808080U, evens = 0x00ff00ffU, offsets = offset * 0x01010101U;
+    uint32_t sums = 0;
+    for (int64_t step = 0; step < steps; step++, dst += stride) {
+        uint32_t bytes;
+        memcpy(&bytes, weights + 4 * step, sizeof bytes);
+        bytes = ((bytes | tops) - (offsets & ~tops)) ^ ((bytes ^ ~offsets) & tops);
+        memcpy(dst, &bytes, sizeof bytes);
+        sums += ((bytes ^ tops) & evens) + ((bytes ^ tops) >> 8 & evens);
+    }
+    return (int32_t)((sums & UINT16_MAX) + (sums >> 16)) + (int32_t)steps * 4 * INT8_MIN;
+}
+
 static bool is_easy(const int8_t *step, int64_t bytes) {
-    int hard = 0;
-    for (int64_t i = 0; i < bytes; i += 2)
-        hard |= abs(step[i] + step[i + 1]) > IRR_EASY_PAIR;
+    int16_t hard = 0;
+    for (const int8_t *part = step; part < step + bytes; part += 32) /* a fixed length, for vectors */
+        for (int i = 0; i < 32; i += 2)
+            hard = (int16_t)(hard | ((uint16_t)(part[i] + part[i + 1] + IRR_EASY_PAIR) > 2 * IRR_EASY_PAIR));
     return !hard;
 }
 
@@ -134,6 +150,8 @@ static void pack_panel(const packer *self, const uint8_t *source, int64_t size, 
     const irr_panel_columns columns =
         panel < f->count ? irr_panel_columns_of(conv, f, panel) : (irr_panel_columns){0, 1};
     const int64_t stride = irr_round_up(columns.count, f->lanes) * 4;
+    const bool dense =
+        size == 1 && irr_conv_taps(conv) == 1 && conv->weights.in == 1 && conv->in_channels % 4 == 0;
     header *head = memset(packed, 0, (size_t)f->bytes);
     int8_t *weights = (int8_t *)packed + f->header_bytes;
     for (int64_t first = 0; first < f->steps; first += STEPS_AT_ONCE) {
@@ -142,12 +160,16 @@ static void pack_panel(const packer *self, const uint8_t *source, int64_t size, 
         find_sources(self, first, first + steps, sources);
         const int64_t origin = columns.first / conv->out_channels * conv->weights.group +
                                columns.first % conv->out_channels * conv->weights.out;
+        if (panel == f->count) {
+            head->column_sums[0] += pack_column(&one, 0, 0, sources, steps, weights + first * stride, stride);
+            continue;
+        }
         for (int64_t c = 0; c < columns.count; c++) {
+            const uint8_t *column = source + (origin + c * conv->weights.out) * size,
+                          offset = self->offsets[columns.first + c];
             int8_t *dst = weights + first * stride + 4 * c;
-            head->column_sums[c] +=
-                panel < f->count ? pack_column(source + (origin + c * conv->weights.out) * size, size,
-                                               self->offsets[columns.first + c], sources, steps, dst, stride)
-                                 : pack_column(&one, 0, 0, sources, steps, dst, stride);
+            head->column_sums[c] += dense ? pack_dense_column(column + sources[0], offset, steps, dst, stride)
+                                          : pack_column(column, size, offset, sources, steps, dst, stride);
         }
     }
     if (f->ordered)

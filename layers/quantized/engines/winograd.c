@@ -153,7 +153,7 @@ static int64_t even_share(int64_t count, int64_t most) {
 
 /* A block's transformed inputs and one panel's products take half of the cache. */
 static winograd describe(const irr_node *node, const irr_conv *conv) {
-    winograd self = {.phase = {.conv = *conv, .load = load, .compute = compute},
+    winograd self = {.phase = {.conv = *conv, .granule = SIDE, .load = load, .compute = compute},
                      .kernels = IRR_DOT_KERNELS_FOR(irr_byte_winograd_kernels, irr_node_features(node)),
                      .columns = (int64_t)IRR_WINOGRAD_VECTORS * irr_node_lanes(node),
                      .chunks = irr_ceil_div(conv->in_channels, CHUNK)};

@@ -14,10 +14,10 @@ typedef struct tile {
 } tile;
 
 /* Which of a step's four bytes are multiplied. Two are widened to 16 bits. */
-typedef enum part { ALL_BYTES, EVEN, ODD } part;
+typedef enum part { ALL_BYTES, EVEN, ODD, WIDENED_EVEN, WIDENED_ODD } part;
 
 IRR_INLINE ivec weights_of(ivec bytes, part which) {
-    const svec high = which == EVEN ? (svec)((wvec)bytes << 8) : (svec)bytes;
+    const svec high = which == EVEN || which == WIDENED_EVEN ? (svec)((wvec)bytes << 8) : (svec)bytes;
     return which == ALL_BYTES ? bytes : (ivec)(high >> 8);
 }
 
@@ -48,12 +48,21 @@ IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int
         IRR_UNROLL
         for (int64_t v = 0; v < vectors; v++)
             weights[v] = weights_of(ivec_load(src + v * VEC_LANES), which);
-        if (which != ODD) {
+        if (which != ODD && which != WIDENED_ODD) {
             __builtin_prefetch(t->ahead, 0, 2);
             t->ahead += t->ahead_step;
         }
-        add_step(t, offsets[QUADS == QUADS_SATURATE ? order[step] : step], weights, which, rows, vectors);
+        const int64_t index = QUADS == QUADS_SATURATE ? order[step] : step;
+        add_step(t, which >= WIDENED_EVEN ? 4 * index : offsets[index], weights, which, rows, vectors);
     }
+}
+
+IRR_INLINE void add_widened(tile *t, const irr_byte_product *p, int64_t first, int64_t begin, part which,
+                            int rows, int vectors) {
+    IRR_UNROLL
+    for (int r = 0; r < rows; r++)
+        t->rows[r] = (const uint8_t *)(p->widened + (2 * (first + r) + (which == WIDENED_ODD)) * p->steps);
+    add_steps(t, p, begin, p->steps, which, rows, vectors);
 }
 
 /* With one vector of columns, there are too few sums to hide their latency, so odd steps have their own. */
@@ -141,8 +150,13 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
         add_steps_in_pairs(&t, p, rows);
     else
         add_steps(&t, p, 0, easy, ALL_BYTES, rows, vectors);
-    add_steps(&t, p, easy, p->steps, EVEN, rows, vectors);
-    add_steps(&t, p, easy, p->steps, ODD, rows, vectors);
+    if (QUADS != QUADS_EXACT && p->widened) {
+        add_widened(&t, p, first, easy, WIDENED_EVEN, rows, vectors);
+        add_widened(&t, p, first, easy, WIDENED_ODD, rows, vectors);
+    } else {
+        add_steps(&t, p, easy, p->steps, EVEN, rows, vectors);
+        add_steps(&t, p, easy, p->steps, ODD, rows, vectors);
+    }
     if (p->early.pass) {
         finish(&t, &p->early, first, rows, vectors);
         return;
@@ -179,10 +193,29 @@ static void multiply(const irr_byte_product *p) {
 #endif
 }
 
+/* The last vector of a run overlaps the one before. */
+static void widen(const uint8_t *row, const int32_t *offsets, int64_t steps, int64_t run, int32_t *dst) {
+    for (int64_t first = 0; first < steps; first += run, dst += run) {
+        for (int64_t next = 0; run >= VEC_LANES && next < run; next += VEC_LANES) {
+            const int64_t step = next + VEC_LANES <= run ? next : run - VEC_LANES;
+            wvec bytes;
+            memcpy(&bytes, row + offsets[first] + 4 * step, sizeof bytes);
+            ivec_store(dst + step, (ivec)(bytes & UINT8_MAX));
+            ivec_store(dst + steps + step, (ivec)(bytes >> 8));
+        }
+        for (int64_t step = 0; run < VEC_LANES && step < run; step++) {
+            const wvec bytes = (wvec)ivec_broadcast(row + offsets[first] + 4 * step);
+            dst[step] = ((ivec)(bytes & UINT8_MAX))[0];
+            dst[steps + step] = ((ivec)(bytes >> 8))[0];
+        }
+    }
+}
+
 const irr_byte_product_kernels IRR_DOT_KERNELS(irr_byte_product_kernels) = {
     multiply,
     VECTORS,
     .step_granule = 1,
     .row_granule = 1,
     .saturates = QUADS == QUADS_SATURATE,
+    .widen = QUADS == QUADS_EXACT ? NULL : widen,
     .early_granule = VEC_FREE_MASKS ? 1 : VEC_LANES};
