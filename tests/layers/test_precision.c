@@ -29,8 +29,8 @@ static void every_kernel_is_near_f32(void **state) {
         "Convolution([1,9,11,10], const f16[33,9,3,3]) dilations=2,1 strides=1,2" SAME,
         "Convolution([1,3,19,30], const [16,3,7,7]) strides=2,2 pads_begin=3,3 pads_end=3,3",
         "Convolution([2,6,5,150], const [7,6,2,3]) dilations=2,3 pads_begin=2,5 pads_end=0,-1",
-        "p = Pad([1,5,9,8], const i64[4]{0,0,2,2}, const i64[4]{0,0,2,2}) pad_mode=reflect; "
-        "y = Convolution(p, const [12,5,5,5]); Add(y, [1,12,9,8])",
+        ("p = Pad([1,5,9,8], const i64[4]{0,0,2,2}, const i64[4]{0,0,2,2}) pad_mode=reflect; "
+         "y = Convolution(p, const [12,5,5,5]); Add(y, [1,12,9,8])"),
         "Convolution([1,8,4,5,6], const [5,8,2,3,3])",
         "Convolution([1,10,4,30], const [16,10,1,3])",
         "GroupConvolution([1,27,8,8], const [3,18,9,3,3])" SAME,

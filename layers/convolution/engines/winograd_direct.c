@@ -23,9 +23,10 @@ int64_t irr_winograd_direct_bytes(const irr_winograd *self) {
            (int64_t)sizeof(float);
 }
 
-/* Where the taps of one part lie for output `index` of the tile; zeros for those past the kernel's edge. */
-static void find_window(const irr_winograd *self, const float *image, irr_winograd_tile tile, int part,
-                        const int index[2], const float **taps) {
+/* Where the taps of one part lie for output `index` of the tile; zeros for those past the kernel's edge.
+ * Returns how many there are. */
+static int64_t find_window(const irr_winograd *self, const float *image, irr_winograd_tile tile, int part,
+                           const int index[2], const float **taps) {
     const irr_conv *conv = &self->conv;
     int64_t at[2][IRR_WINOGRAD_MAX_POINTS];
     for (int i = 0; i < 2; i++)
@@ -36,11 +37,13 @@ static void find_window(const irr_winograd *self, const float *image, irr_winogr
                 (tile.at[i] + index[i] * dilation) * stride + tap * dilation - conv->pad[i + 1];
             at[i][k] = tap < conv->kernel[i + 1] ? irr_conv_source(conv, i + 1, position) : -1;
         }
+    int64_t count = 0;
     for (int y = 0; y < self->axes[0].r; y++)
         for (int x = 0; x < self->axes[1].r; x++)
-            *taps++ = (at[0][y] | at[1][x]) < 0
-                          ? self->zeros
-                          : image + (at[0][y] * conv->input[2] + at[1][x]) * self->in.pixel;
+            taps[count++] = (at[0][y] | at[1][x]) < 0
+                                ? self->zeros
+                                : image + (at[0][y] * conv->input[2] + at[1][x]) * self->in.pixel;
+    return count;
 }
 
 /* Into [output][channel][tap], for the `count` channels from depth k on. */
@@ -50,9 +53,10 @@ static void copy_windows(const irr_call *call, const irr_winograd *self, irr_win
     const int64_t channel = k % self->conv.in_channels;
     for (int y = 0; y < irr_winograd_outputs(self, tile, 0); y++)
         for (int x = 0; x < irr_winograd_outputs(self, tile, 1); x++) {
-            find_window(self, image, tile, (int)(k / self->conv.in_channels), (int[]){y, x}, taps);
+            const int64_t found =
+                find_window(self, image, tile, (int)(k / self->conv.in_channels), (int[]){y, x}, taps);
             for (int64_t c = channel; c < channel + count; c++)
-                for (int64_t t = 0; t < taps_of(self); t++)
+                for (int64_t t = 0; t < found; t++)
                     *windows++ = taps[t][c];
         }
 }

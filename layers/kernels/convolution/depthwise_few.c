@@ -23,12 +23,12 @@ static vec load_clipped(const float *row, int64_t at, int64_t length) {
 
 /* Unless `careful`, nothing is padding and all the lanes exist. */
 IRR_INLINE void run_tile(int vectors, bool careful, const irr_depthwise_row *row, const tap *taps,
-                         const irr_split_epilogue *epilogue, int64_t at) {
+                         const tap *end, const irr_split_epilogue *epilogue, int64_t at) {
     vec sums[TILE];
     IRR_UNROLL
     for (int v = 0; v < vectors; v++)
         sums[v] = vec_load(epilogue->bias);
-    for (const tap *t = taps; t < taps + row->source_count * row->kernel; t++) {
+    for (const tap *t = taps; t < end; t++) {
         IRR_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             const int64_t from = at + t->shift + v * VEC_LANES;
@@ -76,12 +76,12 @@ bool IRR_KERNELS(irr_depthwise_few)(const irr_depthwise_row *row, const irr_spli
                   past = inside < row->out_width ? inside * channels : length;
     int64_t at = 0;
     for (; at < length && at < row->pad * channels; at += VEC_LANES)
-        run_tile(1, true, row, taps, &epilogue, at);
+        run_tile(1, true, row, taps, next, &epilogue, at);
     for (; at + (int64_t)TILE * VEC_LANES <= past; at += (int64_t)TILE * VEC_LANES)
-        run_tile(TILE, false, row, taps, &epilogue, at);
+        run_tile(TILE, false, row, taps, next, &epilogue, at);
     for (; at + VEC_LANES <= past; at += VEC_LANES)
-        run_tile(1, false, row, taps, &epilogue, at);
+        run_tile(1, false, row, taps, next, &epilogue, at);
     for (; at < length; at += VEC_LANES)
-        run_tile(1, true, row, taps, &epilogue, at);
+        run_tile(1, true, row, taps, next, &epilogue, at);
     return true;
 }
