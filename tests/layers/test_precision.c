@@ -25,7 +25,7 @@ static void every_kernel_is_near_f32(void **state) {
         "y = Convolution([2,37,9,11], const [83,37,1,1]); b = Add(y, const [83,1,1]); ReLU(b)",
         "y = Convolution([1,64,7,7], const f16[130,64,1,1]); r = Add(y, [1,130,7,7]); Swish(r)",
         "Convolution([1,16,14,14], const [24,16,1,1]) strides=2,2",
-        "y = Convolution([1,17,12,25], const [20,17,3,3])" SAME "; Multiply(y, const [20,1,1])",
+        ("y = Convolution([1,17,12,25], const [20,17,3,3])" SAME "; Multiply(y, const [20,1,1])"),
         "Convolution([1,9,11,10], const f16[33,9,3,3]) dilations=2,1 strides=1,2" SAME,
         "Convolution([1,3,19,30], const [16,3,7,7]) strides=2,2 pads_begin=3,3 pads_end=3,3",
         "Convolution([2,6,5,150], const [7,6,2,3]) dilations=2,3 pads_begin=2,5 pads_end=0,-1",

@@ -34,8 +34,10 @@ IRR_INLINE void tiles_release(void) {
     __asm__ volatile("tilerelease");
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): an instruction must be a bare literal
 #define TILE_MOVE(text, address, stride)                                                                     \
     __asm__ volatile(text : : "r"(address), "r"((int64_t)(stride)) : "memory")
+// NOLINTEND(bugprone-macro-parentheses)
 #define TILE_ZERO(t) __asm__ volatile("tilezero %tmm" #t)
 #define TILE_LOAD(t, src, stride) TILE_MOVE("tileloadd (%0,%1,1), %%tmm" #t, src, stride)
 #define TILE_STREAM(t, src, stride) TILE_MOVE("tileloaddt1 (%0,%1,1), %%tmm" #t, src, stride)
