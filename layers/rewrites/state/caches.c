@@ -73,7 +73,7 @@ static bool is_attended(const irr_state_chain *chain, const irr_value *value, in
 static int attended_port(const irr_state_chain *chain) {
     int64_t axis = LENGTH_AXIS;
     int port = 0;
-    if (!chain->read || chain->declared.rank != RANK || chain->declared.type != IRR_F32 ||
+    if (!chain->assign || chain->declared.rank != RANK || chain->declared.type != IRR_F32 ||
         chain->declared.dims[DEPTH_AXIS] <= 0 ||
         (chain->concat && irr_attr_int(chain->concat, "axis", &axis)) ||
         (axis != LENGTH_AXIS && axis != LENGTH_AXIS - RANK) || chain->assign->output_count > 1)

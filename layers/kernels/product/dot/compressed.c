@@ -7,17 +7,12 @@ enum {
     TILE_ROWS = VEC_REGISTERS * 3 / 8,
     ROW_UNIT = TILE_ROWS / 3,
     LINE = 64,
+    AHEAD = 4096, /* bytes of codes that are prefetched */
     GROUP_VECTORS = IRR_MOST_GROUP / VEC_LANES,
     NIBBLES = 0x000f000f,
     LOW_BYTES = 0x00ff00ff,
     WEIGHT_RANGE = 1023 /* a group of these times words fits in 32 bits */
 };
-#ifndef AHEAD
-#define AHEAD 4096
-#endif
-#ifndef HINT
-#define HINT 2
-#endif
 
 typedef int16_t words __attribute__((vector_size(2 * VEC_LANES)));
 typedef int8_t bytes __attribute__((vector_size(VEC_LANES)));
@@ -144,7 +139,7 @@ IRR_INLINE int64_t unit_bytes(irr_codes kind) {
 IRR_INLINE void prefetch_unit(const char *codes, const irr_codes kind) {
     IRR_UNROLL
     for (int i = 0; i < unit_bytes(kind); i += LINE)
-        __builtin_prefetch(codes + AHEAD + i, 0, HINT);
+        __builtin_prefetch(codes + AHEAD + i);
 }
 
 IRR_INLINE ivec lanes_at(const char *codes, int64_t step, int64_t v) {
