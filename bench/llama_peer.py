@@ -18,9 +18,7 @@ def is_installed() -> bool:
     if not stamp.exists() and has_environment():
         print(f"compiling llama-cpp-python in {ENVIRONMENT}, which takes minutes", file=sys.stderr)
         install = ["install", "-q", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={VERSION}", "gguf"]
-        if succeeds(
-            "env", "CMAKE_ARGS=-DLLAVA_BUILD=OFF -DLLAMA_BUILD_COMMON=OFF", PYTHON, "-m", "pip", *install
-        ):
+        if succeeds("env", "CMAKE_ARGS=-DLLAVA_BUILD=OFF", PYTHON, "-m", "pip", *install):
             stamp.touch()
     return stamp.exists()
 
