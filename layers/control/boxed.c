@@ -133,13 +133,17 @@ const irr_op irr_op_receive = {.type = "Receive",
                                .forget = forget};
 
 static irr_status infer_unbox(irr_node *node) {
-    irr_tensor like = {0};
-    IRR_TRY(irr_attr_type(node, IRR_BOXED_TYPE, &like.type));
-    return irr_declare_output(node->out[0], &like, true);
+    node->out[0]->sized_at_run_time = true;
+    return IRR_OK;
 }
 
 static irr_status run_unbox(const irr_call *call) {
-    return irr_deliver_output(call, 0, call->in[0]);
+    const irr_tensor *contents = call->in[0];
+    void *data;
+    IRR_TRY(irr_call_retype(call, 0, contents, &data));
+    if (contents->data)
+        memcpy(data, contents->data, (size_t)irr_tensor_bytes(contents));
+    return IRR_OK;
 }
 
 const irr_op irr_op_unbox = {.type = "Unbox",

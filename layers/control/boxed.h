@@ -14,7 +14,7 @@ extern const irr_op irr_op_boxed;
 /* From a boxed Input to a box of a plain tensor of the type IRR_BOXED_TYPE. */
 extern const irr_op irr_op_receive;
 
-/* From a box to an ordinary tensor of that type, sized at run time. */
+/* From a box to an ordinary tensor, whose shape and type the run gives. */
 extern const irr_op irr_op_unbox;
 
 #endif

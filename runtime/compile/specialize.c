@@ -169,6 +169,8 @@ irr_status irr_specialize(irr_compiled *compiled, const irr_source *source, irr_
     irr_graph_sweep(graph);
     for (int i = 0; i < graph->input_count; i++) {
         const bool by_contents = source->by_contents && source->by_contents[i];
+        if (source->by_contents) /* a continuation takes what it is handed */
+            graph->inputs[i]->out[0]->type = inputs[i].type;
         IRR_TRY(irr_node_blame(graph->inputs[i], bind_input(graph, graph->inputs[i]->out[0], &inputs[i],
                                                             &compiled->inputs[i], by_contents)));
     }

@@ -64,6 +64,12 @@ static bool foldable(const irr_node *node) {
     return true;
 }
 
+/* A weight may never be widened. If it is, the budget refuses it then. */
+static bool fits_compressed(const irr_value *value) {
+    return value->type == IRR_F32 && irr_check_static(value->producer->graph->context->options, IRR_U4,
+                                                      value->rank, value->dims) == IRR_OK;
+}
+
 /* The node lets go of its inputs, so that asking for a tensor's shape does not stand in the way of fusion. */
 static irr_status become_constant(irr_node *node) {
     IRR_TRY(irr_constant_fold(node));
@@ -95,7 +101,7 @@ static irr_status infer(irr_node *node) {
     IRR_TRY(op->infer(node));
     for (int i = 0; i < node->output_count; i++) {
         const irr_value *value = node->out[i];
-        if (!value->sized_at_run_time)
+        if (!value->sized_at_run_time && !(foldable(node) && fits_compressed(value)))
             IRR_TRY(irr_check_static(node->graph->context->options, value->type, value->rank, value->dims));
     }
     if (op->flags & IRR_OP_READS_SHAPES)

@@ -31,14 +31,13 @@ static irr_call make_call(irr_runner *runner, irr_run *run, const irr_step *step
 }
 
 /* Such a node has a stage to itself, so its team is the runner's own. */
-irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64_t *dims, int64_t keep,
-                           void **data) {
+static irr_status resize(const irr_call *call, int port, irr_type type, int rank, const int64_t *dims,
+                         int64_t keep, void **data) {
     irr_runner *runner = (irr_runner *)((char *)call->team - offsetof(irr_runner, team));
-    const irr_value *value = call->node->out[port];
-    IRR_TRY(irr_check_static(runner->program->source.context->options, value->type, rank, dims));
-    const int storage = runner->compiled->locations[value->serial].storage;
+    IRR_TRY(irr_check_static(runner->program->source.context->options, type, rank, dims));
+    const int storage = runner->compiled->locations[call->node->out[port]->serial].storage;
     irr_growing *growing = &runner->growing[storage];
-    growing->tensor = (irr_tensor){.type = value->type, .rank = rank};
+    growing->tensor = (irr_tensor){.type = type, .rank = rank};
     for (int i = 0; i < rank; i++)
         growing->tensor.dims[i] = dims[i];
     if (!keep)
@@ -46,6 +45,15 @@ irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64
     IRR_TRY(irr_buffer_reserve(&growing->buffer, runner->budget, irr_tensor_bytes(&growing->tensor), keep));
     *data = growing->tensor.data = runner->bases[storage] = growing->buffer.data;
     return IRR_OK;
+}
+
+irr_status irr_call_resize(const irr_call *call, int port, int rank, const int64_t *dims, int64_t keep,
+                           void **data) {
+    return resize(call, port, call->node->out[port]->type, rank, dims, keep, data);
+}
+
+irr_status irr_call_retype(const irr_call *call, int port, const irr_tensor *like, void **data) {
+    return resize(call, port, like->type, like->rank, like->dims, 0, data);
 }
 
 /* Reads the rows that a step will look up in a stored table. Its layer deals with numbers out of range. */

@@ -19,4 +19,7 @@ typedef struct irr_run {
     void *observer_user;
 } irr_run;
 
+/* irr_call_resize() for an output whose type, too, only the run knows. */
+irr_status irr_call_retype(const irr_call *call, int port, const irr_tensor *like, void **data);
+
 #endif

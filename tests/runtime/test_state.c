@@ -191,9 +191,14 @@ static void caches_follow_the_reference(void **state) {
     static const char *const graphs[] = {
         ADDED_MASK, DECODER("70") ATTEND ", allowed, const []{0.4}, const [1,6,1,1])",
         DECODER("70") "m = Convert(pad) destination_type=f32; n = Unsqueeze(m, const i64[2]{1,2}); " ATTEND
-                      ", n) causal=true; output(y); z = ReduceLogicalOr(allowed, const i64[1]{3})"};
+                      ", n) causal=true; output(y); z = ReduceLogicalOr(allowed, const i64[1]{3})",
+        DECODER("70") "m = Select(allowed, const []{0}, const []{-1e30}); s = MatMul(c, k) transpose_b=true; "
+                      "d = Divide(s, const []{3}); a = Add(m, d); p = SoftMax(a) axis=-1; y = MatMul(p, v)",
+        DECODER("70") "s = MatMul(c, k) transpose_b=true; d = Multiply(const [1]{0.3}, s); p = SoftMax(d) "
+                      "axis=3; "
+                      "y = MatMul(p, v); z = ReduceLogicalOr(allowed, const i64[1]{3})"};
     static const irr_isa caps[] = {IRR_ISA_AVX512, IRR_ISA_AVX2, IRR_ISA_PORTABLE};
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 2 + TEST_LENGTH(graphs); i++) {
         decoder self = open_decoder(graphs[i < 3 ? 0 : i - 2], 70, IRR_OPTION_MAX_ISA, caps[i % 3]);
         step(&self, 2, 63, "0,1");
         step(&self, 2, 1, "0,1");

@@ -249,4 +249,4 @@ static void offer(const irr_node *node, irr_offers *offers) {
                                       .cost = irr_cycles(node, work)});
 }
 
-const irr_op irr_op_projection = {.type = "Projection", .offer = offer};
+const irr_op irr_op_projection = {.type = "Projection", .flags = IRR_OP_ONLY_OFFERS, .offer = offer};

@@ -32,7 +32,7 @@ static irr_status add_after(irr_value *value, const irr_op *op, irr_value **resu
         irr_graph_add(value->producer->graph, value->producer->next, op, value->label, 1, &value, 1, &node));
     *result = node->out[0];
     (*result)->type = irr_type_computed(value->type);
-    return irr_attr_set(node, IRR_BOXED_TYPE, irr_type_name((*result)->type));
+    return IRR_OK;
 }
 
 static irr_status box_input(irr_node *input) {
@@ -42,6 +42,7 @@ static irr_status box_input(irr_node *input) {
         (is_data_read(value) && !feeds_mask(value)))
         return IRR_OK;
     IRR_TRY(add_after(value, &irr_op_receive, &received));
+    IRR_TRY(irr_attr_set(received->producer, IRR_BOXED_TYPE, irr_type_name(received->type)));
     irr_value_replace_uses(value, received);
     irr_node_set_input(received->producer, 0, value);
     IRR_TRY(irr_declare_box(value));

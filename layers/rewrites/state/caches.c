@@ -1,5 +1,6 @@
 #include "layers/rewrites/state/caches.h"
 #include "layers/control/cache.h"
+#include "layers/rewrites/state/spelt_attention.h"
 #include "layers/sequence/cached_attention.h"
 
 enum { RANK = 4, LENGTH_AXIS = 2, DEPTH_AXIS = 3, REPEAT_STEPS = 3 };
@@ -70,12 +71,15 @@ static bool is_attended(const irr_state_chain *chain, const irr_value *value, in
     return value->use_count > 0;
 }
 
+static bool suits_a_cache(const irr_state_chain *chain) {
+    return chain->assign && chain->declared.rank == RANK && chain->declared.type == IRR_F32 &&
+           chain->declared.dims[DEPTH_AXIS] > 0;
+}
+
 static int attended_port(const irr_state_chain *chain) {
     int64_t axis = LENGTH_AXIS;
     int port = 0;
-    if (!chain->assign || chain->declared.rank != RANK || chain->declared.type != IRR_F32 ||
-        chain->declared.dims[DEPTH_AXIS] <= 0 ||
-        (chain->concat && irr_attr_int(chain->concat, "axis", &axis)) ||
+    if (!suits_a_cache(chain) || (chain->concat && irr_attr_int(chain->concat, "axis", &axis)) ||
         (axis != LENGTH_AXIS && axis != LENGTH_AXIS - RANK) || chain->assign->output_count > 1)
         return 0;
     for (const irr_node *node = final_value(chain)->producer; node != chain->read;
@@ -143,15 +147,31 @@ static irr_status convert_chain(const candidate *self) {
                         self->port == IRR_ATTENTION_KEY ? "true" : "false");
 }
 
+/* Only over states: elsewhere the rewrite that knows the shapes does better. */
+static irr_status join_spelt_attention(irr_graph *graph, const irr_state_chain *chains, int count) {
+    for (const irr_state_chain *chain = chains; chain < chains + count; chain++)
+        if (suits_a_cache(chain))
+            final_value(chain)->mark = 1;
+    irr_spelt_attention found;
+    IRR_EACH_NODE (node, graph)
+        if (irr_find_spelt_attention(node, &found) && before_repeat(found.key)->mark &&
+            before_repeat(found.value)->mark)
+            IRR_TRY(irr_join_spelt_attention(&found));
+    irr_graph_sweep(graph);
+    return IRR_OK;
+}
+
 irr_status irr_make_caches(irr_graph *graph, const irr_state_chain *chains, int count, bool *any) {
     candidate *candidates = IRR_NEW(graph->region, candidate, count);
     IRR_ALLOCATED(candidates);
+    for (const irr_state_chain *chain = chains; chain < chains + count; chain++)
+        if (suits_a_cache(chain) && chain->assign->output_count == 1)
+            irr_value_replace_uses(chain->assign->out[0], final_value(chain));
+    IRR_TRY(join_spelt_attention(graph, chains, count));
     for (int i = 0; i < count; i++) {
-        if (chains[i].assign && chains[i].assign->output_count == 1)
-            irr_value_replace_uses(chains[i].assign->out[0], final_value(&chains[i]));
         candidates[i] = (candidate){&chains[i], attended_port(&chains[i])};
-        if (candidates[i].port)
-            final_value(&chains[i])->mark = i + 1;
+        if (chains[i].assign)
+            final_value(&chains[i])->mark = candidates[i].port ? i + 1 : 0;
     }
     while (rule_out_halves(graph, candidates))
         continue;
