@@ -2,7 +2,8 @@
 #include "layers/kernels/product/pairs.h"
 #include "layers/kernels/vector/dot.h"
 
-#if VEC_LANES > 4
+/* Elsewhere a pair takes as long as two floats. */
+#if VEC_LANES == 8 || (VEC_LANES == 16 && defined(IRR_WITH_DOT))
 IRR_INLINE vec add_pairs(vec sum, vec a, vec b) {
 #if defined(__AVX512VNNI__) /* around the intrinsic, gcc moves the sums from register to register */
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
