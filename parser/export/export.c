@@ -166,6 +166,8 @@ static irr_status export_layer(exporter *state, const irr_node *node) {
     for (int i = 0; i < node->output_count; i++)
         IRR_TRY(copy_names(copy->out[i], node->out[i]));
     copy->annotations = node->annotations;
+    if (!state->emitter.network->ir_version && irr_node_is(node, "Gather"))
+        copy->opset = 8; /* ONNX has negative indices, which OpenVINO takes only from there on */
     if (rounded_type(node) != IRR_F32)
         return irr_node_is(node, "Convert") ? export_rounding(state, node, copy->out[0]) : IRR_OK;
     IRR_TRY(widen_type_attributes(copy));

@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import numpy as np
 import onnx
 import pytest
 from program import as_json, irrun, outputs, refusal, saved
@@ -141,6 +142,14 @@ def test_a_wrong_download(tmp_path, damage, cause):
 @pytest.mark.parametrize("limit", ["layers=1", "rank=1", "dimension=599", "xml-bytes=100"])
 def test_limits(tmp_path, limit):
     assert "limit" in refusal("info", product(tmp_path), "--limit", limit)
+
+
+def test_the_angle_of_nothing_is_zero(tmp_path):
+    graph = "(float[3] x) => (float[3] y) { a = Abs(x) q = Div(x, a) y = Atan(q) }"
+    (y,) = outputs(
+        written(tmp_path, model_of(graph)), "-i", saved(tmp_path / "x.npy", np.float32([-2, 0, 3]))
+    )
+    np.testing.assert_allclose(y, [-np.pi / 4, 0, np.pi / 4], 1e-6)
 
 
 def test_names_stay_text(tmp_path):

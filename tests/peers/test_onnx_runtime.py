@@ -1,8 +1,10 @@
 """Against ONNX Runtime: its own operators, quantised graphs, bodies and old opsets."""
 
 import numpy as np
+import openvino as ov
 import pytest
-from onnx_harness import agrees, build, codes, floats, rng
+from onnx_harness import agrees, build, codes, converted, floats, in_onnx_runtime, rng
+from program import irrun
 
 MS = "com.microsoft"
 f32, i8, u8, i32, i64 = np.float32, np.int8, np.uint8, np.int32, np.int64
@@ -227,8 +229,8 @@ case(
     scan_output_axes=[1],
         scan_output_directions=[1], body = g (float[2] s, float[2] p, float[2] q)
         => (float[2] t, float[2] o) {
-        m = Mul(p, s) t = Add(m, q) o = Mul(t, a) }>""",
-    {"a": floats(2), "x": floats(2, 4)},
+        m = Mul(p, s) t = Add(m, q) o = Mul(q, k) }>""",
+    {"a": floats(2), "x": floats(2, 4), "k": floats(2)},
     outputs="y z",
 )
 case(
@@ -307,9 +309,42 @@ for more in (
     'mode="linear", coordinate_transformation_mode="align_corners"',
 ):
     case(f"resize, {more}", f'y = Resize<{more}>(x, "", "", n)', PICTURE, {"n": i64([1, 4, 3, 5])})
+case(
+    "from the end",
+    'g = Gather<axis=1>(x, i) y = Einsum<equation="...ij, ...kj -> ...ik">(g, g)',
+    TOKENS | {"i": i64([-1, 2, -5])},
+)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_agrees_with_onnx_runtime(name, tmp_path):
     (text, inputs, constants, options), tolerance = CASES[name]
     agrees(build(text, inputs, constants, **options), inputs, tmp_path, tolerance)
+
+
+@pytest.mark.parametrize(
+    "name", ["from the end", "qdq", "4 bits, 96 deep, packed", "loop of 3", "scan", "LSTM both ways"]
+)
+def test_openvino_runs_the_conversion(name, tmp_path):
+    (text, inputs, constants, options), tolerance = CASES[name]
+    model = build(text, inputs, constants, **options)
+    exact = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+        "LP_TRANSFORMS_MODE": "NO",
+    }
+    results = ov.Core().compile_model(converted(model, tmp_path), "CPU", exact)(inputs).to_tuple()
+    for got, want in zip(results, in_onnx_runtime(model, inputs), strict=True):
+        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * np.abs(want).max())
+
+
+@pytest.mark.parametrize("name", ["qdq", "qlinear"])
+def test_codes_that_are_undone_leave_no_arithmetic_behind(name, tmp_path):
+    (text, inputs, constants, _), _ = CASES[name]
+    model = build(
+        f"{text} end = DequantizeLinear({'r' if name == 'qdq' else 'y'}, t, u)", inputs, constants, "end"
+    )
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    plan = irrun("info", tmp_path / "model.onnx", "--plan").stdout
+    assert "FakeQuantize" in plan
+    assert "Round" not in plan

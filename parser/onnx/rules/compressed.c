@@ -63,8 +63,8 @@ static void matmul_n_bits(onnx_call *c) {
                  .columns = irr_onnx_size(c, "K"),
                  .block = irr_onnx_size(c, "block_size")};
     read_bits(c, &b);
-    if (c->in[GROUP_INDICES])
-        irr_onnx_refuse(c, "g_idx");
+    if (c->in[GROUP_INDICES] || irr_onnx_int(c, "weight_prepacked", 0))
+        irr_onnx_refuse(c, "g_idx or weight_prepacked");
     term weights = restored(c, &b, c->in[CODES], c->in[SCALES], c->in[ZEROS]);
     c->out[0] = add_any(c, matmul(c, c->in[DATA], weights, false, true), c->in[BIAS]);
 }

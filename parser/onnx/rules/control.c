@@ -78,6 +78,11 @@ static irr_port_map sliced(int outer, int inner, int axis, bool backwards) {
                           .part_size = 1};
 }
 
+/* OpenVINO takes no other axis in a port map. */
+static int64_t from_front(int64_t axis, int rank) {
+    return axis < 0 && axis + rank >= 0 ? axis + rank : axis;
+}
+
 /* Output `port` of the body becomes the next one of the node; along a new axis if `stacking` is not NULL. */
 static irr_status map_output(draft *d, int port, const irr_port_map *stacking) {
     irr_body *body = &d->body;
@@ -85,6 +90,7 @@ static irr_status map_output(draft *d, int port, const irr_port_map *stacking) {
     term value;
     IRR_TRY(irr_onnx_result(&d->scope, port, &value));
     IRR_TRY(add_output(d, port, stacking ? unsqueeze(&d->call, value, LIST(&d->call, map.axis)) : value));
+    map.axis = from_front(map.axis, value->rank == IRR_DYNAMIC ? IRR_DYNAMIC : value->rank + 1);
     map.outer = body->output_count;
     map.inner = body->graph->output_count - 1;
     body->outputs[body->output_count++] = map;
@@ -204,12 +210,13 @@ static irr_port_map scan_map(onnx_call *c, const char *axes_name, const char *di
 }
 
 static irr_status add_scanned(onnx_call *c, draft *d, int index, int port) {
-    const irr_port_map map = scan_map(c, "scan_input_axes", "scan_input_directions", index, port);
+    irr_port_map map = scan_map(c, "scan_input_axes", "scan_input_directions", index, port);
     term part;
     IRR_REQUIRE(c->in[port], "input %d is missing", port);
     IRR_TRY(add_input(d, port, type_of(c->in[port]), c->in[port]->rank, &part));
     irr_onnx_bind(&d->scope, port, squeeze(&d->call, part, LIST(&d->call, map.axis)));
     IRR_TRY(d->call.emitter.status);
+    map.axis = from_front(map.axis, part->rank);
     return map_input(d, map);
 }
 

@@ -85,6 +85,18 @@ static void log1p_rule(onnx_call *c) {
                        unary(c, "Log", plus(c, x, 1)));
 }
 
+/* PyTorch exports atan2 as the Atan of a quotient. That of 0 / 0 is 0 there, and silent spectra have it. */
+static void arc_tangent(onnx_call *c) {
+    term x = c->in[0];
+    const irr_node *quotient = x->producer;
+    if (quotient->input_count == 2 && is_of(x, "Divide", quotient->in[0])) {
+        term size = add(c, unary(c, "Abs", quotient->in[0]), unary(c, "Abs", quotient->in[1])),
+             zero = like(c, x, 0);
+        x = choose(c, compare(c, "Equal", size, zero), zero, x);
+    }
+    c->out[0] = unary(c, "Atan", x);
+}
+
 static void is_nan(onnx_call *c) {
     c->out[0] = typed(unary(c, "IsNaN-10", c->in[0]), IRR_BOOL);
 }
@@ -182,7 +194,7 @@ const irr_onnx_rule irr_onnx_elementwise_rules[] = {
     UNARY("Tan", "Tan"),
     UNARY("Asin", "Asin"),
     UNARY("Acos", "Acos"),
-    UNARY("Atan", "Atan"),
+    RULE("Atan", arc_tangent, 1, 1),
     UNARY("Sinh", "Sinh"),
     UNARY("Cosh", "Cosh"),
     UNARY("Asinh", "Asinh-4"),

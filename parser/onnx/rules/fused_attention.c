@@ -160,6 +160,7 @@ const irr_onnx_rule irr_onnx_fused_attention_rules[] = {
     RULE(MICROSOFT "Attention", attention, 2, 6, .ignored = " rotary_embedding_dim "),
     RULE(MICROSOFT "QAttention", quantized_attention, 5, 9),
     RULE(MICROSOFT "MultiHeadAttention", multi_head_attention, 1, 8),
-    RULE(MICROSOFT "GroupQueryAttention", group_query_attention, 1, 11),
+    RULE(MICROSOFT "GroupQueryAttention", group_query_attention, 1, 11,
+         .ignored = " qk_output qk_norm_epsilon "),
     {0},
 };

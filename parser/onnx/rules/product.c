@@ -23,10 +23,16 @@ static void fused_matmul(onnx_call *c) {
     c->out[0] = scaled_product(c);
 }
 
+/* OpenVINO takes no spaces in an equation. */
 static void einsum(onnx_call *c) {
     const irr_onnx_attribute *equation = irr_onnx_attribute_of(c, "equation", IRR_ONNX_TEXT);
-    c->out[0] = irr_emit_attribute(&c->emitter, layer(c, "Einsum-7", c->input_count, c->in, NULL), "equation",
-                                   equation ? equation->text : "");
+    const char *given = equation ? equation->text : "";
+    char *text = irr_onnx_scratch(c, (int64_t)strlen(given) + 1, 1);
+    for (char *next = text; next && *given; given++)
+        if (*given != ' ')
+            *next++ = *given;
+    c->out[0] =
+        irr_emit_attribute(&c->emitter, layer(c, "Einsum-7", c->input_count, c->in, NULL), "equation", text);
 }
 
 static void inverse(onnx_call *c) {

@@ -2,7 +2,7 @@
  * quantisation that is undone again is a FakeQuantize: that is what the planner looks for. */
 #include "parser/onnx/lowering/terms.h"
 
-enum { PER_TENSOR = IRR_MAX_RANK + 1 };
+enum { PER_TENSOR = IRR_MAX_RANK + 1, MOST_MOVES = 6 };
 
 static bool is_single(term parameter) {
     return parameter->rank == 0 || known_count(parameter) == 1;
@@ -22,7 +22,8 @@ static term spread(onnx_call *c, term parameter, term x, int axis, int64_t block
 }
 
 static irr_onnx_codes *codes_of(const onnx_call *c, term x) {
-    return x->producer->index > 0 ? &c->reader->codes[x->producer->index - 1] : NULL;
+    return x->producer->index > 0 && x == x->producer->out[0] ? &c->reader->codes[x->producer->index - 1]
+                                                              : NULL;
 }
 
 static void remember(onnx_call *c, term y, irr_onnx_codes codes) {
@@ -91,10 +92,48 @@ static term widened(onnx_call *c, term x, irr_type type) {
     return cast(c, x && irr_onnx_stored(x) && type_of(x) != IRR_F32 ? irr_onnx_stored(x) : x, type);
 }
 
+/* Whether the value is made of quantised ones by a few layers that only move or pick them. */
+static bool is_moved(const onnx_call *c, term x) {
+    static const char *const movers[] = {"MaxPool", "Reshape", "Transpose", "Squeeze", "Unsqueeze"};
+    for (int steps = 0; steps < MOST_MOVES && x->producer->op; steps++) {
+        int kind = 0;
+        while (kind < IRR_LENGTH(movers) && strcmp(x->producer->type, movers[kind]) != 0)
+            kind++;
+        if (kind == IRR_LENGTH(movers) || x != x->producer->out[0] || !x->producer->input_count ||
+            x->producer->input_count > 2)
+            return false;
+        x = x->producer->in[0];
+        if (codes_of(c, x))
+            return true;
+    }
+    return false;
+}
+
+/* The layer that gives `model`, on another first input. */
+static term again(onnx_call *c, term model, term x) {
+    const irr_node *node = model->producer;
+    const term inputs[] = {x, node->in[node->input_count - 1]};
+    term y = irr_onnx_layer(c, node->output_count, node->type, node->input_count, inputs, NULL);
+    y->producer->opset = node->opset;
+    for (int i = 0; i < node->attribute_count; i++)
+        irr_emit_attribute(&c->emitter, y, node->attributes[i].key, node->attributes[i].text);
+    for (int i = 1; i < node->output_count; i++)
+        typed(sibling(y, i), node->out[i]->type);
+    return ranked(y, model->rank);
+}
+
+/* Recurses on the moves, which are few. */
 static term dequantize_along(onnx_call *c, term x, term scale, term zero, int axis, int64_t block) {
     if (!x || !scale) {
         irr_onnx_invalid(c, "a quantised input or its scale is missing");
         return &c->stand_in;
+    }
+    if (!codes_of(c, x) && known_count(scale) == 1 && is_positive(scale) && is_moved(c, x)) {
+        term y = again(c, x, dequantize_along(c, x->producer->in[0], scale, zero, PER_TENSOR, 0));
+        remember(c, x,
+                 (irr_onnx_codes){y, spread(c, scale, x, PER_TENSOR, 0), spread(c, zero, x, PER_TENSOR, 0),
+                                  irr_type_range(x->type), y, scale, zero});
+        return y;
     }
     irr_onnx_codes *codes = block <= 0 ? codes_of(c, x) : NULL;
     if (codes && codes->restored && is_single(scale) && codes->restored_scale == scale &&
