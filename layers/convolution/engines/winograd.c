@@ -43,7 +43,7 @@ static void count_cycles(const irr_node *node, irr_winograd *self) {
     self->input_cycles = self->parts * irr_cycles(node, input);
     self->output_cycles = irr_cycles(node, output);
     const double weights = (double)self->depth * (double)self->columns;
-    const irr_work per_block = {.vector_steps = self->lean ? 5 * weights / lanes : 0,
+    const irr_work per_block = {.vector_steps = self->lean ? (lanes > 8 ? 5 : 3.8) * weights / lanes : 0,
                                 .calls = self->lean ? 2 : 0.8};
     const double product = self->paired.kernels
                                ? irr_paired_cycles(node, &self->paired, self->tiles, 1)
