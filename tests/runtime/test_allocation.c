@@ -168,6 +168,11 @@ static void each_failure_is_clean(void **state) {
         TEST_DATA_DEPENDENT("[?5]"),
         "x = [2,40]; s = ShapeOf(x); c = Broadcast(const []{2}, s); m = MatMul(x, const f16[40,40]);"
         "r = ReadValue(c) variable_id=v; a = Add(m, r); SoftMax(a) axis=1; Assign(m) variable_id=v",
+        "x = [1,1,2,8]; w = Convert(const u8[8,8]) destination_type=f32; m = MatMul(x, w);"
+        "k = ReadValue(m) variable_id=k variable_shape=?,1,?,8; p = Gather(k, const i32[1]{0}, const "
+        "i64[]{0});"
+        "v = ReadValue(x) variable_id=v variable_shape=?,1,?,8; a = Assign(p) variable_id=k;"
+        "b = Assign(v) variable_id=v; ShapeOf(a); ShapeOf(b); ScaledDotProductAttention(x, p, v, [?2])",
         IR_NET(11, IR_PARAMETER(0, "x", "f32", "3") ITERATOR IR_RESULT(2), IR_EDGE(0, 1, 0) IR_EDGE(1, 2, 0)),
         IR_NET(7,
                IR_LEGACY_INPUT(0, "x", PICTURE) IR_LAYER(
