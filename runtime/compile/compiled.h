@@ -94,6 +94,7 @@ typedef struct irr_compiled {
     irr_stage *stages;
     irr_storage *storages;
     irr_location *locations; /* by value serial */
+    irr_location *operands;  /* the same by place in the table of pointers, which runs read in order */
     int64_t arena_bytes, scratch_bytes;
 } irr_compiled;
 

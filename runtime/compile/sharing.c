@@ -183,6 +183,7 @@ static void share(irr_compiled *compiled, member *members) {
         for (int i = 0; i < node->input_count + node->output_count; i++) {
             const int serial = irr_operand(node, i)->serial;
             const irr_location location = compiled->locations[serial] = locate(compiled, &members[serial]);
+            compiled->operands[compiled->steps[s].first_pointer + i] = location;
             irr_storage *storage = &compiled->storages[location.storage];
             const bool read = !irr_input_in(node->choice->impl->packed_inputs, i);
             storage->read_by_runs |= read;
@@ -197,6 +198,7 @@ irr_status irr_share_storage(irr_compiled *compiled) {
     const int64_t values = compiled->graph->value_count;
     const int64_t most_storages = values + compiled->graph->output_count + compiled->step_count;
     IRR_ALLOCATED(compiled->locations = IRR_NEW(&compiled->region, irr_location, values));
+    IRR_ALLOCATED(compiled->operands = IRR_NEW(&compiled->region, irr_location, compiled->pointer_count));
     IRR_ALLOCATED(compiled->storages = IRR_NEW(&compiled->region, irr_storage, most_storages));
     member *members = irr_alloc_zeroed(values * (int64_t)sizeof(member));
     IRR_ALLOCATED(members);

@@ -18,7 +18,7 @@ static irr_call make_call(irr_runner *runner, irr_run *run, const irr_step *step
     const irr_node *node = step->node;
     void **pointers = runner->pointers + step->first_pointer;
     for (int i = 0; i < node->input_count + node->output_count; i++)
-        pointers[i] = irr_runner_address(runner, runner->compiled->locations[irr_operand(node, i)->serial]);
+        pointers[i] = irr_runner_address(runner, runner->compiled->operands[step->first_pointer + i]);
     return (irr_call){.node = node,
                       .in = (const void *const *)pointers,
                       .out = pointers + node->input_count,
@@ -195,6 +195,23 @@ static irr_status observe(irr_runner *runner, const irr_run *run, const irr_stag
     return IRR_OK;
 }
 
+/* Weights that stream through the cache push the graph out of it. Each link of a node is asked for one stage
+ * before it is followed. gcc drops calls to a function that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_stages(const irr_stage *stage,
+                                                                  const irr_stage *past) {
+    if (past - stage > 3 && stage[3].running_count)
+        __builtin_prefetch(stage[3].running[0]);
+    if (past - stage > 2 && stage[2].running_count)
+        for (size_t offset = 0; offset < sizeof(irr_node); offset += IRR_ALIGNMENT)
+            __builtin_prefetch((const char *)stage[2].running[0]->node + offset);
+    if (past - stage > 1 && stage[1].running_count) {
+        const irr_node *node = stage[1].running[0]->node;
+        const void *links[] = {node->choice, node->params, node->state, node->in, node->out};
+        for (int i = 0; i < IRR_LENGTH(links); i++)
+            __builtin_prefetch(links[i]);
+    }
+}
+
 irr_status irr_execute(irr_runner *runner, irr_run *run) {
     const irr_compiled *compiled = runner->compiled;
     runner->team.job = run->job;
@@ -208,6 +225,7 @@ irr_status irr_execute(irr_runner *runner, irr_run *run) {
          stage++) {
         if (atomic_load_explicit(&run->cancelled, memory_order_relaxed))
             return irr_fail(IRR_ERROR_CANCELLED, "the run was cancelled");
+        prefetch_stages(stage, compiled->stages + compiled->stage_count);
         IRR_TRY(run_stage(runner, run, stage));
         if (run->observer)
             IRR_TRY(observe(runner, run, stage));
