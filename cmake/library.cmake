@@ -10,6 +10,10 @@ target_link_libraries(irrun_core PRIVATE LibXml2::LibXml2)
 set(library_objects $<TARGET_OBJECTS:irrun_core>)
 include(${CMAKE_CURRENT_LIST_DIR}/openblas.cmake)
 
+# The rules run once for each node of a file, and are nearly all calls of small inline functions.
+file(GLOB rule_sources CONFIGURE_DEPENDS parser/onnx/rules/*.c)
+set_source_files_properties(${rule_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
 # These leave their loops to the compiler, and GCC before 12 vectorises none at -O2.
 file(GLOB packet_sources CONFIGURE_DEPENDS layers/kernels/elementwise/*.c)
 set_source_files_properties(${packet_sources} PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
