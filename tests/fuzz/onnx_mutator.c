@@ -96,7 +96,7 @@ static const char *any_operator(void) {
     const irr_onnx_rule *family = irr_onnx_rules[draw((uint64_t)families)];
     while (family[rules].type)
         rules++;
-    const char *type = family[draw((uint64_t)rules)].type, *dot = strrchr(type, '.');
+    const char *type = family[draw((uint64_t)rules)].type, *dot = type ? strrchr(type, '.') : ".";
     return dot ? dot + 1 : type;
 }
 
