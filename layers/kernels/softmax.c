@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { SHORT_LINE = 8, BATCH = 64 };
+enum { SHORT_LINE = 8, SHORT_ROW = 32, BATCH = 64 };
 
 /* A long sum is a sum of runs of this many vectors, so that its late terms still count. */
 enum { RUN = 256 };
@@ -92,12 +92,36 @@ static void turned_batches(bool logarithm, irr_lines l) {
     }
 }
 
+/* The same for rows of contiguous elements, a vector's worth of them at a time. */
+static void turned_rows(bool logarithm, irr_lines l) {
+    vec turned[SHORT_ROW];
+    for (int64_t first = 0; first < l.count; first += VEC_LANES) {
+        const int64_t count = l.count - first < VEC_LANES ? l.count - first : VEC_LANES;
+        for (int64_t i = 0; i < l.length; i += VEC_LANES) {
+            for (int64_t k = 0; k < VEC_LANES; k++)
+                turned[i + k] =
+                    vec_load_upto(l.src + (first + (k < count ? k : 0)) * l.src_line + i, l.length - i);
+            vec_transpose(turned + i);
+        }
+        across_lines(logarithm, (irr_lines){(float *)turned, (float *)turned, VEC_LANES, l.length, 1,
+                                            VEC_LANES, 1, VEC_LANES});
+        for (int64_t i = 0; i < l.length; i += VEC_LANES) {
+            vec_transpose(turned + i);
+            for (int64_t k = 0; k < count; k++)
+                vec_store_upto(l.dst + (first + k) * l.dst_line + i, turned[i + k], l.length - i);
+        }
+    }
+}
+
 static void softmax(bool logarithm, const irr_lines *l) {
     if (l->length <= SHORT_LINE && (l->src_line != 1 || l->dst_line != 1))
         turned_batches(logarithm, *l);
     else if (l->src_step != 1 || l->dst_step != 1)
         across_lines(logarithm, *l);
+    else if (l->length <= SHORT_ROW)
+        turned_rows(logarithm, *l);
     else
+
         for (int64_t line = 0; line < l->count; line++)
             along_row(logarithm, l->src + line * l->src_line, l->dst + line * l->dst_line, l->length);
 }
