@@ -227,7 +227,7 @@ static void activate(const irr_passes *passes, const pass *each, const irr_pass_
                      irr_held_rows dst) {
     irr_epilogue_rows rows = {.src = (const float *)done->dst.data,
                               .dst = (float *)dst.data,
-                              .src_stride = IRR_SUMS_WIDTH,
+                              .src_stride = done->dst.stride / (int64_t)sizeof(float),
                               .dst_stride = dst.stride / (int64_t)sizeof(float),
                               .rows = done->rows,
                               .length = done->columns,
@@ -246,10 +246,16 @@ static bool goes_on(const pass *each) {
     return each->next || each->activation.activation.kind;
 }
 
+/* After an early pass the room is dense, so that an activation has one long row. */
+static irr_held_rows room_for(void *room, int64_t columns, bool begun) {
+    return (irr_held_rows){room, (begun ? columns : IRR_SUMS_WIDTH) * (int64_t)sizeof(float),
+                           IRR_HELD_FLOATS};
+}
+
 static void run(const irr_call *call, const irr_passes *passes, irr_pass_rows *rows, const place *at,
                 void *room, bool begun) {
     const irr_held_rows out = irr_pixel_rows(call->node->out[0], call->out[0], at->width, at->pixels),
-                        between = irr_sums_rows(room, IRR_HELD_FLOATS);
+                        between = room_for(room, rows->columns, begun);
     for (const pass *each = &passes->first; each; each = each->next, rows->src = between, begun = false) {
         if (each->numbers.combination)
             find_operand(call, passes, each, at, rows);
@@ -278,7 +284,7 @@ static void apply(const irr_call *call, const irr_passes *passes, const irr_held
         rows.columns = pixels->columns;
         rows.channel = pixels->channel;
         rows.one_channel = rows.one_operand = false;
-        run(call, passes, &rows, &at, room + done * IRR_SUMS_WIDTH * (int64_t)sizeof(float), begun);
+        run(call, passes, &rows, &at, room + done * room_for(room, rows.columns, begun).stride, begun);
     }
 }
 
@@ -292,7 +298,7 @@ irr_early_pass irr_passes_early(const irr_call *call, const irr_passes *passes, 
     const pass *first = &passes->first, *second = first->next;
     const irr_held_rows out = irr_pixel_rows(call->node->out[0], call->out[0], passes->channels, *pixels);
     irr_early_pass early = {first->numbers.combination ? NULL : &first->numbers, pixels->channel,
-                            pixels->columns, goes_on(first) ? irr_sums_rows(room, IRR_HELD_FLOATS) : out,
+                            pixels->columns, goes_on(first) ? room_for(room, pixels->columns, true) : out,
                             out};
     if (second && second->numbers.combination && second->spread == IRR_SPREAD_WHOLE)
         early.soon =
@@ -302,7 +308,7 @@ irr_early_pass irr_passes_early(const irr_call *call, const irr_passes *passes, 
 
 void irr_passes_apply_rest(const irr_call *call, const irr_passes *passes, const irr_pixels *pixels,
                            void *room) {
-    const irr_held_rows src = irr_sums_rows(room, IRR_HELD_FLOATS);
+    const irr_held_rows src = room_for(room, pixels->columns, true);
     apply(call, passes, &src, pixels, room, true);
 }
 

@@ -48,9 +48,10 @@ static bool multiply_and_finish(const irr_call *call, const direct *self, const 
     product->early = irr_passes_early(call, self->phase.passes, &pixels, product->sums);
     if (!product->early.pass)
         return false;
+    const int64_t room = CHUNK * (IRR_SUMS_WIDTH / columns.count); /* rows; a third more fit */
     const bool goes_on = product->early.dst.data == (char *)product->sums;
     for (int64_t left = count; left; left -= pixels.rows) {
-        product->row_count = pixels.rows = goes_on ? chunk_of(self, left) : left;
+        product->row_count = pixels.rows = goes_on && left > room + room / 3 ? room : left;
         self->kernels->multiply(product);
         if (goes_on)
             irr_passes_apply_rest(call, self->phase.passes, &pixels, product->sums);
@@ -195,10 +196,11 @@ static void cut(const irr_node *node, direct *self) {
     self->patch = irr_patch_of(&self->phase.conv, self->phase.height, self->phase.width);
 }
 
-static direct describe(const irr_node *node, const irr_conv *conv) {
-    direct self = {.phase = {.conv = *conv, .load = load, .compute = compute},
+static direct describe(const irr_node *node, const irr_conv *given) {
+    const irr_conv conv = irr_merge_groups(node, given);
+    direct self = {.phase = {.conv = conv, .load = load, .compute = compute},
                    .kernels = irr_byte_product_kernels_of(node),
-                   .format = irr_panel_format_of(node, conv)};
+                   .format = irr_panel_format_of(node, &conv)};
     self.phase.panels = self.format.count;
     cut(node, &self);
     return self;
@@ -217,6 +219,7 @@ static bool is_worth_widening(const direct *self) {
 
 static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
     const direct self = describe(node, conv);
+    conv = &self.phase.conv;
     if (((const irr_byte_filter *)node->params)->zeros.count > 1 || self.patch.bytes > INT32_MAX ||
         self.format.steps > UINT16_MAX)
         return (irr_byte_estimate){INFINITY, 0};
@@ -274,6 +277,7 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     direct *self = irr_region_copy(node->graph->region, &described, sizeof described);
     IRR_ALLOCATED(self);
     *phase = &self->phase;
+    conv = &self->phase.conv;
     IRR_TRY(irr_panels_pack(node, conv, &self->format, &self->packed));
     self->widens = is_worth_widening(self);
     cut(node, self);

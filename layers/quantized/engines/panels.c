@@ -20,10 +20,25 @@ const irr_byte_product_kernels *irr_byte_product_kernels_of(const irr_node *node
                : IRR_DOT_KERNELS_FOR(irr_byte_product_kernels, irr_node_features(node));
 }
 
+irr_conv irr_merge_groups(const irr_node *node, const irr_conv *conv) {
+    int64_t count =
+        ((const irr_byte_filter *)node->params)->weight_zeros ? 1 : irr_node_lanes(node) / conv->out_channels;
+    while (count > 1 && conv->groups % count)
+        count--;
+    irr_conv merged = *conv;
+    if (count > 1) {
+        merged.groups /= count;
+        merged.in_channels *= count;
+        merged.out_channels *= count;
+    }
+    return merged;
+}
+
 irr_panel_format irr_panel_format_of(const irr_node *node, const irr_conv *conv) {
     const irr_byte_product_kernels *kernels = irr_byte_product_kernels_of(node);
     const bool joins_taps = conv->groups == 1 && conv->dilation[2] == 1 && conv->in_channels % 4;
     irr_panel_format f = {.run_taps = joins_taps ? irr_max(conv->kernel[2], 1) : 1,
+                          .merged = ((const irr_filter *)node->params)->groups / conv->groups,
                           .lanes = irr_node_lanes(node),
                           .ordered = kernels->saturates};
     f.run_steps = irr_ceil_div(f.run_taps * conv->in_channels, 4);
@@ -69,10 +84,12 @@ typedef struct packer {
     const uint8_t *offsets;
 } packer;
 
-/* Where the bytes of some steps are among an output channel's weights; -1 for those that fill up a run. */
-static void find_sources(const packer *self, int64_t first, int64_t past, int64_t *sources) {
+/* Where the bytes of some steps are among an output channel's weights; -1 for those that fill up a run, and
+ * for those of other groups than number `part` of the merged ones. */
+static void find_sources(const packer *self, int64_t first, int64_t past, int64_t part, int64_t *sources) {
     const irr_conv *conv = self->conv;
     const int64_t run_steps = self->format->run_steps, run_taps = self->format->run_taps;
+    const int64_t own = conv->in_channels / self->format->merged, start = part * own;
     for (int64_t byte = 4 * first; byte < 4 * past;) {
         const int64_t run = byte / (4 * run_steps), within = byte % (4 * run_steps),
                       tap = within / conv->in_channels;
@@ -83,7 +100,7 @@ static void find_sources(const packer *self, int64_t first, int64_t past, int64_
         }
         const int64_t origin = irr_conv_tap_offset(conv, run * run_taps + tap);
         for (int64_t c = within % conv->in_channels; c < conv->in_channels && byte < 4 * past; c++, byte++)
-            *sources++ = origin + c * conv->weights.in;
+            *sources++ = c >= start && c < start + own ? origin + (c - start) * conv->weights.in : -1;
     }
 }
 
@@ -150,26 +167,29 @@ static void pack_panel(const packer *self, const uint8_t *source, int64_t size, 
     const irr_panel_columns columns =
         panel < f->count ? irr_panel_columns_of(conv, f, panel) : (irr_panel_columns){0, 1};
     const int64_t stride = irr_round_up(columns.count, f->lanes) * 4;
-    const bool dense =
-        size == 1 && irr_conv_taps(conv) == 1 && conv->weights.in == 1 && conv->in_channels % 4 == 0;
+    const bool dense = size == 1 && f->merged == 1 && irr_conv_taps(conv) == 1 && conv->weights.in == 1 &&
+                       conv->in_channels % 4 == 0;
     header *head = memset(packed, 0, (size_t)f->bytes);
     int8_t *weights = (int8_t *)packed + f->header_bytes;
+    const int64_t outputs = conv->out_channels / f->merged; /* of a group as the file has it */
     for (int64_t first = 0; first < f->steps; first += STEPS_AT_ONCE) {
         const int64_t steps = irr_min(STEPS_AT_ONCE, f->steps - first);
         int64_t sources[4 * STEPS_AT_ONCE] = {0};
-        find_sources(self, first, first + steps, sources);
-        const int64_t origin = columns.first / conv->out_channels * conv->weights.group +
-                               columns.first % conv->out_channels * conv->weights.out;
-        if (panel == f->count) {
-            head->column_sums[0] += pack_column(&one, 0, 0, sources, steps, weights + first * stride, stride);
-            continue;
-        }
-        for (int64_t c = 0; c < columns.count; c++) {
-            const uint8_t *column = source + (origin + c * conv->weights.out) * size,
+        for (int64_t c = 0, group = columns.first / outputs, out = columns.first % outputs; c < columns.count;
+             c++, out++) {
+            if (out == outputs) {
+                out = 0;
+                group++;
+            }
+            if (!c || !out)
+                find_sources(self, first, first + steps, group % f->merged, sources);
+            const uint8_t *column = source + (group * conv->weights.group + out * conv->weights.out) * size,
                           offset = self->offsets[columns.first + c];
             int8_t *dst = weights + first * stride + 4 * c;
-            head->column_sums[c] += dense ? pack_dense_column(column + sources[0], offset, steps, dst, stride)
-                                          : pack_column(column, size, offset, sources, steps, dst, stride);
+            head->column_sums[c] += panel == f->count ? pack_column(&one, 0, 0, sources, steps, dst, stride)
+                                    : dense
+                                        ? pack_dense_column(column + sources[0], offset, steps, dst, stride)
+                                        : pack_column(column, size, offset, sources, steps, dst, stride);
         }
     }
     if (f->ordered)

@@ -11,6 +11,7 @@ typedef struct irr_panel_format {
     int64_t run_taps, run_steps;
     int64_t steps, padded_steps;
 
+    int64_t merged;         /* groups of the filter in each of the phase */
     int64_t lanes, vectors; /* of all but a group's last panel */
     int64_t per_group;
     int64_t count;   /* if the weights have zero points, one more follows, whose column 0 sums the codes */
@@ -19,6 +20,10 @@ typedef struct irr_panel_format {
 } irr_panel_format;
 
 const irr_byte_product_kernels *irr_byte_product_kernels_of(const irr_node *node);
+
+/* Groups with few outputs are taken together to fill a vector, with weights of 0 between them. The functions
+ * below take the result, whose strides of weights stay those of the filter's own groups. */
+irr_conv irr_merge_groups(const irr_node *node, const irr_conv *conv);
 
 irr_panel_format irr_panel_format_of(const irr_node *node, const irr_conv *conv);
 
