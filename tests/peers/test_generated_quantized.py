@@ -1,8 +1,8 @@
 """Generated quantised networks, against their literal evaluation.
 
 Each layer is evaluated as it is drawn, so that a grid can fit its data. Most networks have scales that are
-powers of two, where no float is rounded and even halves must go the right way. Elsewhere a value on the edge of
-a step may take either code: it becomes NaN here, and what depends on it is not compared.
+powers of two, where no float is rounded and even halves must go the right way. Elsewhere a value on the
+edge of a step may take either code: it becomes NaN here, and what depends on it is not compared.
 """
 
 import dataclasses
@@ -42,32 +42,31 @@ def apply(function, numpy, *operands, exact=True, grid=""):
 
 
 def taps(window):
-    """Each position in the kernel, and the slices of the padded input that it meets."""
+    """The index of each position in the kernel, and that of what it meets in the padded input."""
     for tap in np.ndindex(*window.kernel):
         axes = zip(tap, window.dilations, window.strides, window.outputs(), strict=True)
-        yield tap, [slice(k * gap, k * gap + (count - 1) * step + 1, step) for k, gap, step, count in axes]
+        slices = [slice(k * gap, k * gap + (count - 1) * step + 1, step) for k, gap, step, count in axes]
+        yield (..., *tap), (..., *slices)
 
 
 def windows(x, window, fill=0.0):
     padded = np.pad(x, [(0, 0), (0, 0), *window.pads()], constant_values=fill)
-    return np.stack([padded[..., *slices] for _, slices in taps(window)])
+    return np.stack([padded[index] for _, index in taps(window)])
 
 
 def convolve(x, weights, window, groups):
     patches = windows(x, window).reshape(np.prod(window.kernel), len(x), groups, x.shape[1] // groups, -1)
     weights = weights.reshape(groups, -1, patches.shape[3], len(patches))
-    return np.einsum("tngip,goit->ngop", patches, weights, optimize=True).reshape(
-        len(x), -1, *window.outputs()
-    )
+    sums = np.einsum("tngip,goit->ngop", patches, weights, optimize=True)
+    return sums.reshape(len(x), -1, *window.outputs())
 
 
 def convolve_backward(x, weights, window):
     padded = np.zeros([len(x), weights.shape[1], *np.add(window.sizes, np.sum(window.pads(), 1))])
-    for tap, slices in taps(window):
-        padded[..., *slices] += np.einsum("ni...,io->no...", x, weights[..., *tap])
-    return padded[
-        ..., *(slice(pad, pad + size) for pad, size in zip(window.begin, window.sizes, strict=True))
-    ]
+    for tap, index in taps(window):
+        padded[index] += np.einsum("ni...,io->no...", x, weights[tap])
+    inside = [slice(pad, pad + size) for pad, size in zip(window.begin, window.sizes, strict=True)]
+    return padded[(..., *inside)]
 
 
 class Network:
