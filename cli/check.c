@@ -2,140 +2,138 @@
  *
  * The tuned plan runs first and its tensors are kept. Each tensor of the reference run is compared with its
  * twin and then replaced by it, so every layer is judged on the same inputs. Otherwise rounding would build
- * up with depth, and one value on the edge of a quantisation step would spoil everything after it. */
+ * up with depth, and one value on the edge of a quantisation step would spoil everything after it.
+ *
+ * Such a value may still fall on either side, and fusion hides where it did. So if tensors differ, the
+ * reference runs twice more, with the inputs of the layers that have steps nudged down and up by the
+ * tolerance. A tuned value is right if it lies between the three results. After several hidden steps it need
+ * not, but it strays no further than they do. */
 #include "cli/commands.h"
 #include "cli/formats/json.h"
 #include "cli/input/feed.h"
 #include "cli/input/model.h"
+#include "cli/output/comparison.h"
 #include "cli/output/difference.h"
 
 #include <inttypes.h>
+#include <irrun/graph.h>
 #include <math.h>
 
 #define DEFAULT_TOLERANCE 2e-4
 #define FAST_TOLERANCE 2e-2
-#define MOST_FLIPPED_SHARE 2e-3 /* of the values of a layer with steps */
 
-typedef struct comparison {
-    char *layer;
-    bool same_shape;
-    double error; /* the largest difference, over the largest reference value */
-    int64_t count, differing, not_finite;
-} comparison;
+typedef struct watched {
+    comparison comparison; /* without data if the tuned plan does not show it */
+    bool nudged, by_chance;
+} watched;
 
 typedef struct checker {
     double tolerance;
-    irr_tensor *tuned; /* by id; without data if not seen */
-    size_t tuned_count;
-    comparison *comparisons;
-    size_t comparison_count;
+    double nudge;     /* of this run, over a tensor's largest value */
+    watched *tensors; /* by id, and then the network's outputs */
+    size_t tensor_count, first_output;
+    size_t *order; /* in which the reference shows them */
+    size_t order_count;
+    irr_id *input_ids;
+    bool has_steps, quantized;
     bool broken; /* the check itself failed */
 } checker;
 
+static watched *watched_at(checker *self, size_t index) {
+    while (self->tensor_count <= index) {
+        self->tensors = make_room(self->tensors, self->tensor_count, sizeof *self->tensors);
+        self->tensors[self->tensor_count++] = (watched){0};
+    }
+    return &self->tensors[index];
+}
+
+/* A convolution in integers pads with the code nearest to zero, which is like a nudge to its input. */
+static irr_status note_layer(const irr_layer_info *layer, void *user) {
+    checker *self = user;
+    const bool steps = find_choice("FakeQuantize|Floor|Ceiling|Round|Sign", layer->type) >= 0;
+    self->has_steps |= steps;
+    self->quantized |= strcmp(layer->type, "FakeQuantize") == 0;
+    if (layer->input_count && (steps || (self->quantized && strstr(layer->type, "Convolution"))))
+        watched_at(self, (size_t)layer->inputs[0])->nudged = true;
+    for (int i = 0; i < layer->output_count; i++)
+        watched_at(self, (size_t)layer->outputs[i]->id)->by_chance =
+            find_choice("RandomUniform|Multinomial", layer->type) >= 0;
+    if (layer->port >= 0 && !layer->input_count)
+        self->input_ids[layer->port] = layer->outputs[0]->id;
+    self->first_output = self->tensor_count;
+    return IRR_OK;
+}
+
+static bool is_layer_output(const checker *self, irr_id id) {
+    return id >= 0 && (size_t)id < self->first_output;
+}
+
+static void keep(checker *self, size_t index, const irr_tensor *tensor) {
+    comparison *kept = &watched_at(self, index)->comparison;
+    comparison_free(kept);
+    self->broken |= !comparison_start(kept, tensor);
+}
+
 static void keep_tuned(const char *layer, irr_id id, const irr_tensor *tensor, void *user) {
     (void)layer;
-    checker *self = user;
-    if (id < 0)
-        return;
-    while (self->tuned_count <= (size_t)id) {
-        self->tuned = make_room(self->tuned, self->tuned_count, sizeof *self->tuned);
-        self->tuned[self->tuned_count++] = (irr_tensor){0};
-    }
-    free(self->tuned[id].data);
-    self->broken |= !tensor_convert(tensor, tensor->type, &self->tuned[id]);
+    if (is_layer_output(user, id))
+        keep(user, (size_t)id, tensor);
 }
 
-static void compare_values(const double *tuned, const double *reference, double tolerance,
-                           comparison *result) {
-    double largest = 0, worst = 0;
-    for (int64_t i = 0; i < result->count; i++)
-        if (isfinite(reference[i]) && fabs(reference[i]) > largest)
-            largest = fabs(reference[i]);
-    for (int64_t i = 0; i < result->count; i++) {
-        double difference = fabs(tuned[i] - reference[i]);
-        result->not_finite += !isfinite(difference);
-        result->differing += difference > tolerance * largest;
-        worst = difference > worst ? difference : worst;
+static void compare(checker *self, size_t index, const char *layer, const irr_tensor *reference) {
+    comparison *kept = &self->tensors[index].comparison;
+    if (!kept->layer) {
+        self->order = make_room(self->order, self->order_count, sizeof *self->order);
+        self->order[self->order_count++] = index;
     }
-    result->error = largest > 0 ? worst / largest : worst;
+    self->broken |= !comparison_add(kept, layer, reference);
 }
 
-/* A double would hide differences above 2^53. */
-static void compare_integers(const irr_tensor *tuned, const irr_tensor *reference, comparison *result) {
-    long double largest = 1, worst = 0;
-    for (int64_t i = 0; i < result->count; i++) {
-        long double expected = tensor_value(reference, i),
-                    difference = fabsl(tensor_value(tuned, i) - expected);
-        result->differing += difference > 0;
-        largest = fabsl(expected) > largest ? fabsl(expected) : largest;
-        worst = difference > worst ? difference : worst;
-    }
-    result->error = (double)(worst / largest);
-}
-
-static void compare(checker *self, const char *layer, const irr_tensor *tuned, const irr_tensor *reference) {
-    self->comparisons = make_room(self->comparisons, self->comparison_count, sizeof *self->comparisons);
-    comparison *result = &self->comparisons[self->comparison_count++];
-    *result =
-        (comparison){checked(strdup(layer)), fits_shape(tuned, reference), .count = irr_tensor_count(tuned)};
-    if (!result->same_shape)
-        return;
-    if (!is_float_type(tuned->type) && !is_float_type(reference->type)) {
-        compare_integers(tuned, reference, result);
-        return;
-    }
-    irr_tensor a = {0}, b = {0};
-    if (tensor_convert(tuned, IRR_F64, &a) && tensor_convert(reference, IRR_F64, &b))
-        compare_values(a.data, b.data, self->tolerance, result);
-    else
-        self->broken = true;
-    free(a.data);
-    free(b.data);
+static void nudge(const checker *self, const irr_tensor *tensor) {
+    const float shift = (float)(self->nudge * largest_value(tensor));
+    for (int64_t i = 0, count = irr_tensor_count(tensor); i < count; i++)
+        ((float *)tensor->data)[i] += shift;
 }
 
 static void compare_and_replace(const char *layer, irr_id id, const irr_tensor *reference, void *user) {
     checker *self = user;
-    if (id < 0 || (size_t)id >= self->tuned_count || !self->tuned[id].data)
+    if (!is_layer_output(self, id))
         return;
-    irr_tensor *tuned = &self->tuned[id];
-    compare(self, layer, tuned, reference);
-    if (self->comparisons[self->comparison_count - 1].error > 0)
-        self->broken |= !succeeded(irr_tensor_copy(tuned, reference));
-    free(tuned->data);
-    tuned->data = NULL;
-}
-
-/* `types` ends with NULL. */
-static bool is_among(const irr_report *reference, const char *layer, const char *const *types) {
-    for (int i = 0; i < irr_report_node_count(reference); i++) {
-        const irr_node_info *node = irr_report_node(reference, i);
-        for (int k = 0; strcmp(node->name, layer) == 0 && types[k]; k++)
-            if (strcmp(node->type, types[k]) == 0)
-                return true;
+    const watched *twin = &self->tensors[id];
+    if (twin->comparison.tuned.data) {
+        compare(self, (size_t)id, layer, reference);
+        if (fits_shape(&twin->comparison.tuned, reference))
+            self->broken |= !succeeded(irr_tensor_copy(&twin->comparison.tuned, reference));
     }
-    return false;
+    if (self->nudge != 0 && twin->nudged && reference->type == IRR_F32)
+        nudge(self, reference);
 }
 
-static bool passes(const comparison *result, const irr_report *reference) {
-    /* Where such a layer is fused into another, a value on the edge of a step may fall on either side. */
-    static const char *const with_steps[] = {"FakeQuantize", "Floor", "Ceiling", "Round", "Sign", NULL};
-    static const char *const by_chance[] = {"RandomUniform", "Multinomial", NULL};
-    return result->same_shape && result->not_finite == 0 &&
-           (result->differing == 0 || is_among(reference, result->layer, by_chance) ||
-            ((double)result->differing <= ceil(MOST_FLIPPED_SHARE * (double)result->count) &&
-             is_among(reference, result->layer, with_steps)));
+static bool passes(const watched *tensor, deviation found) {
+    return tensor->comparison.same_shape && !tensor->comparison.not_finite &&
+           (!found.differing || found.like_references || tensor->by_chance);
 }
 
-static void explain(const char *subject, const checker *self, const comparison *failure) {
+static bool all_pass(const checker *self) {
+    for (size_t i = 0; i < self->order_count; i++) {
+        const watched *each = &self->tensors[self->order[i]];
+        if (!passes(each, comparison_measure(&each->comparison, self->tolerance)))
+            return false;
+    }
+    return true;
+}
+
+static void explain(const char *subject, const checker *self, const comparison *failure, deviation found) {
     if (!failure->same_shape)
         note("%s: layer '%s' differs first: its shape is not the reference's", subject, failure->layer);
     else if (failure->not_finite)
         note("%s: layer '%s' is the first with values that are not finite: %" PRId64 " of %" PRId64, subject,
-             failure->layer, failure->not_finite, failure->count);
+             failure->layer, failure->not_finite, irr_tensor_count(&failure->tuned));
     else
         note("%s: layer '%s' differs first: %" PRId64 " of %" PRId64
              " values, by up to %.1e of the largest (tolerance %.1e)",
-             subject, failure->layer, failure->differing, failure->count, failure->error, self->tolerance);
+             subject, failure->layer, found.differing, irr_tensor_count(&failure->tuned), found.error,
+             self->tolerance);
 }
 
 /* What --precision fast does to one output, against the f32 plan. */
@@ -153,17 +151,18 @@ typedef struct verdict {
     output_error *outputs;
 } verdict;
 
-static void judge(const char *subject, const checker *self, const irr_report *reference, verdict *result) {
-    result->tensor_count += self->comparison_count;
-    for (size_t i = 0; i < self->comparison_count && !result->failed; i++) {
-        const comparison *each = &self->comparisons[i];
-        result->failed = !passes(each, reference);
+static void judge(const char *subject, const checker *self, verdict *result) {
+    result->tensor_count += self->order_count;
+    for (size_t i = 0; i < self->order_count && !result->failed; i++) {
+        const watched *each = &self->tensors[self->order[i]];
+        const deviation found = comparison_measure(&each->comparison, self->tolerance);
+        result->failed = !passes(each, found);
         if (result->failed)
-            explain(subject, self, each);
-        if (result->failed || (each->differing == 0 && (!result->layer || each->error > result->error))) {
+            explain(subject, self, &each->comparison, found);
+        if (result->failed || (!found.differing && (!result->layer || found.error > result->error))) {
             free(result->layer);
-            result->layer = checked(strdup(each->layer));
-            result->error = each->error;
+            result->layer = checked(strdup(each->comparison.layer));
+            result->error = found.error;
         }
     }
 }
@@ -204,11 +203,54 @@ static bool run_observed(const arguments *args, const irr_network *network, cons
     return ready && succeeded(irr_request_run(*request)) && !self->broken;
 }
 
+/* An observer is not shown the inputs, so it is copies of them that are nudged. */
+static bool run_reference(const arguments *args, const irr_network *network, const feed *inputs,
+                          checker *self) {
+    feed nudged = *inputs;
+    nudged.tensors = allocate((size_t)inputs->count, sizeof *nudged.tensors);
+    for (int i = 0; i < inputs->count; i++) {
+        const irr_tensor *input = &inputs->tensors[i];
+        nudged.tensors[i] = *input;
+        if (self->nudge == 0 || !self->tensors[self->input_ids[i]].nudged)
+            continue;
+        self->broken |= !tensor_convert(input, IRR_F32, &nudged.tensors[i]);
+        if (!self->broken)
+            nudge(self, &nudged.tensors[i]);
+    }
+    irr_request *request = NULL;
+    const bool ran =
+        !self->broken && run_observed(args, network, &nudged, compare_and_replace, self, &request);
+    for (int i = 0; ran && i < irr_network_output_count(network); i++)
+        compare(self, self->first_output + (size_t)i, irr_network_output(network, i)->name,
+                irr_request_output(request, i));
+    irr_request_free(request);
+    for (int i = 0; i < inputs->count; i++)
+        if (nudged.tensors[i].data != inputs->tensors[i].data)
+            free(nudged.tensors[i].data);
+    free(nudged.tensors);
+    return ran && !self->broken;
+}
+
+static bool compare_with_reference(const arguments *args, const irr_network *network, const feed *inputs,
+                                   checker *self, irr_request *tuned) {
+    for (int i = 0; i < irr_network_output_count(network); i++)
+        keep(self, self->first_output + (size_t)i, irr_request_output(tuned, i));
+    bool ran = run_reference(args, network, inputs, self);
+    const bool in_doubt = ran && self->has_steps && !all_pass(self);
+    for (int sign = -1; ran && in_doubt && sign <= 1; sign += 2) {
+        self->nudge = sign * self->tolerance;
+        ran = run_reference(args, network, inputs, self);
+    }
+    return ran;
+}
+
 /* Here the errors do build up with depth, as they will for the user. */
 static bool compare_with_f32(const arguments *args, const irr_network *network, const feed *inputs,
-                             checker *self, irr_request *fast, const irr_report *report, verdict *result) {
+                             checker *self, irr_request *fast, verdict *result) {
     irr_request *exact = NULL;
-    bool ran = succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_F32)) &&
+    irr_report *report = NULL;
+    bool ran = succeeded(irr_request_report(fast, &report)) &&
+               succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_F32)) &&
                run_observed(args, network, inputs, NULL, self, &exact) &&
                succeeded(irr_options_set(args->options, IRR_OPTION_PRECISION, IRR_PRECISION_FAST));
     for (int i = 0; ran && i < irr_network_output_count(network); i++) {
@@ -218,17 +260,17 @@ static bool compare_with_f32(const arguments *args, const irr_network *network, 
         error->largest = fmax(error->largest,
                               error->of_detections ? detection_difference(a, b) : relative_difference(a, b));
     }
+    irr_report_free(report);
     irr_request_free(exact);
     return ran;
 }
 
 static void checker_free(checker *self) {
-    for (size_t i = 0; i < self->tuned_count; i++)
-        free(self->tuned[i].data);
-    for (size_t i = 0; i < self->comparison_count; i++)
-        free(self->comparisons[i].layer);
-    free(self->tuned);
-    free(self->comparisons);
+    for (size_t i = 0; i < self->tensor_count; i++)
+        comparison_free(&self->tensors[i].comparison);
+    free(self->tensors);
+    free(self->order);
+    free(self->input_ids);
 }
 
 /* Whether the comparison could be made. With many files the shapes stay dynamic, since each may bring its
@@ -237,27 +279,21 @@ static bool check_job(const arguments *args, irr_network *network, const sources
                       verdict *result) {
     checker self = {.tolerance = args->tolerance > 0 ? args->tolerance
                                  : args->precision   ? FAST_TOLERANCE
-                                                     : DEFAULT_TOLERANCE};
+                                                     : DEFAULT_TOLERANCE,
+                    .input_ids = allocate((size_t)irr_network_input_count(network), sizeof(irr_id))};
     feed inputs;
-    irr_request *tuned = NULL, *reference = NULL;
-    irr_report *report = NULL;
-    bool ran = feed_load(args, network, files, job, &inputs) &&
-               (files->job_count > 1 || feed_fix_shapes(&inputs, network)) &&
-               run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
-               run_observed(args, network, &inputs, compare_and_replace, &self, &reference) &&
-               succeeded(irr_request_report(reference, &report)) &&
-               (!args->precision || compare_with_f32(args, network, &inputs, &self, tuned, report, result));
-    for (int i = 0; ran && i < irr_network_output_count(network); i++)
-        compare(&self, irr_network_output(network, i)->name, irr_request_output(tuned, i),
-                irr_request_output(reference, i));
-    ran = ran && !self.broken;
+    irr_request *tuned = NULL;
+    const bool ran = feed_load(args, network, files, job, &inputs) &&
+                     (files->job_count > 1 || feed_fix_shapes(&inputs, network)) &&
+                     succeeded(irr_network_visit_layers(network, note_layer, &self)) &&
+                     run_observed(args, network, &inputs, keep_tuned, &self, &tuned) &&
+                     compare_with_reference(args, network, &inputs, &self, tuned) &&
+                     (!args->precision || compare_with_f32(args, network, &inputs, &self, tuned, result));
     char *subject =
         files->many ? format_text("%s on %s", args->network, sources_file(files, job, files->leading)) : NULL;
     if (ran)
-        judge(subject ? subject : args->network, &self, report, result);
+        judge(subject ? subject : args->network, &self, result);
     free(subject);
-    irr_report_free(report);
-    irr_request_free(reference);
     irr_request_free(tuned);
     feed_free(&inputs);
     checker_free(&self);
