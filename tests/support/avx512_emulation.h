@@ -64,15 +64,17 @@ static inline __m128i emulate_maskz_loadu_epi8(uint16_t mask, const uint8_t *src
 #define _mm_maskz_loadu_epi8 emulate_maskz_loadu_epi8
 #endif
 
-#ifndef _mm_mask_storeu_epi8
-static inline void emulate_mask_storeu_epi8(uint8_t *dst, uint16_t mask, __m128i x) {
-    const simde__m128i_private from = simde__m128i_to_private(x);
-    for (int i = 0; i < 16; i++)
-        if (mask >> i & 1)
-            dst[i] = from.u8[i];
+static inline void emulate_mask_store_bytes(uint8_t *dst, uint64_t mask, const void *bytes) {
+    for (int i = 0; mask; i++, mask >>= 1)
+        if (mask & 1)
+            dst[i] = ((const uint8_t *)bytes)[i];
 }
-#define _mm_mask_storeu_epi8 emulate_mask_storeu_epi8
-#endif
+#undef _mm_mask_storeu_epi8
+#undef _mm256_mask_storeu_epi8
+#undef _mm512_mask_storeu_epi8
+#define _mm_mask_storeu_epi8(dst, mask, x) emulate_mask_store_bytes(dst, (uint16_t)(mask), (__m128i[]){x})
+#define _mm256_mask_storeu_epi8(dst, mask, x) emulate_mask_store_bytes(dst, (uint32_t)(mask), (__m256i[]){x})
+#define _mm512_mask_storeu_epi8(dst, mask, x) emulate_mask_store_bytes(dst, mask, (__m512i[]){x})
 
 /* To nearest even, with denormals as zeros. */
 static inline __m512bh emulate_cvtne2ps_pbh(simde__m512 high, simde__m512 low) {
