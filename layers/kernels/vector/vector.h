@@ -25,13 +25,13 @@
 #include <stdint.h>
 #include <string.h>
 
-#define IRR_INLINE static inline __attribute__((always_inline))
-
-/* For loops of constant length over arrays of vectors, which stay in registers only when unrolled. Builds
- * that instrument or emulate them keep the loops, which compile much sooner. */
-#ifdef IRR_KEEP_LOOPS
+/* Arrays of vectors stay in registers only when functions are inlined and loops of constant length unrolled.
+ * Builds that instrument, emulate or debug the kernels do neither, and compile many times sooner. */
+#if defined(IRR_KEEP_LOOPS) || !defined(__OPTIMIZE__)
+#define IRR_INLINE static inline
 #define IRR_UNROLL
 #else
+#define IRR_INLINE static inline __attribute__((always_inline))
 #define IRR_UNROLL _Pragma("GCC unroll 32")
 #endif
 
