@@ -105,8 +105,8 @@ static int longest_chain(const irr_step *steps, int count, int first) {
             break;
         /* The nodes are not prepared yet, so the halo is a usual one. */
         resident += row_bytes(out) * (irr_max(band_of(out), node->choice->granule) + 2);
-        if (image_bytes(out) > 16 * cache && i - first < 2)
-            room = 4 * cache;
+        if (image_bytes(out) > 4 * cache && i - first < 2)
+            room = irr_max(room, image_bytes(out) > 16 * cache ? 4 * cache : cache * 5 / 4);
     }
     return best;
 }

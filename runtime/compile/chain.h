@@ -5,7 +5,7 @@
 
 #include "runtime/compile/compiled.h"
 
-#define IRR_MAX_CHAIN 16
+#define IRR_MAX_CHAIN 32
 
 enum { IRR_LINK_INPUTS = 4, IRR_OUTSIDE_CHAIN = -1 };
 
