@@ -42,12 +42,12 @@ static float floor_remainder_of_one(float a, float b) {
 
 /* The same bits: what the nearest multiple leaves is exact, and a zero has the sign of `a`. */
 IRR_INLINE vec floor_remainder(vec a, vec b) {
-    const vec quotient = a / b, rest = vec_fma(-vec_round(quotient), b, a);
-    const vec y =
-        vec_select(rest == 0, (vec)((ivec)a & INT32_MIN), rest + where(((ivec)rest ^ (ivec)b) < 0, b));
-    const ivec usual =
-        vec_abs(vec_fma(b, vec_zero(), quotient)) < LARGEST_QUOTIENT; /* not for an infinite `b` */
-    return ivec_any(~usual) ? ask_library_of_two(y, usual, floor_remainder_of_one, a, b) : y;
+    const vec size = vec_abs(a), step = flip_sign(b, (ivec)a), quotient = size / step;
+    const vec rest = flip_sign(vec_fma(-vec_round(quotient), step, size), (ivec)a);
+    const vec y = vec_select(flip_sign(rest, (ivec)b) < 0, rest + b, rest);
+    const ivec unusual = /* an infinite `b` too; as integers, NaN is the largest */
+        (ivec)vec_abs(vec_fma(b, vec_zero(), quotient)) >= (ivec)vec_splat(LARGEST_QUOTIENT);
+    return ivec_any(unusual) ? ask_library_of_two(y, ~unusual, floor_remainder_of_one, a, b) : y;
 }
 
 IRR_INLINE vec whole_power(vec x, int64_t exponent) {
