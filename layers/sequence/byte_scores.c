@@ -57,6 +57,7 @@ static irr_byte_product product_for(const irr_byte_scores *plan, char *scratch, 
                               .weights = (const int8_t *)scratch + plan->panel,
                               .column_sums = plan->no_sums,
                               .order = plan->order,
+                              .ahead = scratch,
                               .sums = (int32_t *)(scratch + plan->sums)};
 }
 

@@ -24,7 +24,7 @@ typedef struct irr_byte_product {
     int64_t easy_steps;
     const int32_t *widened; /* the rows as `widen` leaves them, one after the other; or NULL */
 
-    const char *ahead; /* is prefetched meanwhile, as far as there is time */
+    const char *ahead; /* is prefetched meanwhile, at an even pace */
     int64_t ahead_bytes;
     int32_t *sums;        /* [row_count, rounded up to row_granule][IRR_SUMS_WIDTH] */
     irr_early_pass early; /* if there is one, the sums are not stored */

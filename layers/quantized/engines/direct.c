@@ -36,6 +36,13 @@ static int64_t chunk_of(const direct *self, int64_t left) {
     return left <= LAST_CHUNK ? left : self->kernels->gather ? LAST_CHUNK : CHUNK;
 }
 
+/* Each chunk of a block of `count` rows prefetches its share of the next panel. */
+static void multiply_chunk(const direct *self, irr_byte_product *product, int64_t count) {
+    product->ahead_bytes = (int64_t)((float)(self->format.bytes * product->row_count) / (float)count);
+    self->kernels->multiply(product);
+    product->ahead += product->ahead_bytes;
+}
+
 /* Has the kernel do the first pass, if it can. */
 static bool multiply_and_finish(const irr_call *call, const direct *self, const irr_area *area,
                                 irr_panel_columns columns, irr_byte_product *product) {
@@ -52,10 +59,9 @@ static bool multiply_and_finish(const irr_call *call, const direct *self, const 
     const bool goes_on = product->early.dst.data == (char *)product->sums;
     for (int64_t left = count; left; left -= pixels.rows) {
         product->row_count = pixels.rows = goes_on && left > room + room / 3 ? room : left;
-        self->kernels->multiply(product);
+        multiply_chunk(self, product, count);
         if (goes_on)
             irr_passes_apply_rest(call, self->phase.passes, &pixels, product->sums);
-        product->ahead_bytes = 0;
         product->rows += pixels.rows;
         if (product->widened)
             product->widened += 2 * pixels.rows * product->steps;
@@ -86,8 +92,7 @@ static void multiply(const irr_call *call, const direct *self, const irr_area *a
         product.rows = rows + first;
         product.widened = widened ? widened + 2 * first * product.steps : NULL;
         product.row_count = chunk_of(self, count - first);
-        self->kernels->multiply(&product);
-        product.ahead_bytes = 0;
+        multiply_chunk(self, &product, count);
         if (panel == self->format.count) {
             for (int64_t row = 0; row < product.row_count; row++)
                 row_sums[first + row] = product.sums[row * IRR_SUMS_WIDTH];
@@ -125,8 +130,14 @@ static void load_group(const irr_call *call, const direct *self, const irr_area 
     for (int64_t i = 0, count = self->widens ? area->height * area->width : 0; i < count; i++)
         self->kernels->widen(windows[i], self->offsets + group * f->steps, f->steps, f->run_steps,
                              (int32_t *)scratch_at(call, self->gathered) + 2 * i * f->steps);
-    if (((const irr_byte_filter *)call->node->params)->weight_zeros)
-        multiply(call, self, area, group, f->count, (irr_panel_columns){0, 1});
+    if (!((const irr_byte_filter *)call->node->params)->weight_zeros)
+        return;
+    const bool entered = self->phase.conv.groups > 1; /* by compute() */
+    if (!entered)
+        enter(self);
+    multiply(call, self, area, group, f->count, (irr_panel_columns){0, 1});
+    if (!entered)
+        leave(self);
 }
 
 static void load(const irr_call *call, const irr_byte_phase *phase, const irr_area *area) {
@@ -146,11 +157,8 @@ static void load(const irr_call *call, const irr_byte_phase *phase, const irr_ar
     for (int64_t y = 0, width = area->width; y < area->height; y++)
         for (int64_t x = 0; x < width; x++)
             *windows++ = corner + y * steps.down + x * steps.across;
-    if (conv->groups > 1)
-        return;
-    enter(self);
-    load_group(call, self, area, 0);
-    leave(self);
+    if (conv->groups == 1)
+        load_group(call, self, area, 0);
 }
 
 static void compute(const irr_call *call, const irr_byte_phase *phase, const irr_area *area, int64_t first,

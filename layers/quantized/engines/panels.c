@@ -73,7 +73,6 @@ void irr_panel_select(const irr_panel_format *format, const void *packed, int64_
     product->order = head->order;
     product->easy_steps = head->easy_steps;
     product->ahead = start + format->bytes; /* after the last, most likely the next layer's first */
-    product->ahead_bytes = format->bytes;
 }
 
 /* ---- Packing ---- */

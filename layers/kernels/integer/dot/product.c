@@ -131,12 +131,11 @@ IRR_INLINE void finish(const tile *t, const irr_early_pass *early, int64_t first
     }
 }
 
-IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first,
-                              int64_t *fetched, int rows, int vectors) {
+IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, int64_t first, int64_t pace,
+                              int rows, int vectors) {
     tile t;
-    t.ahead_step = *fetched < p->ahead_bytes ? LINE : 0;
-    t.ahead = t.ahead_step ? p->ahead + *fetched : (const char *)start;
-    *fetched += p->steps * LINE;
+    t.ahead_step = pace;
+    t.ahead = p->ahead + first / ROWS * p->steps * pace;
     IRR_UNROLL
     for (int r = 0; r < rows; r++) {
         t.rows[r] = p->rows[first + r];
@@ -171,13 +170,15 @@ IRR_INLINE void multiply_rows(const irr_byte_product *p, int vectors) {
     for (int64_t v = 0; v < vectors; v++)
         ivec_store(start + v * VEC_LANES,
                    ivec_load(p->column_sums + v * VEC_LANES) * (QUADS_CENTRE - p->zero));
-    int64_t row = 0, fetched = 0;
+    const float steps = (float)((p->row_count + ROWS - 1) / ROWS * p->steps + 1);
+    const int64_t even = (int64_t)((float)p->ahead_bytes / steps) + 1, pace = even < LINE ? even : LINE;
+    int64_t row = 0;
     for (; row + ROWS <= p->row_count; row += ROWS)
-        multiply_tile(p, start, row, &fetched, ROWS, vectors);
+        multiply_tile(p, start, row, pace, ROWS, vectors);
     for (; row + 2 <= p->row_count; row += 2)
-        multiply_tile(p, start, row, &fetched, 2, vectors);
+        multiply_tile(p, start, row, pace, 2, vectors);
     if (row < p->row_count)
-        multiply_tile(p, start, row, &fetched, 1, vectors);
+        multiply_tile(p, start, row, pace, 1, vectors);
 }
 
 static void multiply(const irr_byte_product *p) {
