@@ -182,12 +182,10 @@ static const test_case moves[] = {
 static const test_case hoists[] = {
     {C OTHER(13) "j = Concat(c, d) axis=1; r = ReLU(j); " UNSIGNED("u", "r") READ("u", 32),
      .plan = "i8=3 c.gives=u8 d.gives=u8 ReLU=0"},
-    {C OTHER(13)
-         CONVOLUTION("e", "x", "[5,19,1,1]", "") "i = Concat(d, e) axis=1; j = Concat(c, i) "
-                                                 "axis=1; " WHOLE_NUMBERS(
-                                                     "k", "[37]") "p = PReLU(j, k); " PER_CHANNEL("u", "p",
-                                                                                                  "[37,1,1]")
-                                                     GROUPS("y", "u", "[37,1,1,2,2]", ""),
+    {C OTHER(13) CONVOLUTION("e", "x", "[5,19,1,1]",
+                             "") "i = Concat(d, e) axis=1; j = Concat(c, i) "
+                                 "axis=1; " WHOLE_NUMBERS("k", "[37]") "p = PReLU(j, k); " PER_CHANNEL(
+                                     "u", "p", "[37,1,1]") GROUPS("y", "u", "[37,1,1,2,2]", ""),
      .plan = "i8=4 c.gives=u8 d.gives=u8 e.gives=u8"},
     {C "p = MaxPool-1(c) kernel=2,2; r = ReLU(p); " UNSIGNED("u", "r") READ("u", 19),
      .plan = "i8=2 p.gives=u8 c.gives=u8 Dequantize=0"},
@@ -366,6 +364,32 @@ static void an_observer_sees_the_floats_that_codes_stand_for(void **state) {
             test_tensor_free(&seen.by_id[id]);
 }
 
+/* Two operands that are made in integers, on any two grids. */
+#define BOTH(first, a_dims, second, b_dims) Q first("a", DATA(a_dims)) second("b", DATA(b_dims)) "output(q); "
+#define FINE(y, x) GRID(y, x, "[]{-0.578125}", "[]{3.40625}") /* in 64ths, with the zero point 37 */
+#define CENTRED(y, x) GRID(y, x, "[]{-2}", "[]{1.984375}")
+#define HEADS(query, key, more)                                                                              \
+    Q query("a", "[2,3,70,12]~-2:3")                                                                         \
+        key("b", "[2,3,53,12]~-2:3") "output(q); "                                                           \
+                                     "y = ScaledDotProductAttention(a, b, [2,3,53,5]" more
+
+static const test_case computed_operands[] = {
+    {BOTH(SKEWED, "[2,3,50,37]", SIGNED, "[3,37,70]") "y = MatMul(a, b)", .plan = "y.arithmetic=i8"},
+    {BOTH(UNSIGNED, "[9,130]", SKEWED, "[2,17,130]") "y = MatMul(a, b) transpose_b=true",
+     .plan = "y.arithmetic=i8"},
+    {BOTH(SIGNED, "[8,4]", UNSIGNED, "[4,1]") "y = MatMul(a, b); " GRID("z", "y", "[]{-32768}", "[]{32512}"),
+     .plan = "y.arithmetic=i8 y.fused=FakeQuantize"},
+    {BOTH(SKEWED, "[20,9]", SKEWED, "[20,7]") "y = MatMul(a, b) transpose_a=true",
+     .plan = "y.arithmetic=f32"},
+    {HEADS(CENTRED, FINE, ")"), .plan = "y.arithmetic=i8", .tolerance = 1e-4},
+    {HEADS(FINE, CENTRED, ") causal=true"), .plan = "y.arithmetic=i8", .tolerance = 1e-4},
+    {HEADS(FINE, FINE, ", [2,1,1,53], []~0:1)"), .plan = "y.arithmetic=i8", .tolerance = 1e-4},
+    {HEADS(CENTRED, CENTRED, ", boolean[70,53])"), .plan = "y.arithmetic=i8", .tolerance = 1e-4},
+    {Q FINE("a", "[1,20,3,8]~-2:3") "output(q); t = Transpose(a, const i64[4]{0,2,1,3}); "
+                                    "y = ScaledDotProductAttention(t, t, [1,3,20,8])",
+     .plan = "y.arithmetic=i8 Transpose=0", .tolerance = 1e-4},
+};
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_scales_give_the_same_bits_everywhere),
@@ -373,7 +397,7 @@ int main(void) {
         cmocka_unit_test(an_observer_sees_the_floats_that_codes_stand_for)};
     return TEST_RUN_INTEGER_CASES(epilogues) + TEST_RUN_INTEGER_CASES(curves) +
            TEST_RUN_INTEGER_CASES(windows) + TEST_RUN_INTEGER_CASES(moves) + TEST_RUN_INTEGER_CASES(hoists) +
-           TEST_RUN_INTEGER_CASES(spellings) +
+           TEST_RUN_INTEGER_CASES(spellings) + TEST_RUN_INTEGER_CASES(computed_operands) +
            test_run_cases(check_chain, "chains", chains, TEST_LENGTH(chains)) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }

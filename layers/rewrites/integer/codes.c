@@ -1,5 +1,6 @@
 #include "layers/rewrites/integer/codes.h"
 #include "layers/quantized/filter.h"
+#include "layers/quantized/matmul.h"
 #include "layers/quantized/pooling.h"
 #include "layers/quantized/requantize.h"
 
@@ -12,6 +13,8 @@ irr_value *irr_codes_behind(const irr_value *value) {
 irr_actions *irr_actions_of(const irr_node *node) {
     if (node->op == &irr_op_byte_filter)
         return &((irr_byte_filter *)node->params)->actions;
+    if (node->op == &irr_op_byte_matmul)
+        return &((irr_byte_matmul *)node->params)->actions;
     if (node->op == &irr_op_byte_pool && ((const irr_byte_pool *)node->params)->mean)
         return &((irr_byte_pool *)node->params)->actions;
     return node->op == &irr_op_requantize ? node->params : NULL;

@@ -13,7 +13,7 @@ static bool wants_codes(const irr_value *value, bool cheaply, int *budget) {
     for (const irr_use *use = value->uses; use && (*budget)-- > 0; use = use->next) {
         const irr_node *node = use->node;
         if ((use->port == 0 && irr_has_integer_weights(node)) ||
-            (cheaply && use->port <= 1 && irr_can_score_codes(node)))
+            (cheaply && use->port <= 1 && irr_multiplies_computed(node)))
             return true;
         const bool passes = irr_only_moves(node) || irr_has_windows(node);
         if (cheaply &&
@@ -135,8 +135,8 @@ irr_status irr_rewrite_integers(irr_node *node) {
         return irr_lower_product(node);
     if (!near_integers)
         return IRR_OK;
-    if (irr_can_score_codes(node))
-        return irr_lower_scores(node);
+    if (irr_multiplies_computed(node))
+        return irr_lower_computed_product(node);
     if (irr_has_windows(node))
         return irr_lower_windows(node);
     if (!irr_only_moves(node))

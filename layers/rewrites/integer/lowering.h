@@ -26,9 +26,9 @@ irr_status irr_lower_product(irr_node *node);
 /* The same in i32, from the Convert that takes their result to floats. */
 irr_status irr_lower_whole_product(irr_node *convert);
 
-/* scores.c: attention. */
-bool irr_can_score_codes(const irr_node *node);
-irr_status irr_lower_scores(irr_node *node);
+/* computed.c: MatMul of two computed tensors, and attention. */
+bool irr_multiplies_computed(const irr_node *node);
+irr_status irr_lower_computed_product(irr_node *node);
 
 /* dynamic.c: the Convert that ends a quantisation whose range is found at run time. */
 irr_status irr_lower_dynamic_quantize(irr_node *convert);
