@@ -22,7 +22,7 @@
 #define SPLIT                                                                                                \
     INPUT(0, "f32", "2", "")                                                                                 \
     IR_CONST(1, "i64", "", 0, 8)                                                                             \
-        IR_LAYER(2, "split", "Split", "<data num_splits='2'/>" IR_TWO_INPUTS SPLIT_PORTS)
+    IR_LAYER(2, "split", "Split", "<data num_splits='2'/>" IR_TWO_INPUTS SPLIT_PORTS)
 #define HALVES(version, results, edges)                                                                      \
     IR_NET(version, results SPLIT, edges IR_EDGE(0, 2, 0) IR_EDGE(1, 2, 1))
 #define FIRST_HALF "<edge from-layer='2' from-port='8' to-layer='4' to-port='0'/>"
