@@ -97,7 +97,7 @@ def test_binary(draw):
         padded = np.pad(np.where(x > 0, 1, -1), [(0, 0), (0, 0), *window.pads()], constant_values=pad_value)
         patches = np.lib.stride_tricks.sliding_window_view(padded, window.extents(), (2, 3))
         steps = (slice(None, None, step) for step in (*window.strides, *window.dilations))
-        return np.einsum("ncyxij,ocij->noyx", patches[..., *steps], 2.0 * bits - 1).astype("f4")
+        return np.einsum("ncyxij,ocij->noyx", patches[(..., *steps)], 2.0 * bits - 1).astype("f4")
 
     data, pad_value = f32(draw.randint(1, 2), inputs, *window.sizes), draw.pick(-1.0, 0.0, 1.0)
     # OpenVINO reads outside the input where a window steps over all of it, and refuses so few channels.

@@ -24,7 +24,7 @@ def test_gather(draw, operator):
     batch = 0 if operator == "Gather-1" else draw.randint(0, axis)
     picks = shape[:batch] + draw.shape(ranks=(0, 2), empty=0.1)
     size = shape[axis]
-    # The specification gives zeros for an index out of range. The CPU plugin sometimes reads outside the data.
+    # The specification gives zeros for an index out of range. The CPU plugin may read outside the data.
     outside = operator == "Gather" and draw.chance(0.3)
     low, high = (-size - 2, size + 1) if outside else (-size * (operator == "Gather"), size - 1)
     spelt = batch - len(picks) if batch < len(picks) and draw.chance(0.3) else batch

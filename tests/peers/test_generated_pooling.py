@@ -30,7 +30,7 @@ def over_windows(function, x, axes):
     """`function` of each window's elements, which lie along the last axis."""
     shape = [len(axis) for axis in axes]
     places = (np.ix_(*(axis[o] for axis, o in zip(axes, at, strict=True))) for at in np.ndindex(*shape))
-    results = [function(flattened(x[..., *place])) for place in places]
+    results = [function(flattened(x[(..., *place)])) for place in places]
     return np.stack(results, -1).reshape(*x.shape[:2], *shape)
 
 
