@@ -15,6 +15,8 @@ enum {
 
 #define TOP_BITS 0x80808080U
 
+typedef uint32_t words __attribute__((vector_size(16), aligned(4), may_alias));
+
 typedef struct state {
     const irr_byte_product_kernels *kernels;
     const irr_passes *passes;
@@ -63,10 +65,12 @@ static void pack(const irr_call *call, const uint8_t *b, int64_t columns, uint32
         for (int64_t c = 0; strides->row == 1 && c < columns; c++)
             memcpy(&panel[c], src + c * strides->column, sizeof *panel);
         const uint32_t own = own_bytes(self, step);
-        for (int64_t c = 0; c < columns; c++) {
-            const uint32_t weights = panel[c] = (panel[c] ^ TOP_BITS) & own, raised = weights ^ TOP_BITS;
-            const uint32_t pairs = (raised & 0x00ff00ffU) + (raised >> 8 & 0x00ff00ffU);
-            sums[c] += (int32_t)((pairs & UINT16_MAX) + (pairs >> 16)) + 4 * INT8_MIN;
+        for (int64_t c = 0; c < columns; c += 4) {
+            words *weights = (words *)(panel + c);
+            *weights = (*weights ^ TOP_BITS) & own;
+            const words raised = *weights ^ TOP_BITS,
+                        pairs = (raised & 0x00ff00ffU) + (raised >> 8 & 0x00ff00ffU);
+            *(words *)(sums + c) += (pairs & UINT16_MAX) + (pairs >> 16) - 4 * 128;
         }
     }
 }
@@ -118,13 +122,14 @@ static void multiply_panel(const irr_call *call, int64_t item, int64_t column, c
         product.row_count = irr_min(CHUNK, p->rows - first);
         for (int64_t row = 0; row < product.row_count; row++)
             rows[row] = a + (first + row) * p->a.row;
+        const irr_pixels pixels = {item * p->rows + first, 1, product.row_count, column, columns};
+        product.early.soon = irr_pixel_rows(call->node->out[0], call->out[0], p->columns, pixels);
         if (shifted)
             multiply_shifted(call, &product, columns, ones);
         else
             self->kernels->multiply(&product);
-        irr_passes_apply(
-            call, self->passes, irr_sums_rows(scratch, shifted ? IRR_HELD_FLOATS : IRR_HELD_SUMS),
-            (irr_pixels){item * p->rows + first, 1, product.row_count, column, columns}, scratch);
+        irr_passes_apply(call, self->passes,
+                         irr_sums_rows(scratch, shifted ? IRR_HELD_FLOATS : IRR_HELD_SUMS), pixels, scratch);
     }
 }
 

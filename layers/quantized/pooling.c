@@ -111,9 +111,12 @@ static void offer(const irr_node *node, irr_offers *offers) {
                                     .rows_needed = rows_needed};
     const irr_byte_pool *pool = node->params;
     double taps = (double)irr_count(node->out[0]);
-    for (int k = 0; k < IRR_WINDOW_AXES; k++)
-        taps *= (double)pool->axes[k].spans[pool->axes[k].out / 2].taps;
-    const irr_work work = {.vector_steps = taps / irr_node_lanes(node) / (pool->mean ? 1 : 2), .calls = 1};
+    for (int k = 0; k < IRR_WINDOW_AXES; k++) {
+        const irr_pooling_span *middle = &pool->axes[k].spans[pool->axes[k].out / 2];
+        taps *= (double)middle->taps;
+    }
+    const irr_work work = {.vector_steps = taps / irr_node_lanes(node) / (pool->mean ? 1.0 : 2.0),
+                           .calls = 1};
     const bool in_bands = pool->axes[1].dilation == 1 && pool->axes[1].out > 1;
     irr_offer_add(offers, irr_actions_offer(&pool->actions, (irr_offer){.impl = in_bands ? &banded : &whole,
                                                                         .input_layout = IRR_CHANNELS_LAST,

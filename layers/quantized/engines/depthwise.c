@@ -142,7 +142,7 @@ static irr_byte_estimate estimate(const irr_node *node, const irr_conv *conv) {
     work.vector_steps +=
         (double)(conv->batch * irr_conv_pixels(conv)) *
         (double)irr_ceil_div(conv->groups, self.format.lanes) *
-        (double)(kernel_rows(conv) * conv->stride[2] + self.format.stacks * conv->kernel[2] / 2);
+        ((double)(kernel_rows(conv) * conv->stride[2]) + (double)(self.format.stacks * conv->kernel[2]) / 2);
     return (irr_byte_estimate){irr_cycles(node, work), 1};
 }
 

@@ -77,15 +77,16 @@ static irr_status from_stored(irr_node *node, irr_value *weights, source *found)
 
 /* Weights in i32 are either widened by the file's own layers, which floats can spell too, or stored so. */
 static irr_status from_whole_numbers(irr_node *node, irr_value *weights, source *found) {
-    const irr_node *difference = irr_node_is(weights->producer, "Subtract") ? weights->producer : NULL;
-    const irr_node *widening = (difference ? difference->in[0] : weights)->producer;
+    const irr_node *last = weights->producer;
+    const bool subtracts = irr_node_is(last, "Subtract");
+    const irr_node *widening = subtracts ? last->in[0]->producer : last;
     if (irr_node_is(widening, "Convert") && is_narrow_integer(widening->in[0]->type)) {
         irr_emitter emitter = irr_emitter_before(node);
         irr_value *inputs[2] = {
             irr_emit(&emitter, "Convert", IRR_VALUES(widening->in[0]), "destination_type=f32")};
-        if (difference) {
-            inputs[1] = irr_emit(&emitter, "Convert", IRR_VALUES(difference->in[1]), "destination_type=f32");
-            inputs[0] = irr_emit_like(&emitter, difference, inputs);
+        if (subtracts) {
+            inputs[1] = irr_emit(&emitter, "Convert", IRR_VALUES(last->in[1]), "destination_type=f32");
+            inputs[0] = irr_emit_like(&emitter, last, inputs);
         }
         IRR_TRY(emitter.status);
         IRR_TRY(from_stored(node, inputs[0], found));

@@ -42,7 +42,6 @@ IRR_INLINE void add_step(tile *t, int64_t offset, const ivec *weights, part whic
 IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int64_t end, part which,
                           int rows, int vectors) {
     const int32_t *src = (const int32_t *)p->weights + begin * vectors * VEC_LANES, *offsets = p->offsets;
-    const uint16_t *order = p->order;
     for (int64_t step = begin; step < end; step++, src += (int64_t)vectors * VEC_LANES) {
         ivec weights[VECTORS];
         IRR_UNROLL
@@ -52,7 +51,7 @@ IRR_INLINE void add_steps(tile *t, const irr_byte_product *p, int64_t begin, int
             __builtin_prefetch(t->ahead, 0, 2);
             t->ahead += t->ahead_step;
         }
-        const int64_t index = QUADS == QUADS_SATURATE ? order[step] : step;
+        const int64_t index = QUADS == QUADS_SATURATE ? p->order[step] : step;
         add_step(t, which >= WIDENED_EVEN ? 4 * index : offsets[index], weights, which, rows, vectors);
     }
 }
@@ -83,7 +82,8 @@ IRR_INLINE void add_steps_in_pairs(tile *t, const irr_byte_product *p, int rows)
         t->sums[r][0] = (ivec)((uvec)t->sums[r][0] + (uvec)odd.sums[r][0]);
 }
 
-#define EACH_SUM(r, v)                                                                                       \
+/* Over the rows r and the vectors v of a tile. */
+#define EACH_SUM()                                                                                           \
     IRR_UNROLL                                                                                               \
     for (int64_t v = 0; v < vectors; v++)                                                                    \
         IRR_UNROLL                                                                                           \
@@ -95,12 +95,12 @@ IRR_INLINE void finish(const tile *t, const irr_early_pass *early, int64_t first
     const int columns = VEC_FREE_MASKS ? (int)early->columns : vectors * VEC_LANES;
     char *dst = early->dst.data + first * stride;
     vec y[ROWS][VECTORS];
-    EACH_SUM(r, v) {
+    EACH_SUM() {
         y[r][v] = vec_from_int(t->sums[r][v]) * vec_load(pass->gain + channel + v * VEC_LANES);
         y[r][v] += vec_load(pass->bias + channel + v * VEC_LANES);
     }
     if (pass->low) {
-        EACH_SUM(r, v)
+        EACH_SUM()
         y[r][v] = vec_min(vec_load(pass->high + channel + v * VEC_LANES),
                           vec_max(vec_load(pass->low + channel + v * VEC_LANES), y[r][v]));
     }
@@ -118,7 +118,7 @@ IRR_INLINE void finish(const tile *t, const irr_early_pass *early, int64_t first
         return;
     }
     if (pass->rounds) {
-        EACH_SUM(r, v)
+        EACH_SUM()
         y[r][v] = vec_round(y[r][v]);
     }
     IRR_UNROLL
@@ -142,7 +142,7 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
         if (p->early.soon.data)
             __builtin_prefetch(p->early.soon.data + (first + r) * p->early.soon.stride);
     }
-    EACH_SUM(r, v)
+    EACH_SUM()
     t.sums[r][v] = ivec_load(start + v * VEC_LANES);
     const int64_t easy = QUADS == QUADS_EXACT ? p->steps : QUADS == QUADS_SATURATE ? p->easy_steps : 0;
     if (QUADS == QUADS_EXACT && vectors == 1)
@@ -161,7 +161,7 @@ IRR_INLINE void multiply_tile(const irr_byte_product *p, const int32_t *start, i
         return;
     }
     int32_t *sums = p->sums + first * IRR_SUMS_WIDTH;
-    EACH_SUM(r, v)
+    EACH_SUM()
     ivec_store(sums + r * IRR_SUMS_WIDTH + v * VEC_LANES, t.sums[r][v]);
 }
 
@@ -170,8 +170,9 @@ IRR_INLINE void multiply_rows(const irr_byte_product *p, int vectors) {
     for (int64_t v = 0; v < vectors; v++)
         ivec_store(start + v * VEC_LANES,
                    ivec_load(p->column_sums + v * VEC_LANES) * (QUADS_CENTRE - p->zero));
-    const float steps = (float)((p->row_count + ROWS - 1) / ROWS * p->steps + 1);
-    const int64_t even = (int64_t)((float)p->ahead_bytes / steps) + 1, pace = even < LINE ? even : LINE;
+    const int64_t tiles = (p->row_count + ROWS - 1) / ROWS;
+    const int64_t even = (int64_t)((float)p->ahead_bytes / (float)(tiles * p->steps + 1)) + 1,
+                  pace = even < LINE ? even : LINE;
     int64_t row = 0;
     for (; row + ROWS <= p->row_count; row += ROWS)
         multiply_tile(p, start, row, pace, ROWS, vectors);
