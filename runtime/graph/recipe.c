@@ -64,7 +64,8 @@ typedef struct queue {
 /* A value's `mark` counts only if the queue has that value there, so marks need no clearing. */
 static irr_status add_reference(irr_recipe *recipe, queue *met, irr_value *value) {
     const int64_t size = sizeof(irr_value *);
-    if (value->mark >= met->count || ((irr_value **)met->values.data)[value->mark] != value) {
+    if (value->mark < 0 || value->mark >= met->count ||
+        ((irr_value **)met->values.data)[value->mark] != value) {
         IRR_TRY(irr_buffer_reserve(&met->values, recipe->budget, irr_round_up(met->count + 1, 16) * size,
                                    met->count * size));
         value->mark = met->count++;
