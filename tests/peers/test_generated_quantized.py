@@ -197,6 +197,15 @@ class Network:
         numpy = np.inner if turned else np.matmul
         return self.product("MatMul", numpy, x, weights, transpose_a=False, transpose_b=turned)
 
+    def scores(self, x):
+        """A product of two computed tensors."""
+        a, b = (self.quantize(one) for one in (x, self.arithmetic(x)))
+        if x.values.size * x.shape[-2] > 50000 * x.shape[-1]:
+            return a
+        return self.product(
+            "MatMul", lambda a, b: a @ b.swapaxes(-1, -2), a, b, transpose_a=False, transpose_b=True
+        )
+
     def arithmetic(self, x):
         draw, size = self.draw, np.abs(np.nan_to_num(x.values)).max()
         shape = draw.pick([1], self.along(x, 1), self.along(x, 1), self.along(x, draw.axis(len(x.shape))))
@@ -285,18 +294,7 @@ def test_network(draw):
     )
     parameter = ops.parameter(data.shape, np.float32)
     products = [n.convolution, n.convolution, n.pointwise, n.depthwise, n.backward, n.matmul]
-    others = [
-        n.arithmetic,
-        n.requantize,
-        n.requantize,
-        n.combine,
-        n.combine,
-        n.pool,
-        n.pool,
-        n.concat,
-        n.move,
-        n.move,
-    ]
+    others = [n.arithmetic, n.concat, n.scores] + 2 * [n.requantize, n.combine, n.pool, n.move]
     x, names = Tensor(parameter, data), []
     for index in range(draw.randint(2, 8)):
         step = draw.choice(products + others * (index > 0))
@@ -312,7 +310,7 @@ def test_network(draw):
 
     def certain(arrays):
         pairs = zip(arrays, outputs, strict=True)
-        return [np.where(np.isnan(one.values), np.float32(0), array) for array, one in pairs]
+        return [np.where(np.isnan(one.values), np.float32(1), array) for array, one in pairs]
 
     network.__name__ = "+".join(names)
     return case(
