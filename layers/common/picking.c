@@ -33,10 +33,13 @@ INLINE void move_items(irr_picks p, int64_t size, char *table, char *list, bool 
     }
 }
 
+static bool picks_neighbours(const irr_picks *picks) {
+    return picks->length == 1 && picks->list_step == 1 && picks->place_stride == 1 && !picks->table_step;
+}
+
 INLINE void move_any(const irr_picks *picks, int64_t size, char *table, char *list, bool takes) {
     const int64_t bytes = picks->length * size;
-    const bool are_neighbours =
-        size == bytes && picks->list_step == 1 && picks->place_stride == 1 && !picks->table_step;
+    const bool are_neighbours = picks_neighbours(picks);
     irr_picks neighbours = *picks; /* with constants that spare the loop its multiplications */
     neighbours.list_step = neighbours.place_stride = 1;
     neighbours.table_step = 0;
@@ -56,8 +59,30 @@ INLINE void move_any(const irr_picks *picks, int64_t size, char *table, char *li
         move_items(*picks, size, table, list, takes, bytes, 0);
 }
 
+/* The commonest picks of single elements, which are stored four at a time. */
+static void take_words(const irr_picks *picks, const char *table, char *list) {
+    for (int64_t row = 0; row < picks->rows; row++) {
+        const irr_picks r = irr_picks_row(*picks, row);
+        const char *base = table + r.table * 4;
+        char *item = list + r.list * 4;
+        int64_t i = 0;
+        for (; i + 4 <= r.count; i += 4) {
+            uint32_t words[4];
+#pragma GCC unroll 4
+            for (int k = 0; k < 4; k++)
+                memcpy(&words[k], base + r.places[i + k] * 4, 4);
+            memcpy(item + i * 4, words, sizeof words);
+        }
+        for (; i < r.count; i++)
+            memcpy(item + i * 4, base + r.places[i] * 4, 4);
+    }
+}
+
 void irr_take_items(const irr_picks *picks, int64_t size, const void *table, void *list) {
-    move_any(picks, size, (char *)table, list, true);
+    if (size == 4 && picks->all_inside && picks_neighbours(picks))
+        take_words(picks, table, list);
+    else
+        move_any(picks, size, (char *)table, list, true);
 }
 
 void irr_put_items(const irr_picks *picks, int64_t size, const void *list, void *table) {
@@ -111,13 +136,13 @@ irr_status irr_check_indices(const irr_call *call, int port, int64_t size) {
     return irr_tuples_check(&tuples);
 }
 
-void irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places) {
+bool irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places) {
     const int depth = tuples->depth;
     if (depth == 0) {
         memset(places, 0, (size_t)count * sizeof *places);
-        return;
+        return true;
     }
-    resolve(tuples, first * depth, count * depth, places);
+    const bool inside = resolve(tuples, first * depth, count * depth, places);
     for (int64_t i = 0; i < count && depth > 1; i++) {
         const int64_t *tuple = places + i * depth;
         int64_t place = tuple[0] * tuples->sizes[1] + tuple[1];
@@ -125,6 +150,7 @@ void irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int
             place = place * tuples->sizes[k] + tuple[k];
         places[i] = place;
     }
+    return inside;
 }
 
 void irr_pick_slices(irr_picking *picking, const irr_call *call, int batch_axes, int axis, int depth,
@@ -179,8 +205,8 @@ static void pick_groups(void *argument, int64_t begin, int64_t end, void *scratc
             p.rows = irr_min(p.rows, most / width);
         p.list = irr_view_locate(list, at);
         p.table = irr_view_locate(table, at);
-        irr_tuples_read(&picking->tuples, irr_view_locate(tuple, at), (p.rows - 1) * p.places_row + p.count,
-                        places);
+        p.all_inside = irr_tuples_read(&picking->tuples, irr_view_locate(tuple, at),
+                                       (p.rows - 1) * p.places_row + p.count, places);
         picking->fn(picking->tuples.call, &p);
     }
 }

@@ -10,6 +10,7 @@
 /* Rows of picks. Offsets and strides count elements, of which an item has `length`. */
 typedef struct irr_picks {
     const int64_t *places; /* -1 for an index that is out of range */
+    bool all_inside;       /* none is; may be false regardless */
     int64_t rows, count, length;
     int64_t places_row;
     int64_t list, list_row, list_step;
@@ -44,8 +45,8 @@ irr_status irr_tuples_check(const irr_tuples *tuples);
 irr_status irr_check_indices(const irr_call *call, int port, int64_t size);
 
 /* The row-major places of at most IRR_MOST_PICKS indices, from tuple `first` on. Only tuples of one index may
- * be out of range. */
-void irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places);
+ * be out of range. Returns whether none is. */
+bool irr_tuples_read(const irr_tuples *tuples, int64_t first, int64_t count, int64_t *places);
 
 enum { IRR_PICK_LIST, IRR_PICK_TABLE, IRR_PICK_TUPLE, IRR_PICK_VIEWS };
 

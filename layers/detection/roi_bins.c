@@ -11,17 +11,22 @@ void irr_bin_clear(const irr_sampler *map, int64_t pixel) {
     irr_sampler_write(map, &none, IRR_COMBINE_SET, pixel);
 }
 
+/* roundf() without a call; a zero may lose its sign. */
+static float rounded(float x) {
+    return fabsf(x) < 0x1p23F ? (float)(int32_t)((double)x + copysign(0.5, x)) : x;
+}
+
 /* The pixels of a map of this size that an interval touches. */
 static extent pixels_between(float low, float high, int64_t size) {
     return (extent){irr_clamp(irr_floor_index(low), 0, size),
-                    irr_clamp(irr_floor_index(ceilf(high)), 0, size)};
+                    isnan(high) ? 0 : irr_clamp(-irr_floor_index(-high), 0, size)};
 }
 
 /* ---- ROIPooling ---- */
 
 static extent max_bin_extent(float low, float high, int64_t bin, int64_t bins, int64_t size) {
-    const int64_t start = irr_floor_index(roundf(low)),
-                  length = irr_max(irr_floor_index(roundf(high)) - start + 1, 1);
+    const int64_t start = irr_floor_index(rounded(low)),
+                  length = irr_max(irr_floor_index(rounded(high)) - start + 1, 1);
     return (extent){irr_clamp(start + bin * length / bins, 0, size),
                     irr_clamp(start + irr_ceil_div((bin + 1) * length, bins), 0, size)};
 }
@@ -32,6 +37,13 @@ void irr_bin_maximum(const irr_roi_params *p, const irr_sampler *map, const irr_
         max_bin_extent(region->box.y0 * p->scale, region->box.y1 * p->scale, row, p->rows, map->height);
     const extent xs =
         max_bin_extent(region->box.x0 * p->scale, region->box.x1 * p->scale, column, p->columns, map->width);
+    if (map->kernels && ys.begin < ys.end && xs.begin < xs.end) {
+        map->kernels->largest(&(irr_patch){map->src + (ys.begin * map->width + xs.begin) * map->src_pixel,
+                                           ys.end - ys.begin, xs.end - xs.begin, map->width * map->src_pixel,
+                                           map->src_pixel},
+                              map->dst + (row * p->columns + column) * map->dst_pixel, map->channels);
+        return;
+    }
     irr_combine combine = IRR_COMBINE_SET;
     for (int64_t y = ys.begin; y < ys.end; y++)
         for (int64_t x = xs.begin; x < xs.end; x++) {
@@ -74,8 +86,9 @@ void irr_bin_bilinear(const irr_roi_params *p, const irr_sampler *map, const irr
 /* ---- PSROIPooling: each bin, or each part of the region, has input channels of its own ---- */
 
 static extent average_bin_extent(const irr_roi_params *p, float low, float high, int64_t bin, int64_t size) {
-    const float start = roundf(low) * p->scale;
-    const float step = fmaxf((roundf(high) + 1) * p->scale - start, 0.1F) / (float)p->rows;
+    const float start = rounded(low) * p->scale;
+    const float length = (rounded(high) + 1) * p->scale - start;
+    const float step = (length > 0.1F ? length : 0.1F) / (float)p->rows;
     return pixels_between((float)bin * step + start, (float)(bin + 1) * step + start, size);
 }
 

@@ -97,10 +97,15 @@ static const void *fetch(const map_job *job, int k, const rectangle *r, int64_t 
     return own->bytes;
 }
 
+typedef struct extent {
+    const char *data;
+    int64_t count, length;
+} extent;
+
 /* The chunks of one block. */
 typedef struct staging {
     buffer own[MOST_VIEWS], spare;
-    rectangle held[MOST_VIEWS]; /* what span.in has, which a broadcast operand needs again and again */
+    extent held[MOST_VIEWS]; /* what span.in has, which a broadcast operand needs again and again */
     irr_span span;
 } staging;
 
@@ -108,10 +113,11 @@ static void map_chunk(const map_job *job, const rectangle *parts, staging *s) {
     const rectangle *result = &parts[RESULT];
     const int64_t count = result->rows * result->length, padded = irr_round_up(count, IRR_PACKET);
     for (int k = 1; k < job->views; k++) {
-        rectangle *held = &s->held[k];
-        if (parts[k].data != held->data || parts[k].rows != held->rows || parts[k].length != held->length)
+        extent *held = &s->held[k];
+        if (parts[k].data != held->data || count != held->count || parts[k].length != held->length) {
             s->span.in[k - 1] = fetch(job, k, &parts[k], padded, &s->own[k], &s->spare);
-        *held = parts[k];
+            *held = (extent){parts[k].data, count, parts[k].length};
+        }
     }
     const bool whole = is_dense(result) && count == padded,
                converts = job->stored[RESULT] != job->lanes[RESULT];
@@ -138,7 +144,9 @@ static void map_block(const void *argument, const irr_block *block) {
     rectangle parts[MOST_VIEWS] = {0};
     staging s;
     memset(s.held, 0, sizeof s.held);
-    s.span = (irr_span){.parameters = {job->map->parameters[0], job->map->parameters[1]}};
+    s.span = (irr_span){.parameters = {job->map->parameters[0], job->map->parameters[1]},
+                        .second_is_uniform =
+                            job->views > 2 && !block->step[2] && (block->rows == 1 || !block->row_stride[2])};
     for (int64_t row = 0; row < block->rows; row += height)
         for (int64_t i = 0; i < block->length; i += width) {
             for (int k = 0; k < job->views; k++)

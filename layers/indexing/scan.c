@@ -1,11 +1,12 @@
 /* Layers that step along a sequence: CumSum, ReverseSequence and GatherTree. */
+#include "layers/common/conversion.h"
 #include "layers/common/indices.h"
 #include "layers/common/lines.h"
 #include "layers/common/operands.h"
 
 #include <inttypes.h>
 
-enum { FEW_LINES = 4, MANY_LINES = 64 };
+enum { FEW_LINES = 4, MANY_LINES = 64, LONG_LINE = 128, PIECE = 1024 };
 
 typedef struct sum_params {
     int axis;
@@ -55,9 +56,35 @@ static inline __attribute__((always_inline)) void sum_lines(const irr_node *node
     }
 }
 
+/* One contiguous line of floats. Its conversions are done apart, so that they do not delay the additions. */
+static void sum_long_line(const irr_node *node, const float *src, float *dst, int64_t length) {
+    const sum_params params = *(const sum_params *)node->params;
+    if (params.exclusive) {
+        dst[params.reverse ? length - 1 : 0] = 0;
+        src += params.reverse;
+        dst += !params.reverse;
+        length--;
+    }
+    const int64_t step = params.reverse ? -1 : 1;
+    _Alignas(64) double sums[PIECE];
+    double total = 0;
+    for (int64_t done = 0; done < length; done += PIECE) {
+        const int64_t count = irr_min(PIECE, length - done),
+                      first = params.reverse ? length - done - count : done;
+        irr_convert_run(node, IRR_F32, src + first, IRR_F64, sums, count);
+#pragma GCC unroll 4
+        for (int64_t i = 0, at = params.reverse ? count - 1 : 0; i < count; i++, at += step)
+            sums[at] = total += sums[at];
+        irr_convert_run(node, IRR_F64, sums, IRR_F32, dst + first, count);
+    }
+}
+
 /* Neighbouring lines share their cache lines, and a few others hide each other's latency. */
 static inline __attribute__((always_inline)) void sum_rows(const irr_node *node, const irr_block *block,
                                                            irr_type type) {
+    const irr_value *x = node->in[0];
+    const int axis = ((const sum_params *)node->params)->axis;
+    const bool is_long = x->dims[axis] >= LONG_LINE && irr_dims_product(x->dims, axis + 1, x->rank) == 1;
     for (int64_t row = 0; row < block->rows; row++)
         for (int64_t line = 0, count; line < block->length; line += count) {
             const int64_t start = row * block->row_stride[0] + line * block->step[0],
@@ -66,7 +93,11 @@ static inline __attribute__((always_inline)) void sum_rows(const irr_node *node,
                 sum_lines(node, block, type, start, (int)(count = irr_min(left, MANY_LINES)));
             else if (type == IRR_F32 && left >= FEW_LINES)
                 sum_lines(node, block, type, start, (int)(count = FEW_LINES));
-            else
+            else if (type == IRR_F32 && is_long) {
+                sum_long_line(node, (const float *)block->data[0] + start, (float *)block->data[1] + start,
+                              x->dims[axis]);
+                count = 1;
+            } else
                 sum_lines(node, block, type, start, (int)(count = 1));
         }
 }

@@ -201,6 +201,23 @@ static void copy_lines(const top_job *job, const irr_block *block, int k, int64_
     irr_view_copy(&(irr_call){.node = job->node}, k == SRC ? &dense : &lines, k == SRC ? &lines : &dense);
 }
 
+/* For results that lie side by side in the outputs too. Only wide positions pass through the scratch. */
+static void rank_in_place(const top_job *job, const irr_block *block, int64_t row, int64_t first,
+                          irr_top_lines *lines) {
+    const bool wide = job->node->out[1]->type == IRR_I64;
+    const int64_t start = line_start(block, POSITIONS, row, first);
+    lines->values = (float *)block->data[VALUES] + line_start(block, VALUES, row, first);
+    lines->value_step = job->steps[VALUES];
+    if (!wide) {
+        lines->positions = (int32_t *)block->data[POSITIONS] + start;
+        lines->position_step = job->steps[POSITIONS];
+    }
+    job->kernels->rank(lines);
+    for (int64_t j = 0; wide && j < lines->k; j++)
+        irr_convert_run(job->node, IRR_I32, lines->positions + j * lines->count, IRR_I64,
+                        (int64_t *)block->data[POSITIONS] + start + j * job->steps[POSITIONS], lines->count);
+}
+
 static void rank_batch(const top_job *job, const irr_block *block, int64_t row, int64_t first,
                        int64_t count) {
     const int64_t k = job->params.k, results = k * lane_batch(job->length), dims[] = {k, count};
@@ -215,6 +232,8 @@ static void rank_batch(const top_job *job, const irr_block *block, int64_t row, 
                            .length = job->length,
                            .step = job->steps[SRC],
                            .k = k,
+                           .value_step = count,
+                           .position_step = count,
                            .smallest = job->params.smallest,
                            .by_position = job->params.order == BY_INDEX};
     if (block->step[SRC] != 1) {
@@ -222,6 +241,10 @@ static void rank_batch(const top_job *job, const irr_block *block, int64_t row, 
                    irr_view_dense(IRR_F32, 2, (int64_t[]){job->length, count}, turned));
         lines.src = turned;
         lines.step = count;
+    }
+    if (block->step[VALUES] == 1 && block->step[POSITIONS] == 1) {
+        rank_in_place(job, block, row, first, &lines);
+        return;
     }
     job->kernels->rank(&lines);
     if (index_type == IRR_I64)
@@ -275,12 +298,8 @@ static void offer_top_k(const irr_node *node, irr_offers *offers) {
     const top_params *params = node->params;
     const irr_value *x = node->in[0];
     const int64_t length = x->dims[params->axis];
-    const bool is_last = irr_dims_product(x->dims, params->axis + 1, x->rank) == 1;
     irr_offer offer = {.impl = &sorting, .laid_out_inputs = 1, .cost = 4 * (double)irr_count(x)};
-    if (x->type == IRR_F32 &&
-        length <= (params->k > 1 ? LONGEST_IN_LANES
-                   : is_last     ? SHORT_LINE
-                                 : 0) &&
+    if (x->type == IRR_F32 && length <= (params->k > 1 ? LONGEST_IN_LANES : SHORT_LINE) &&
         params->k <= IRR_TOP_MOST && irr_count(x) / length >= FEWEST_LANES)
         offer.impl = &lanes;
     else if (x->type == IRR_F32 && params->k == 1 && length <= EXACT_IN_FLOAT)

@@ -28,6 +28,8 @@ typedef struct irr_pooling_kernels {
     irr_pooling_fn *maximum; /* ignores NaN */
     irr_pooling_fn *mean;
     irr_pooling_fn *long_mean; /* for windows of more than IRR_SUM_PIECE taps */
+    /* Also writes dense [width, channels] positions of the first maxima, as pixels from `src`. */
+    void (*find_maximum)(const irr_pooling_row *row, int32_t *positions);
 } irr_pooling_kernels;
 
 IRR_DECLARE_KERNELS(irr_pooling_kernels);

@@ -14,6 +14,12 @@ typedef struct irr_taps {
 /* How a sample meets what `dst` holds. */
 typedef enum irr_combine { IRR_COMBINE_SET, IRR_COMBINE_ADD, IRR_COMBINE_MAX } irr_combine;
 
+/* A rectangle of pixels that is not empty. */
+typedef struct irr_patch {
+    const float *src;
+    int64_t rows, columns, row_stride, pixel_stride;
+} irr_patch;
+
 /* The largest map that `warp` takes: floats hold its pixel numbers exactly. */
 #define IRR_WARP_MAX_PIXELS (1 << 22)
 
@@ -32,6 +38,8 @@ typedef struct irr_warp {
 
 typedef struct irr_sampling_kernels {
     void (*sample)(const irr_taps *taps, const float *src, irr_combine combine, float *dst, int64_t channels);
+    /* As setting `dst` to the first pixel, and combining it with the others by IRR_COMBINE_MAX. */
+    void (*largest)(const irr_patch *patch, float *dst, int64_t channels);
     void (*warp)(const irr_warp *warp);
 } irr_sampling_kernels;
 

@@ -20,13 +20,13 @@ typedef struct ladder {
         positions[IRR_TOP_MOST + 1]; /* so that ladders fall into different cache sets */
 } ladder;
 
-/* Element i pushes down all that it beats. */
-IRR_INLINE void climb(ladder *best, int64_t k, vec x, int64_t i) {
+/* Element i pushes down all that it beats. The comparison is simpler if the ladder has only `numbers`. */
+IRR_INLINE void climb(ladder *best, int64_t k, vec x, int64_t i, bool numbers) {
     const vec here = (vec)ivec_splat((int32_t)i);
     int64_t j = i < k ? i : k - 1;
     vec value = x, position = here; /* what rung j gets unless the newcomer passes it */
     if (i >= k) {
-        const ivec enters = beats(x, best->values[j]);
+        const ivec enters = numbers ? x > best->values[j] : beats(x, best->values[j]);
         if (i >= 32 * k && !ivec_any(enters)) /* earlier, that is too seldom to predict */
             return;
         value = vec_select(enters, x, best->values[j]);
@@ -34,7 +34,7 @@ IRR_INLINE void climb(ladder *best, int64_t k, vec x, int64_t i) {
     }
     for (; j > 0; j--) {
         const vec above = best->values[j - 1], its_position = best->positions[j - 1];
-        const ivec passes = beats(x, above);
+        const ivec passes = numbers ? x > above : beats(x, above);
         best->values[j] = vec_select(passes, above, value);
         best->positions[j] = vec_select(passes, its_position, position);
         value = vec_select(passes, x, above);
@@ -56,23 +56,45 @@ static void order_by_position(ladder *best, int64_t k) {
         }
 }
 
+/* NaN gets onto a ladder only while that is being filled. */
+static bool starts_with_numbers(const irr_top_lines *l, int64_t first) {
+    ivec numbers = ivec_splat(-1);
+    for (int64_t i = 0; i < l->k; i++)
+        for (int64_t way = 0; way < WAYS; way++)
+            numbers &= vec_load(l->src + i * l->step + first + way * VEC_LANES) <= INFINITY;
+    return !ivec_any(~numbers);
+}
+
+/* For whole vectors of lines in all the ways. */
+IRR_INLINE void climb_numbers(const irr_top_lines *l, int64_t k, int64_t first, ladder *ladders) {
+    for (int64_t i = 0; i < l->length; i++)
+        for (int64_t way = 0; way < WAYS; way++)
+            climb(&ladders[way], k,
+                  flipped(vec_load(l->src + i * l->step + first + way * VEC_LANES), l->smallest), i, true);
+}
+
 static void rank(const irr_top_lines *lines) {
     const irr_top_lines l = *lines;
     const int64_t width = (int64_t)WAYS * VEC_LANES;
     ladder ladders[WAYS];
     for (int64_t first = 0; first < l.count; first += width) {
         const int64_t past = first + width < l.count ? first + width : l.count;
-        for (int64_t i = 0; i < l.length; i++)
+        const bool usual = past - first == width && starts_with_numbers(lines, first);
+        if (usual && l.k == 1)
+            climb_numbers(&l, 1, first, ladders);
+        else if (usual)
+            climb_numbers(&l, l.k, first, ladders);
+        for (int64_t i = 0; !usual && i < l.length; i++)
             for (int64_t line = first, way = 0; line < past; line += VEC_LANES, way++)
                 climb(&ladders[way], l.k,
-                      flipped(vec_load_upto(l.src + i * l.step + line, past - line), l.smallest), i);
+                      flipped(vec_load_upto(l.src + i * l.step + line, past - line), l.smallest), i, false);
         for (int64_t way = 0; l.by_position && first + way * VEC_LANES < past; way++)
             order_by_position(&ladders[way], l.k);
         for (int64_t j = 0; j < l.k && j < l.length; j++)
             for (int64_t line = first, way = 0; line < past; line += VEC_LANES, way++) {
-                vec_store_upto(l.values + j * l.count + line, flipped(ladders[way].values[j], l.smallest),
-                               past - line);
-                vec_store_upto((float *)l.positions + j * l.count + line, ladders[way].positions[j],
+                vec_store_upto(l.values + j * l.value_step + line,
+                               flipped(ladders[way].values[j], l.smallest), past - line);
+                vec_store_upto((float *)l.positions + j * l.position_step + line, ladders[way].positions[j],
                                past - line);
             }
     }

@@ -8,12 +8,13 @@
 #define IRR_TOP_MOST 32  /* the greatest k */
 #define IRR_TOP_WIDTH 16 /* lines that fill any vector */
 
-/* Element i of line n is src[i * step + n]. The results are dense [k, count], the best first; k <= length. */
+/* Element i of line n is src[i * step + n]. The results are [k, count], the best first; k <= length. */
 typedef struct irr_top_lines {
     const float *src;
     float *values;
     int32_t *positions;
     int64_t count, length, step, k;
+    int64_t value_step, position_step; /* between the rows of the results */
     bool smallest;
     bool by_position; /* the results keep the order that they had in the line instead */
 } irr_top_lines;

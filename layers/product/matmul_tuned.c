@@ -3,6 +3,7 @@
 #include "layers/common/fusion.h"
 #include "layers/common/stored_weight.h"
 #include "layers/common/view.h"
+#include "layers/kernels/product/small.h"
 #include "layers/product/linear.h"
 #include "layers/product/matmul.h"
 #include <math.h>
@@ -268,15 +269,19 @@ static void offer_blas(const irr_node *node, irr_offers *offers) {
 
 /* ---- Row by row ---- */
 
-static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
-    (void)scratch;
-    const irr_call *call = argument;
+/* Applies the fused layers to rows of the output, counted through the batch. */
+static void finish_rows(const irr_call *call, int64_t begin, int64_t end) {
     irr_product rows = {.c.row = ((const irr_product *)call->node->params)->columns};
     const irr_linear_operands operands = operands_of(call, &rows);
     const irr_epilogue_rows results =
         irr_linear_results(&rows, &operands, 0, begin, end - begin, 0, rows.c.row);
-    irr_matmul_rows(call, begin, end);
     IRR_KERNELS_FOR(irr_epilogue_kernels, irr_node_features(call->node))->pixels(operands.epilogue, &results);
+}
+
+static void run_row_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    irr_matmul_rows(argument, begin, end);
+    finish_rows(argument, begin, end);
 }
 
 static irr_status run_rows(const irr_call *call) {
@@ -284,6 +289,48 @@ static irr_status run_rows(const irr_call *call) {
     const int64_t rows = irr_batch_count(&product->batch) * product->rows;
     irr_parallel(call, rows, call->node->choice->cost / (double)rows, run_row_range, (void *)call);
     return IRR_OK;
+}
+
+/* ---- Batches of small matrices ---- */
+
+static irr_small_operand small_operand(const irr_product *p, const irr_matrices *matrices, const float *data,
+                                       int64_t item) {
+    return (irr_small_operand){data + irr_matrix_offset(&p->batch, matrices, item),
+                               matrices->batch[p->batch.rank - 1], matrices->row, matrices->column};
+}
+
+static void run_small_range(void *argument, int64_t begin, int64_t end, void *scratch) {
+    (void)scratch;
+    const irr_call *call = argument;
+    const irr_product *p = call->node->params;
+    const int64_t line = p->batch.dims[p->batch.rank - 1];
+    for (int64_t item = begin, count; item < end; item += count) {
+        count = irr_min(line - item % line, end - item);
+        IRR_KERNELS_FOR(irr_small_kernels, irr_node_features(call->node))
+            ->multiply(&(irr_small_products){
+                small_operand(p, &p->a, call->in[0], item), small_operand(p, &p->b, call->in[1], item),
+                (float *)call->out[0] + item * p->rows * p->columns, count, p->rows, p->columns, p->depth});
+    }
+    finish_rows(call, begin * p->rows, end * p->rows);
+}
+
+static irr_status run_small(const irr_call *call) {
+    const int64_t items = irr_batch_count(&((const irr_product *)call->node->params)->batch);
+    irr_parallel(call, items, call->node->choice->cost / (double)items, run_small_range, (void *)call);
+    return IRR_OK;
+}
+
+static void offer_small(const irr_node *node, irr_offers *offers) {
+    static const irr_impl small = {.name = "small", .run = run_small};
+    const irr_product *p = node->params, whole = stacked(*p);
+    if (irr_batch_count(&whole.batch) < 2 || p->depth > IRR_SMALL_SIDE || p->columns > IRR_SMALL_SIDE ||
+        node->flops == 0)
+        return;
+    const double items = (double)irr_batch_count(&p->batch);
+    const int64_t vectors = irr_round_up(p->rows, 4) * irr_ceil_div(p->columns, irr_node_lanes(node));
+    const irr_work work = {.vector_steps = items * (double)(vectors * (p->depth + 4)),
+                           .scalar_steps = p->b.column == 1 ? 0 : items * (double)(p->depth * p->columns)};
+    irr_offer_add(offers, (irr_offer){.impl = &small, .cost = irr_cycles(node, work)});
 }
 
 void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
@@ -294,6 +341,7 @@ void irr_matmul_offer(const irr_node *node, irr_offers *offers) {
         return;
     offer_panels(node, offers);
     irr_matmul_offer_turned(node, offers);
+    offer_small(node, offers);
     for (irr_product_format format = IRR_I16_PAIRS; format <= IRR_SPLIT_PAIRS; format++)
         offer_pairs(node, offers, format);
     offer_blas(node, offers);

@@ -1,4 +1,5 @@
 /* Pooling on the vector kernels, in every layout. */
+#include "layers/common/integers.h"
 #include "layers/common/operands.h"
 #include "layers/kernels/long_sum.h"
 #include "layers/spatial/pooling.h"
@@ -58,6 +59,26 @@ static void pool_columns(irr_pooling_fn *kernel, irr_pooling_row *row, const irr
     row->scale = 1;
 }
 
+/* Pools a row of a layer that has indices. `first` is the element at row->src, counted as if the input were
+ * plain, and `at` is where the row's indices go. */
+static void find_row(const irr_call *call, const irr_pooling_row *row, int64_t first, int64_t at,
+                     int32_t *found) {
+    const irr_node *node = call->node;
+    const irr_value *x = node->in[0];
+    const int axis = ((const irr_pooling *)node->params)->index_axis;
+    const int64_t period = irr_dims_product(x->dims, axis, x->rank), start = first % period;
+    const int64_t step = axis < 2 ? irr_dims_product(x->dims, 2, x->rank) : 0,
+                  pitch = irr_value_strides(node->out[1]).pixel;
+    const irr_type type = node->out[1]->type;
+    void *indices = call->out[1];
+    IRR_KERNELS_FOR(irr_pooling_kernels, irr_node_features(node))->find_maximum(row, found);
+    for (int64_t column = 0; column < row->width; column++, at += pitch)
+        for (int64_t c = 0, channels = row->channels; c < channels; c++) {
+            const int64_t index = start + c * step + *found++;
+            irr_set_integer(type, indices, at + c, index < period ? index : index % period);
+        }
+}
+
 /* `position` counts the output rows of all planes. */
 static void pool_row(const irr_call *call, int64_t image, int64_t channel, int64_t channels, int64_t position,
                      void *scratch) {
@@ -83,6 +104,13 @@ static void pool_row(const irr_call *call, int64_t image, int64_t channel, int64
         .columns = tuned->windows[2],
         .scale = depth->scale * height->scale,
     };
+    if (call->node->output_count > 1) {
+        const irr_strides indices = irr_value_strides(call->node->out[1]);
+        const int64_t plane = (image * call->node->in[0]->dims[1] + channel) * axes[0].in + depth->first;
+        find_row(call, &row, (plane * axes[1].in + height->first) * axes[2].in,
+                 image * indices.image + position * axes[2].out * indices.pixel + channel, scratch);
+        return;
+    }
     if (tuned->separable)
         pool_columns(tuned->kernel, &row, &axes[2], scratch);
     tuned->kernel(&row);
@@ -149,6 +177,8 @@ static irr_status prepare(irr_node *node) {
     const bool is_long = longest_sum(pooling, tuned->separable) > IRR_SUM_PIECE;
     tuned->kernel = !pooling->mean ? kernels->maximum : is_long ? kernels->long_mean : kernels->mean;
     node->scratch_bytes = tuned->separable ? pooling->axes[2].in * block * (int64_t)sizeof(float) : 0;
+    if (node->output_count > 1)
+        node->scratch_bytes = pooling->axes[2].out * block * (int64_t)sizeof(int32_t);
     return IRR_OK;
 }
 
@@ -187,10 +217,32 @@ static double cost(const irr_node *node, irr_layout layout) {
            rows * (vectors * row_accesses(pooling, prefers_separable(pooling)) / 2 + calls * width * 6);
 }
 
+/* In the plain layout, a layer with indices stays on its reference loop. */
+static void offer_with_indices(const irr_node *node, irr_offers *offers) {
+    static const irr_impl plain = {.name = "reference", .run = irr_run_reference};
+    const irr_pooling *pooling = node->params;
+    const irr_value *input = node->in[0];
+    if (irr_dims_product(input->dims, 2, input->rank) > INT32_MAX)
+        return;
+    const double results = (double)irr_count(node->out[0]);
+    const double taps =
+        mean_taps(&pooling->axes[0]) * mean_taps(&pooling->axes[1]) * mean_taps(&pooling->axes[2]);
+    irr_offer_in(offers,
+                 (irr_offer){.impl = &pool_any,
+                             .laid_out_inputs = 1,
+                             .cost = 2 * cost(node, IRR_CHANNELS_LAST) + 2 * results},
+                 IRR_CHANNELS_LAST);
+    irr_offer_add(offers, (irr_offer){.impl = &plain, .cost = results * (100 + 4 * taps)});
+}
+
 void irr_pooling_offer(const irr_node *node, irr_offers *offers) {
     const irr_pooling *pooling = node->params;
-    if (node->in[0]->type != IRR_F32 || node->output_count > 1 || may_have_empty_window(pooling))
+    if (node->in[0]->type != IRR_F32 || may_have_empty_window(pooling))
         return;
+    if (node->output_count > 1) {
+        offer_with_indices(node, offers);
+        return;
+    }
     /* A dilated window can start above that of the row before it. */
     const bool banded =
         node->in[0]->rank == 4 && pooling->axes[1].dilation == 1 && pooling->axes[1].out >= FEW_ROWS;

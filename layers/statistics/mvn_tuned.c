@@ -39,17 +39,17 @@ static bool has_epilogue(const irr_node *node) {
     return steps->bias || steps->activation.kind || steps->scale || steps->residual;
 }
 
-static void standardize_row(const irr_call *call, int64_t first, double mean, double scale) {
+/* For a row whose channels differ in their gains or their fused layers. */
+static void standardize_by_channel(const irr_call *call, int64_t first, double mean, double scale) {
     const irr_mvn *mvn = call->node->params;
     const irr_value *x = call->node->in[0];
     const float *src = call->in[0], *residual = irr_residual_data(call);
     const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, fused = has_epilogue(call->node);
-    const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || fused;
-    const int64_t plane = by_channel ? plane_size(x) : 0;
+    const int64_t plane = plane_size(x);
     for (int64_t done = 0, count; done < mvn->length; done += count) {
-        const int64_t at = first + done, channel = by_channel ? at / plane % x->dims[1] : 0;
+        const int64_t at = first + done, channel = at / plane % x->dims[1];
         float *dst = (float *)call->out[0] + at;
-        count = by_channel ? irr_min(plane - at % plane, CACHED_FLOATS) : mvn->length;
+        count = irr_min(plane - at % plane, CACHED_FLOATS);
         kernels_of(call)->map_row(src + at, dst, count, channel_map(call, mean, scale, channel),
                                   by_element ? (const float *)call->in[GAIN] + done : NULL,
                                   by_element ? (const float *)call->in[BIAS] + done : NULL);
@@ -68,17 +68,24 @@ static void standardize_rows(void *argument, int64_t begin, int64_t end, void *s
     const irr_mvn *mvn = call->node->params;
     /* Short rows go through each step together, which hides the latency of the others. */
     const int64_t batch = irr_clamp(SHORT_ROWS_FLOATS / mvn->length, 1, NEIGHBOURS);
+    const irr_standardize_kernels *kernels = kernels_of(call);
+    const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || has_epilogue(call->node);
+    const float *src = call->in[0], *gain = mvn->gain ? call->in[GAIN] : NULL,
+                *bias = mvn->gain ? call->in[BIAS] : NULL;
     irr_moments moments[NEIGHBOURS];
     double scales[NEIGHBOURS];
     for (int64_t first = begin; first < end; first += batch) {
         const int64_t count = irr_min(batch, end - first);
         for (int64_t k = 0; k < count; k++)
-            moments[k] = kernels_of(call)->measure_row((const float *)call->in[0] + (first + k) * mvn->length,
-                                                       mvn->length);
+            moments[k] = kernels->measure_row(src + (first + k) * mvn->length, mvn->length);
         for (int64_t k = 0; k < count; k++)
             scales[k] = irr_mvn_scale(mvn, moments[k].spread);
-        for (int64_t k = 0; k < count; k++)
-            standardize_row(call, (first + k) * mvn->length, moments[k].mean, scales[k]);
+        for (int64_t k = 0, at = first * mvn->length; k < count; k++, at += mvn->length)
+            if (by_channel)
+                standardize_by_channel(call, at, moments[k].mean, scales[k]);
+            else
+                kernels->map_row(src + at, (float *)call->out[0] + at, mvn->length,
+                                 (irr_affine){(float)moments[k].mean, (float)scales[k], 0}, gain, bias);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "tests/support/harness.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static const test_case arithmetic[] = {
     {"Add([2,1]{1,2}, [3]{10,20,30})", .expect = "[2,3]{11,21,31,12,22,32}"},
@@ -199,6 +200,22 @@ static void test_chunks_of_broadcast_rows(void **state) {
         "FloorMod(x, [19,1,1]); IsFinite(x); SoftSign(x)");
 }
 
+/* A divisor that is given for each element takes another loop. Multiples and halves are the hard cases. */
+static void test_remainders_by_one_number(void **state) {
+    (void)state;
+    static const char *const divisors[] = {"3", "-0.1", "0.007", "1e-30"};
+    char graph[256];
+    for (int i = 0; i < TEST_LENGTH(divisors); i++) {
+        snprintf(graph, sizeof graph,
+                 "n = Subtract([3000]~iota, const []{1500}); s = Multiply(n, const []{%s}); h = Multiply(s, "
+                 "const []{0.5});"
+                 "x = Concat(h, [3000]~-9000:9000) axis=0; a = FloorMod(x, []{%s}); b = FloorMod(x, "
+                 "[6000]{%s}); Equal(a, b)",
+                 divisors[i], divisors[i], divisors[i]);
+        test_check(&(test_case){graph, "boolean[6000]{1}"});
+    }
+}
+
 static void test_video_frames(void **state) {
     (void)state;
     test_check_graph("NV12toRGB(u8[2,6,530,1]); I420toBGR(u8[2,6,530,1])");
@@ -207,9 +224,9 @@ static void test_video_frames(void **state) {
 
 int main(void) {
     const struct CMUnitTest sweeps[] = {
-        cmocka_unit_test(test_library_functions), cmocka_unit_test(test_integers_at_their_limits),
+        cmocka_unit_test(test_library_functions),        cmocka_unit_test(test_integers_at_their_limits),
         cmocka_unit_test(test_chunks_of_broadcast_rows), cmocka_unit_test(test_video_frames),
-        cmocka_unit_test(test_broadcasts_around_the_vector)};
+        cmocka_unit_test(test_remainders_by_one_number), cmocka_unit_test(test_broadcasts_around_the_vector)};
     return TEST_RUN_CASES(arithmetic) + TEST_RUN_CASES(functions) + TEST_RUN_CASES(conversions) +
            cmocka_run_group_tests(sweeps, NULL, NULL);
 }

@@ -48,6 +48,8 @@ static const test_case cases[] = {
     {"AdaptiveAvgPool([1,9,7,5], i32[2]{4,8})", .expect = "[1,9,4,8]"},
     {"y, i = AdaptiveMaxPool([1,2,3]{1,3,2, 6,5,4}, const i64[1]{2})",
      .expect = "[1,2,2]{3,3,6,5}; i64[1,2,2]{1,1,0,1}"},
+    {"y, i = AdaptiveMaxPool([1,70,4,5]{2}, const i64[2]{1,1})", .expect = "[1,70,1,1]{2}; i64[1,70,1,1]{0}",
+     .plan = "y.kernel=pool"},
 
     {"MaxPool([4,4]) kernel=2", .error = "rank 3, 4 or 5"},
     {"MaxPool([1,1,4,4])", .error = "kernel"},
@@ -75,6 +77,9 @@ static void kernels_match_the_reference(void **state) {
     for (int c = 0; c < TEST_LENGTH(channels); c++)
         for (int w = 0; w < TEST_LENGTH(windows); w++)
             test_check_graph("%sPool([2,%d,%s", (c + w) % 2 ? "Max" : "Avg", channels[c], windows[w]);
+    for (int w = 0; w < TEST_LENGTH(windows); w++)
+        test_check_graph("y, i = MaxPool([2,%d,%s axis=%d index_element_type=%s", channels[(w + 1) % 5],
+                         windows[w], w % 4, w % 2 ? "i32" : "i64");
 }
 
 /* The tensors in between outgrow the cache, and the concatenation gives the results a pitch. */

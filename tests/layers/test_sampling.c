@@ -92,6 +92,8 @@ static void kernel_matches_the_reference(void **state) {
         test_check_graph("GridSample([2,%d,4,5], [2,3,%d,2]~-2:2) padding_mode=border", c, c + 2);
         test_check_graph("GridSample([2,%d,4,5], [2,3,%d,2]~-2:2) align_corners=%d", c, c, i % 2);
         test_check_graph("GridSample([2,%d,4,5], [2,3,6,2]~-2:2) mode=bicubic padding_mode=reflection", c);
+        test_check_graph("GridSample([1,2,%d,%d], [1,3,9,2]~-3:3) padding_mode=reflection", 1 + i % 3,
+                         1 + i / 2);
         test_check_graph("ROIAlign([2,%d,6,7], [5,4]~0:8, i64[5]~0:1) pooled_h=2 pooled_w=3 spatial_scale=1",
                          c);
         test_check_graph(
@@ -101,6 +103,7 @@ static void kernel_matches_the_reference(void **state) {
             "deformable_group=2 strides=2,2 pads_begin=1,1 pads_end=1,1",
             2 * c, 2 * c / (1 + i % 2), 1 + i % 2);
     }
+    test_check_graph("ROIPooling([1,149,6,7], [1,5]{0,0.5,1.5,5,4}) pooled_h=2 pooled_w=3 spatial_scale=1");
 }
 
 int main(void) {

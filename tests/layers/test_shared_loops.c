@@ -46,6 +46,15 @@ static const test_case searches[] = {
     {"b = Bucketize([700]~iota, const i32[699]~iota); Subtract(b, const i64[700]~iota)", "i64[700]{0}"},
     {"c = CumSum([3,70]{1}, const i64[]{0}) exclusive=true; Subtract(c, const [3,1]~iota)", "[3,70]{0}"},
     {"c = CumSum([6,70]{1}, const i64[]{1}) exclusive=true; Subtract(c, const [70]~iota)", "[6,70]{0}"},
+    {"c = CumSum([2100]{1}) exclusive=true; Subtract(c, const [2100]~iota)", "[2100]{0}"},
+    {"c = CumSum([2,2100]{1}, const i64[]{1}) reverse=true; Add(c, const [2100]~iota)", "[2,2100]{2100}"},
+    {"c = CumSum([1025]{1}) reverse=true exclusive=true; Add(c, const [1025]~iota)", "[1025]{1024}"},
+    /* NaN that comes first is pushed off. */
+    {"x = Concat([1,1,300]{nan}, [1,2,300]{-inf}, [1,1,300]{nan}) axis=1; v, i = TopK(x, const i64[]{1}) "
+     "axis=1",
+     "[1,1,300]{-inf}; i32[1,1,300]{1}"},
+    {"x = Convert(i32[2,70,300]) destination_type=f32; v, i = TopK(x, const i64[]{2}) axis=1 mode=min "
+     "index_element_type=i64"},
     /* Every element beats those before it. */
     {"v, i = TopK([1000]~iota, const i64[]{100}); s = Add(i, const i32[100]~iota); d = Convert(s) "
      "destination_type=f32;"
@@ -121,6 +130,9 @@ static const test_case products[] = {
      .plan = "Greater=0"},
     {"BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=0.3 pads_begin=1,1 "
      "pads_end=1,1"},
+    {"y = MatMul([3,50,4,4], [3,50,4,4]); a = Add(y, const [4]); ReLU(a)", .plan = "y.kernel=small"},
+    {"y = MatMul([7,1,3,6], [9,13,3]) transpose_a=true transpose_b=true; Add(y, [7,9,6,13])"},
+    {"MatMul([40,1,16], const [40,16,16])"},
     {"MatMul([257,8], [5,8]) transpose_b=true"},
 };
 

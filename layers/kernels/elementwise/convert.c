@@ -37,18 +37,26 @@ IRR_INLINE ivec is_nan(vec x) {
     return (ivec)vec_abs(x) > 0x7f800000;
 }
 
-#ifdef IRR_TARGET_AVX2
-IRR_INLINE ivec half_bits(vec x) {
-    return (ivec)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(
-        vec_select(is_nan(x), vec_copy_sign(vec_splat(NAN), x), x), _MM_FROUND_TO_NEAREST_INT));
+#if defined(IRR_TARGET_AVX2) || defined(IRR_TARGET_AVX512)
+IRR_INLINE void store_halves(uint16_t *dst, vec x) {
+    const union {
+        vec whole;
+        __m256 eights[VEC_LANES / 8];
+    } plain = {vec_select(is_nan(x), vec_copy_sign(vec_splat(NAN), x), x)};
+    IRR_UNROLL
+    for (int64_t i = 0; i < VEC_LANES / 8; i++)
+        _mm_storeu_si128((__m128i *)(dst + 8 * i),
+                         _mm256_cvtps_ph(plain.eights[i], _MM_FROUND_TO_NEAREST_INT));
 }
 #else
 /* Adding 0.5 leaves a subnormal half in the low bits. */
-IRR_INLINE ivec half_bits(vec x) {
+IRR_INLINE void store_halves(uint16_t *dst, vec x) {
+    typedef uint16_t halves __attribute__((vector_size(sizeof(vec) / 2)));
     const vec size = vec_min(vec_abs(x), vec_splat(65536));
     const ivec bits = ivec_select(size < 0x1p-14F, (ivec)(size + 0.5F) - (ivec)vec_splat(0.5F),
                                   shift_rounding((uvec)size - (112U << 23), 13));
-    return bits | (is_nan(x) & 0x200) | ((ivec)x >> 16 & 0x8000);
+    const halves y = __builtin_convertvector(bits | (is_nan(x) & 0x200) | ((ivec)x >> 16 & 0x8000), halves);
+    memcpy(dst, &y, sizeof y);
 }
 #endif
 
@@ -68,7 +76,6 @@ static void encode_floats(const float *src, irr_type to, int32_t *dst, int64_t c
     break
     /* clang-format off */
     switch (to) {
-    case IRR_F16:  EACH_VECTOR(half_bits(x));
     case IRR_BF16: EACH_VECTOR(ivec_select(is_nan(x), (ivec)x >> 16 | 0x40, shift_rounding((uvec)x, 16)));
     case IRR_BOOL: EACH_VECTOR(x != 0);
     case IRR_I32:  EACH_VECTOR(saturated(x, -0x1p31F, 0x1.fffffep30F) | ((x >= 0x1p31F) & INT32_MAX));
@@ -118,6 +125,10 @@ static void step_from_floats(const void *src, irr_type to, void *dst, int64_t co
     switch (to) {
     case IRR_F64:
         EACH(float, double, x);
+    case IRR_F16:
+        for (int64_t i = 0; i < count; i += VEC_LANES)
+            store_halves((uint16_t *)dst + i, vec_load((const float *)src + i));
+        break;
     case IRR_U8:
         floats_to_bytes(src, dst, count);
         break;
@@ -180,7 +191,7 @@ static bool same_bits(irr_type from, irr_type to) {
 /* `encoded`: floats have become i32 lanes, which only remain to be narrowed. */
 static irr_type next_type(irr_type from, irr_type to, bool encoded) {
     if (from == IRR_F32)
-        return sizes[to] == 8 || to == IRR_U8 ? to : IRR_I32;
+        return sizes[to] == 8 || to == IRR_U8 || to == IRR_F16 ? to : IRR_I32;
     if (is_float(from))
         return IRR_F32;
     if (is_float(to) && !encoded)

@@ -50,6 +50,39 @@ IRR_INLINE vec floor_remainder(vec a, vec b) {
     return ivec_any(unusual) ? ask_library_of_two(y, ~unusual, floor_remainder_of_one, a, b) : y;
 }
 
+/* The same again for one divisor, without divisions. The inverse errs low, so that less than half a step is
+ * never rounded up, which would not be exact. Returns how many it did before it met unusual numbers. */
+static int64_t floor_remainders_by(const float *a, float b, float *dst, int64_t count) {
+    enum { VECTORS = 4 };
+    const float step = fabsf(b);
+    if (!(step > 0x1p-60F && step < 0x1p60F))
+        return 0;
+    const float inverse = (1 - 0x1p-22F) / step;
+    const ivec limit = (ivec)vec_splat(step * (LARGEST_QUOTIENT / 8.0F));
+    for (int64_t i = 0; i < count; i += (int64_t)VECTORS * VEC_LANES) {
+        vec y[VECTORS];
+        ivec room = {0}; /* negative past the limit */
+        IRR_UNROLL
+        for (int64_t v = 0; v < VECTORS; v++) {
+            const vec x = vec_load(a + i + v * VEC_LANES), size = vec_abs(x);
+            const vec rest = flip_sign(vec_fma(vec_round(size * inverse), vec_splat(-step), size), (ivec)x);
+            y[v] = vec_select(flip_sign(rest, (ivec)vec_splat(b)) < 0, rest + b, rest);
+            room |= limit - (ivec)size;
+        }
+        if (ivec_any(room < 0))
+            return i;
+        IRR_UNROLL
+        for (int64_t v = 0; v < VECTORS; v++)
+            vec_store(dst + i + v * VEC_LANES, y[v]);
+    }
+    return count;
+}
+
+static void floor_remainders(const float *a, const float *b, bool one_divisor, float *dst, int64_t count) {
+    for (int64_t i = one_divisor ? floor_remainders_by(a, *b, dst, count) : 0; i < count; i += VEC_LANES)
+        vec_store(dst + i, floor_remainder(vec_load(a + i), vec_load(b + i)));
+}
+
 IRR_INLINE vec whole_power(vec x, int64_t exponent) {
     vec y = exponent & 1 ? x : vec_splat(1);
     while (exponent >>= 1) {
@@ -85,7 +118,7 @@ static void map_floats(irr_operation operation, const irr_span *span) {
     switch (operation) {
     case IRR_MAP_POWER:         EACH(power(A, B));
     case IRR_MAP_MOD:           EACH(remainder_of(A, B));
-    case IRR_MAP_FLOOR_MOD:     EACH(floor_remainder(A, B));
+    case IRR_MAP_FLOOR_MOD:     floor_remainders(a, b, span->second_is_uniform, dst, count); break;
     case IRR_MAP_EQUAL:         EACH(truth(A == B));
     case IRR_MAP_NOT_EQUAL:     EACH(truth(A != B));
     case IRR_MAP_LESS:          EACH(truth(A < B));

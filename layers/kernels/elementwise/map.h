@@ -4,6 +4,7 @@
 
 #include "layers/kernels/arithmetic.h"
 #include "layers/kernels/elementwise/packets.h"
+#include <stdbool.h>
 
 typedef enum irr_operation {
     IRR_MAP_NONE,
@@ -87,6 +88,7 @@ typedef struct irr_span {
     void *dst;
     int64_t count;
     int64_t parameters[2];
+    bool second_is_uniform; /* a hint: all of in[1] that matters equals its first element */
 } irr_span;
 
 typedef void irr_map_fn(irr_operation operation, const irr_span *span);

@@ -201,6 +201,17 @@ static float code_at(const irr_compressed *packed, const void *panel, int64_t wi
     return packed->kind == IRR_CODES_TABLE ? packed->table[code] : (float)code;
 }
 
+/* The four bytes of a lane, lowest first. Each stays at its height, which a power of two then undoes. */
+static void widen_lane(uint32_t lane, float zero, float scale, float *dst) {
+    typedef int32_t ints __attribute__((vector_size(16)));
+    typedef float floats __attribute__((vector_size(16)));
+    const int32_t low = (int32_t)(lane & 0xffff), high = (int32_t)(lane >> 16);
+    const ints bytes = (ints){low, low, high, high} & (ints){0xff, 0xff00, 0xff, 0xff00};
+    const floats weights =
+        (__builtin_convertvector(bytes, floats) * (floats){1, 0x1p-8F, 1, 0x1p-8F} - zero) * scale;
+    memcpy(dst, &weights, sizeof weights);
+}
+
 void irr_compressed_column(const irr_compressed_matrix *matrix, int64_t column, float *dst) {
     const irr_compressed *packed = &matrix->packed;
     const int64_t width = matrix->kernels->panel, panel = column / width, lane = column % width;
@@ -212,8 +223,12 @@ void irr_compressed_column(const irr_compressed_matrix *matrix, int64_t column, 
         const float zero =
             packed->zeros ? (float)irr_load_real(packed->byte_zeros ? IRR_U8 : IRR_F32, packed->zeros, at)
                           : packed->centre;
-        for (int64_t k = span * packed->span; k < irr_min((span + 1) * packed->span, matrix->depth); k++)
-            dst[k] =
-                (code_at(packed, packed->codes + panel * packed->panel_bytes, width, lane, k) - zero) * scale;
+        const char *codes = packed->codes + panel * packed->panel_bytes;
+        const int64_t end = irr_min((span + 1) * packed->span, matrix->depth);
+        int64_t k = span * packed->span;
+        for (; packed->kind == IRR_CODES_U8 && k + 4 <= end; k += 4)
+            widen_lane(((const uint32_t *)codes)[k / 4 * width + lane], zero, scale, dst + k);
+        for (; k < end; k++)
+            dst[k] = (code_at(packed, codes, width, lane, k) - zero) * scale;
     }
 }
