@@ -138,8 +138,10 @@ static void finish(const job *work, place at, const float *records) {
                           work->values->depth, (float *)work->call->out[0] + at.index * work->values->depth);
 }
 
-/* Narrows [*first, *past) to the pages that hold any key that one of the rows may weigh. */
-static void skip_hidden_pages(const job *work, const irr_paged_block *block, int64_t *first, int64_t *past) {
+/* Narrows [*first, *past) to the pages that hold any key that one of the rows may weigh, and returns where
+ * those keys end. */
+static int64_t skip_hidden_pages(const job *work, const irr_paged_block *block, int64_t *first,
+                                 int64_t *past) {
     int64_t low = work->keys->length, high = 0;
     for (int i = 0; i < block->rows; i++) {
         const irr_paged_row *row = &block->row[i];
@@ -153,17 +155,18 @@ static void skip_hidden_pages(const job *work, const irr_paged_block *block, int
     }
     *first = irr_max(*first, low / IRR_CACHE_PAGE);
     *past = irr_min(*past, irr_ceil_div(high, IRR_CACHE_PAGE));
+    return high;
 }
 
-static void attend_pages(const job *work, irr_paged_block *block, int64_t product, int64_t page,
-                         int64_t past) {
+static void attend_pages(const job *work, irr_paged_block *block, int64_t product, int64_t page, int64_t past,
+                         int64_t end) {
     const int64_t item = work->keys->batch == 1 ? 0 : product / work->keys->heads,
                   head = product % work->keys->heads;
     block->starts = true;
     do {
         const int64_t count = irr_clamp(past - page, 0, IRR_PAGED_SPAN);
         block->first = page * IRR_CACHE_PAGE;
-        block->count = irr_clamp(work->keys->length - block->first, 0, count * IRR_CACHE_PAGE);
+        block->count = irr_clamp(end - block->first, 0, count * IRR_CACHE_PAGE);
         for (int64_t i = 0; i < count; i++) {
             block->keys[i] = irr_cache_page(work->keys, item, head, page + i);
             block->values[i] = irr_cache_page(work->values, item, head, page + i);
@@ -199,8 +202,8 @@ static void run_task(const job *work, int64_t task, char *scratch) {
     }
     int64_t first = work->pages * segment / work->segments,
             past = work->pages * (segment + 1) / work->segments;
-    skip_hidden_pages(work, &block, &first, &past);
-    attend_pages(work, &block, product, first, past);
+    const int64_t end = skip_hidden_pages(work, &block, &first, &past);
+    attend_pages(work, &block, product, first, past, end);
     for (int i = 0; work->segments == 1 && i < block.rows; i++)
         finish(work, places[i], block.row[i].record);
 }

@@ -47,10 +47,7 @@ static void each_type_meets_any_number_of_rows(void **state) {
                       zeros ? test_format("z = Convert(const %s[37,2,1])" WIDE "d = Subtract(c, z);", zeros)
                             : "",
                       zeros ? "d" : "c", rows[i < 3 ? i : 2], 2 * group),
-                  i < 3   ? WORDS
-                  : t < 4 ? 6e-2
-                          : 1e-2,
-                  i == 3);
+                  i < 3 ? WORDS : 6e-2, i == 3);
         }
 }
 
@@ -75,6 +72,7 @@ static const test_case products[] = {
     {"w = Convert(const u8[2,8]{3})" WIDE TIMES("[3,8]{0,0,0,0,0,0,0,0, 1,1,1,1,1,1,1,nan, 1,1,1,1,1,1,1,1}",
                                                 "w"),
      .expect = "[3,2]{0,0,nan,nan,24,24}"},
+    {"w = Convert(const bf16[35,75])" WIDE TIMES("[5,75]", "w"), .tolerance = 1e-2, .configure = go_fast},
     /* A huge activation, whose weight is zero, leaves the digits of its neighbours. */
     {"w = Convert(const u8[1,3]{0,1,2})" WIDE TIMES("[1,3]{1e5,0.25,1}", "w"), .expect = "[1,1]{2.25}"},
     {"w = Convert(const u8[1,2]{0,1})" WIDE TIMES("[5,2]{1,1, 2,2, 1e5,0.25, 3,3, -1e5,1}", "w"),

@@ -71,7 +71,7 @@ typedef struct irr_compressed_kernels {
                    int64_t row, float *sums);
 
     /* Many rows by one panel; the rows of `sums` are a panel apart. Integer codes cannot meet floats. Other
-     * codes are rounded to 11 bits to meet words. */
+     * codes are rounded to 11 bits to meet words, and to 8 to meet bytes. */
     void (*multiply)(const irr_compressed *weights, int64_t panel, const irr_slots *slots, int64_t row,
                      int64_t rows, float *sums);
 } irr_compressed_kernels;

@@ -37,12 +37,12 @@ static bool words_beat_floats(const irr_node *node) {
 static irr_slot_kind slot_kind(const irr_node *node, bool streams) {
     const irr_projection *self = node->params;
     const bool coarse = irr_node_is_fast(node) && !streams;
-    if (!irr_compressed_has_integers(&self->parts->matrix))
-        return coarse && words_beat_floats(node) ? IRR_SLOT_WORDS : IRR_SLOT_FLOATS;
     bool bytes = coarse && self->streamed;
     for (const irr_projection_part *part = self->parts; part < self->parts + self->part_count; part++)
         bytes &= part->matrix.kernels->byte_codes >> part->matrix.packed.kind & 1;
-    return bytes ? IRR_SLOT_BYTES : IRR_SLOT_WORDS;
+    const bool words =
+        irr_compressed_has_integers(&self->parts->matrix) || (coarse && words_beat_floats(node));
+    return bytes ? IRR_SLOT_BYTES : words ? IRR_SLOT_WORDS : IRR_SLOT_FLOATS;
 }
 
 static int64_t padded(const plan *how, int64_t rows) {

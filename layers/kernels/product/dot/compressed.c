@@ -292,28 +292,43 @@ IRR_INLINE void expand_floats(const char *codes, const irr_codes kind, const flo
     group->count = units * IRR_DEPTH_UNIT;
 }
 
-/* Floats become pairs of words in place. Magnitudes compare as integers, so that NaN reaches the scale. */
-static void round_to_words(expanded *group) {
+IRR_INLINE ivec larger(ivec a, ivec b) {
+    return (ivec)vec_select(a > b, (vec)a, (vec)b);
+}
+
+/* Floats become pairs of words, or unsigned bytes, in place. Magnitudes compare as integers, so that NaN
+ * reaches the scale. */
+IRR_INLINE void round_weights(expanded *group, const bool to_bytes) {
     const int64_t count = group->count;
+    const float range = to_bytes ? INT8_MAX : WEIGHT_RANGE, centre = to_bytes ? 128 : 0;
+    const vec magic = vec_splat(0x1.8p23F + centre); /* leaves the nearest integer in the low bits */
     for (int v = 0; v < 2; v++) {
-        ivec top = {0};
-        for (int64_t k = 0; k < count; k++) {
-            const ivec magnitude = group->steps[k][v] & INT32_MAX;
-            top = (ivec)vec_select(magnitude > top, (vec)magnitude, (vec)top);
+        ivec tops[4] = {{0}};
+        for (int64_t k = 0; k < count; k += 4) {
+            IRR_UNROLL
+            for (int i = 0; i < 4; i++)
+                tops[i] = larger(tops[i], group->steps[k + i][v] & INT32_MAX);
         }
-        const vec factor = vec_select((vec)top > 1e-30F, (float)WEIGHT_RANGE / (vec)top, vec_zero());
-        const vec magic = vec_splat(0x1.8p23F); /* leaves the nearest integer in the low bits */
+        const vec top = (vec)larger(larger(tops[0], tops[1]), larger(tops[2], tops[3]));
+        const vec factor = vec_select(top > 1e-30F, range / top, vec_zero());
         for (int64_t k = 0; k < count; k += 4) {
             uvec rounded[4];
             IRR_UNROLL
             for (int i = 0; i < 4; i++)
                 rounded[i] = (uvec)vec_fma((vec)group->steps[k + i][v], factor, magic);
-            group->steps[k / 2][v] = (ivec)((rounded[0] & 0xffff) | rounded[2] << 16);
-            group->steps[k / 2 + 1][v] = (ivec)((rounded[1] & 0xffff) | rounded[3] << 16);
+            const uvec even = (rounded[0] & 0xffff) | rounded[2] << 16,
+                       odd = (rounded[1] & 0xffff) | rounded[3] << 16;
+            if (to_bytes) {
+                group->steps[k / 4][v] = (ivec)(even | odd << 8);
+            } else {
+                group->steps[k / 2][v] = (ivec)even;
+                group->steps[k / 2 + 1][v] = (ivec)odd;
+            }
         }
-        group->at.scale[v] *= (vec)top * (1.0F / WEIGHT_RANGE);
+        group->at.scale[v] *= top * (1 / range);
+        group->at.zero[v] = vec_splat(to_bytes ? centre - QUADS_CENTRE : 0);
     }
-    group->count /= 2;
+    group->count /= to_bytes ? 4 : 2;
 }
 
 static void expand(const irr_compressed *weights, const char *codes, int64_t units, irr_slot_kind kind,
@@ -333,7 +348,9 @@ static void expand(const irr_compressed *weights, const char *codes, int64_t uni
     else
         expand_floats(codes, IRR_CODES_F16, NULL, units, group);
     if (weights->kind > IRR_CODES_U4 && kind == IRR_SLOT_WORDS)
-        round_to_words(group);
+        round_weights(group, false);
+    else if (weights->kind > IRR_CODES_U4 && QUADS == QUADS_EXACT && kind == IRR_SLOT_BYTES)
+        round_weights(group, true);
 }
 
 #if !QUADS
@@ -414,7 +431,7 @@ static void multiply(const irr_compressed *weights, int64_t panel, const irr_slo
 const irr_compressed_kernels IRR_DOT_KERNELS(irr_compressed_kernels) = {
     .panel = PANEL,
     .row_unit = ROW_UNIT,
-    .byte_codes = (QUADS ? 1 << IRR_CODES_U4 : 0) | (QUADS == QUADS_EXACT ? 1 << IRR_CODES_U8 : 0),
+    .byte_codes = QUADS == QUADS_EXACT ? ~0 : (QUADS == QUADS_SATURATE) << IRR_CODES_U4,
     .fill = fill,
     .stream = stream,
     .multiply = multiply};
