@@ -21,6 +21,11 @@ irr_status irr_fusion_allow(irr_node *node, int axis);
 /* Never NULL: a node that allows no fusion has an empty one. */
 const irr_fusion *irr_fusion_of(const irr_node *node);
 
+static inline bool irr_has_epilogue(const irr_node *node) {
+    const irr_epilogue *steps = &irr_fusion_of(node)->steps;
+    return steps->bias || steps->activation.kind || steps->scale || steps->residual;
+}
+
 /* Completes an offer: the residual comes in the output's layout, and an early one can be overwritten. */
 irr_offer irr_fusion_offer(const irr_node *node, irr_offer offer);
 

@@ -1,5 +1,7 @@
 /* Convolution, GroupConvolution and BinaryConvolution: shape rule and reference loop. */
 #include "layers/convolution/convolution.h"
+#include "layers/common/fusion.h"
+#include "layers/convolution/binary.h"
 #include "layers/convolution/dispatch.h"
 #include "layers/convolution/engines/phase.h"
 #include <string.h>
@@ -66,11 +68,6 @@ static void add_tap(const irr_conv *conv, const float *restrict row, int64_t shi
         sums[x] += weight * row[x * stride + shift];
 }
 
-/* Files pack these weights from the low bit on, unlike any other u1, and that is how OpenVINO reads them. */
-bool irr_binary_weight(irr_type type, const void *weights, int64_t index) {
-    return irr_load_real(type, weights, type == IRR_U1 ? index ^ 7 : index) > 0;
-}
-
 /* Both operands stand for their signs, and the padding for pad_value. */
 static void add_binary_tap(const params *self, const float *row, int64_t shift, bool weight, float *sums) {
     for (int64_t x = 0; x < self->conv.output[2]; x++) {
@@ -125,6 +122,19 @@ static irr_status reference(const irr_call *call) {
         irr_parallel(call, rows, call->node->flops / (double)rows, reference_rows, (void *)call);
     return IRR_OK;
 }
+
+static irr_status infer_signs(irr_node *node) {
+    IRR_TRY(infer(node));
+    return irr_fusion_allow(node, 1);
+}
+
+const irr_op irr_op_sign_convolution = {.type = "SignConvolution",
+                                        .max_inputs = 3,
+                                        .params_size = sizeof(params),
+                                        .code = BINARY,
+                                        .flags = IRR_OP_READS_STORAGE,
+                                        .infer = infer_signs,
+                                        .offer = irr_binary_convolution_offer};
 
 #define CONVOLUTION(name, kind, tuned)                                                                       \
     {                                                                                                        \

@@ -8,7 +8,7 @@
  */
 #define IRR_BORDER_ATTRIBUTE "@border"
 
-/* Whether a weight of a BinaryConvolution stands for 1 rather than -1. */
-bool irr_binary_weight(irr_type type, const void *weights, int64_t index);
+/* A BinaryConvolution with constant weights and a third input of thresholds, which only a rewrite makes. */
+extern const irr_op irr_op_sign_convolution;
 
 #endif

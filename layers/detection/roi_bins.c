@@ -98,13 +98,21 @@ void irr_bin_sensitive_average(const irr_roi_params *p, const irr_sampler *map, 
     const extent xs = average_bin_extent(p, region->box.x0, region->box.x1, column, map->width);
     const int64_t bin = row * p->columns + column,
                   area = irr_max(ys.end - ys.begin, 1) * irr_max(xs.end - xs.begin, 1);
-    for (int64_t c = 0; c < map->channels; c++) {
-        const float *plane = map->src + (c * p->rows * p->columns + bin) * map->src_channel;
-        double sum = 0;
+    /* Several channels share the loops, whose lengths are hard to predict. Spare ones repeat the last. */
+    enum { WAYS = 4 };
+    for (int64_t c = 0; c < map->channels; c += WAYS) {
+        const float *planes[WAYS];
+        double sums[WAYS] = {0};
+        for (int k = 0; k < WAYS; k++)
+            planes[k] = map->src +
+                        (irr_min(c + k, map->channels - 1) * p->rows * p->columns + bin) * map->src_channel;
         for (int64_t y = ys.begin; y < ys.end; y++)
             for (int64_t x = xs.begin; x < xs.end; x++)
-                sum += plane[(y * map->width + x) * map->src_pixel];
-        map->dst[c * map->dst_channel + bin * map->dst_pixel] = (float)(sum / (double)area);
+#pragma GCC unroll 4
+                for (int k = 0; k < WAYS; k++)
+                    sums[k] += planes[k][(y * map->width + x) * map->src_pixel];
+        for (int k = 0; k < WAYS && c + k < map->channels; k++)
+            map->dst[(c + k) * map->dst_channel + bin * map->dst_pixel] = (float)(sums[k] / (double)area);
     }
 }
 

@@ -1,11 +1,12 @@
 #include "layers/elementwise/map.h"
 #include "layers/common/conversion.h"
 #include "layers/kernels/copy.h"
+#include "layers/kernels/elementwise/convert.h"
 
 #include <string.h>
 
 enum { RESULT, MOST_VIEWS = 4 };
-enum { CHUNK_BYTES = 4096, PATTERN = 16, SHORT_ROW = 8 };
+enum { CHUNK_BYTES = 4096, PATTERN = 16, SHORT_ROW = 8, LONG_ROW = 256 };
 
 /* With room for a pattern that starts at the last element. */
 typedef struct buffer {
@@ -186,6 +187,25 @@ static void arithmetic_block(const void *argument, const irr_block *block) {
                                        .length = block->length});
 }
 
+/* Long rows of floats become bytes in one pass, if each is multiplied by one number or has one added. */
+static void picture_block(const void *argument, const irr_block *block) {
+    const map_job *job = argument;
+    const int row_port = block->step[1] ? 1 : 2, number_port = 3 - row_port;
+    if (block->length < LONG_ROW || block->step[RESULT] != 1 || block->step[row_port] != 1 ||
+        block->step[number_port]) {
+        map_block(job, block);
+        return;
+    }
+    const bool scales = job->map->operation == IRR_MAP_MULTIPLY;
+    for (int64_t row = 0; row < block->rows; row++) {
+        const float number = ((const float *)block->data[number_port])[row * block->row_stride[number_port]];
+        IRR_KERNELS_FOR(irr_convert_kernels, irr_node_features(job->node))
+            ->scale_to_bytes((const float *)block->data[row_port] + row * block->row_stride[row_port],
+                             scales ? number : 1, scales ? 0 : number,
+                             (uint8_t *)block->data[RESULT] + row * block->row_stride[RESULT], block->length);
+    }
+}
+
 static irr_type operand_type(const irr_node *node) {
     return node->in[((const irr_map *)node->params)->operands.count - 1]->type;
 }
@@ -249,7 +269,13 @@ static irr_status run_map(const irr_call *call) {
         job.sizes[k] = irr_type_size(type);
     }
     const bool arithmetic = lanes == IRR_F32 && !map->converts && map->operation <= IRR_MAP_PRELU;
-    return irr_elementwise_run(call, cycles_of(map->operation), arithmetic ? arithmetic_block : map_block,
+    const bool picture = lanes == IRR_F32 && job.stored[RESULT] == IRR_U8 && job.stored[1] == IRR_F32 &&
+                         job.stored[2] == IRR_F32 &&
+                         (map->operation == IRR_MAP_ADD || map->operation == IRR_MAP_MULTIPLY);
+    return irr_elementwise_run(call, cycles_of(map->operation),
+                               arithmetic ? arithmetic_block
+                               : picture  ? picture_block
+                                          : map_block,
                                &job);
 }
 

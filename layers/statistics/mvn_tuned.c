@@ -34,17 +34,12 @@ static void finish(const irr_call *call, irr_epilogue_rows rows) {
                                              : kernels->pixels)(&irr_fusion_of(call->node)->steps, &rows);
 }
 
-static bool has_epilogue(const irr_node *node) {
-    const irr_epilogue *steps = &irr_fusion_of(node)->steps;
-    return steps->bias || steps->activation.kind || steps->scale || steps->residual;
-}
-
 /* For a row whose channels differ in their gains or their fused layers. */
 static void standardize_by_channel(const irr_call *call, int64_t first, double mean, double scale) {
     const irr_mvn *mvn = call->node->params;
     const irr_value *x = call->node->in[0];
     const float *src = call->in[0], *residual = irr_residual_data(call);
-    const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, fused = has_epilogue(call->node);
+    const bool by_element = mvn->gain == IRR_GAIN_BY_ELEMENT, fused = irr_has_epilogue(call->node);
     const int64_t plane = plane_size(x);
     for (int64_t done = 0, count; done < mvn->length; done += count) {
         const int64_t at = first + done, channel = at / plane % x->dims[1];
@@ -69,7 +64,7 @@ static void standardize_rows(void *argument, int64_t begin, int64_t end, void *s
     /* Short rows go through each step together, which hides the latency of the others. */
     const int64_t batch = irr_clamp(SHORT_ROWS_FLOATS / mvn->length, 1, NEIGHBOURS);
     const irr_standardize_kernels *kernels = kernels_of(call);
-    const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || has_epilogue(call->node);
+    const bool by_channel = mvn->gain == IRR_GAIN_BY_CHANNEL || irr_has_epilogue(call->node);
     const float *src = call->in[0], *gain = mvn->gain ? call->in[GAIN] : NULL,
                 *bias = mvn->gain ? call->in[BIAS] : NULL;
     irr_moments moments[NEIGHBOURS];
@@ -189,7 +184,7 @@ static void map_strips(void *argument, int64_t begin, int64_t end, void *scratch
         const irr_pixel_run run = pixel_run(call, image, first, most);
         const float *maps = work_row(call, image, MEANS);
         kernels_of(call)->map_pixels(&run, maps, maps + SCALES * run.channels, maps + SHIFTS * run.channels);
-        if (has_epilogue(call->node))
+        if (irr_has_epilogue(call->node))
             finish(call,
                    (irr_epilogue_rows){.residual = residual ? irr_residual_data(call) + image * added.image +
                                                                   first * added.pixel

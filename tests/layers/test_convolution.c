@@ -20,7 +20,7 @@ static const test_case cases[] = {
      .expect = "[1,1,1,3]{0,2,-2}"},
     {"y = BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=-1 "
      "pads_begin=1,1 pads_end=1,1",
-     .plan = "BinaryConvolution=0 Convolution=1"},
+     .plan = "y.kernel=bits"},
     {"Convolution(i32[1,1,3]{16777217,-2,3}, const i32[1,1,2]{1,10})", .expect = "i32[1,1,2]{16777197,28}"},
     {"GroupConvolution(u8[1,2,2]{1,2,3,4}, const u8[2,1,1,2]{1,10,2,20}) pads_begin=1 pads_end=0",
      .expect = "u8[1,2,2]{10,21,60,86}"},

@@ -194,6 +194,8 @@ static void test_chunks_of_broadcast_rows(void **state) {
             "c = Less(column, row); Select(c, x, []); Maximum(u8[%d,1], u8[%d]); Add(i64[%d,%d], i64[])",
             rows, length, length, rows, rows, length, rows, length);
     }
+    test_check_graph("x = [3,333]~-1:2; m = Multiply(const []{255}, x); Convert(m) destination_type=u8;"
+                     "a = Add(x, const [3,1]{0.5,100,254}); Convert(a) destination_type=u8");
     test_check_graph("a = Abs(i16[1,5,9,9]); b = Sign(i16[1,1,9,9]); Concat(a, b) axis=1");
     test_check_graph(
         "x = [1,19,5,7]; Power(x, const []{4}); Power(x, const []{-1}); Selu(x, [1], [1]); Sign(x);"

@@ -18,6 +18,8 @@ static const test_case region_cases[] = {
 
     {"PSROIPooling([1,4,2,2]~iota, [1,5]{0,0,0,1,1}) output_dim=1 group_size=2 spatial_scale=1",
      .expect = "[1,1,2,2]{0,5,10,15}"},
+    {"PSROIPooling([1,6,1,3]~iota, [1,5]{0,0,0,2,0}) output_dim=6 group_size=1 spatial_scale=1",
+     .expect = "[1,6,1,1]{1,4,7,10,13,16}"},
     {"PSROIPooling([1,2,1,5]~iota, [1,5]{0,0,0,1,1}) output_dim=1 spatial_scale=1 mode=bilinear "
      "spatial_bins_x=2",
      .expect = "[1,1,1,1]{4.5}"},

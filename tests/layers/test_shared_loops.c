@@ -127,7 +127,21 @@ static const test_case products[] = {
     {"z = const []{0}; q = FakeQuantize([1,9,6,7], z, z, z, const []{1}) levels=2;"
      "BinaryConvolution(q, const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=0 pads_begin=1,1 "
      "pads_end=1,1",
-     .plan = "Greater=0"},
+     .plan = "FakeQuantize=0"},
+    {"t = const [1,70,1,1]; q = FakeQuantize([2,70,9,11], t, t, const []{-1}, const []{1}) levels=2;"
+     "y = BinaryConvolution(q, const u1[21,70,3,4]~0:1) mode=xnor-popcount pad_value=1 pads_begin=1,2 "
+     "pads_end=1,0;"
+     "m = Multiply(y, const [21,1,1]); a = Add(m, [2,21,9,10]); ReLU(a)",
+     .plan = "FakeQuantize=0 y.fused=Multiply+Add+ReLU"},
+    {"z = const []{0}; q = FakeQuantize([1,9,6,7], z, const []{0.5}, z, const []{1}) levels=2;"
+     "BinaryConvolution(q, const u8[10,9,2,2]~0:1) mode=xnor-popcount pad_value=-1 strides=2,3 dilations=3,2 "
+     "pads_end=2,2",
+     .plan = "FakeQuantize=1"},
+    {"BinaryConvolution([1,33,4,5,6], const u1[3,33,2,2,3]~0:1) mode=xnor-popcount pad_value=0 "
+     "pads_begin=1,0,1"},
+    /* Every bit differs, which fills the counters. */
+    {"BinaryConvolution([1,2000,1,1]{1}, const u1[2,2000,1,1]{0}) mode=xnor-popcount pad_value=0",
+     "[1,2,1,1]{-2000}"},
     {"BinaryConvolution([1,9,6,7], const u8[10,9,3,3]~0:1) mode=xnor-popcount pad_value=0.3 pads_begin=1,1 "
      "pads_end=1,1"},
     {"y = MatMul([3,50,4,4], [3,50,4,4]); a = Add(y, const [4]); ReLU(a)", .plan = "y.kernel=small"},

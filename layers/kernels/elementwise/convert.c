@@ -85,13 +85,15 @@ static void encode_floats(const float *src, irr_type to, int32_t *dst, int64_t c
 }
 
 /* The commonest of those, narrowed in the same loop. vec_max() turns NaN into 0. */
-static void floats_to_bytes(const float *src, uint8_t *dst, int64_t count) {
+static void floats_to_bytes(const float *src, float scale, float shift, uint8_t *dst, int64_t count) {
     for (int64_t first = 0; first < count; first += IRR_PACKET) {
         int32_t levels[IRR_PACKET];
         IRR_UNROLL
         for (int i = 0; i < IRR_PACKET; i += VEC_LANES)
-            ivec_store(levels + i,
-                       vec_truncate(vec_min(vec_max(vec_load(src + first + i), vec_zero()), vec_splat(255))));
+            ivec_store(levels + i, vec_truncate(vec_min(vec_max(vec_fma(vec_load(src + first + i),
+                                                                        vec_splat(scale), vec_splat(shift)),
+                                                                vec_zero()),
+                                                        vec_splat(255))));
         IRR_EACH_ELEMENT (i, IRR_PACKET)
             dst[first + i] = (uint8_t)levels[i];
     }
@@ -130,7 +132,7 @@ static void step_from_floats(const void *src, irr_type to, void *dst, int64_t co
             store_halves((uint16_t *)dst + i, vec_load((const float *)src + i));
         break;
     case IRR_U8:
-        floats_to_bytes(src, dst, count);
+        floats_to_bytes(src, 1, 0, dst, count);
         break;
     case IRR_I64:
         for (int64_t i = 0; i < count; i += IRR_PACKET)
@@ -245,4 +247,16 @@ static bool convert(irr_type from, const void *src, irr_type to, void *dst, int6
     return true;
 }
 
-const irr_convert_kernels IRR_KERNELS(irr_convert_kernels) = {convert};
+static void scale_to_bytes(const float *src, float scale, float shift, uint8_t *dst, int64_t count) {
+    const int64_t whole = count & -IRR_PACKET;
+    floats_to_bytes(src, scale, shift, dst, whole);
+    if (whole < count) {
+        float rest[IRR_PACKET] = {0};
+        uint8_t bytes[IRR_PACKET];
+        memcpy(rest, src + whole, (size_t)(count - whole) * sizeof *rest);
+        floats_to_bytes(rest, scale, shift, bytes, IRR_PACKET);
+        memcpy(dst + whole, bytes, (size_t)(count - whole));
+    }
+}
+
+const irr_convert_kernels IRR_KERNELS(irr_convert_kernels) = {convert, scale_to_bytes};
