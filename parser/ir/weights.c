@@ -17,12 +17,15 @@ static irr_status open_weights(irr_weights *weights) {
     return IRR_OK;
 }
 
-/* Large constants are left for the planner to read, unless they have to be moved to be aligned. */
+/* Large constants are left for the planner to read. One boolean in a file can misalign all that follow it. */
 static irr_status locate(irr_weights *weights, int64_t offset, int64_t size, irr_tensor *tensor) {
     irr_snapshot *snapshot = weights->network->snapshot;
-    const char *data = weights->file.data + offset;
+    const void *data = weights->file.data + offset;
+    const int alignment = (int)irr_max(irr_type_size(tensor->type), 1);
+    if (size > SMALL_BYTES && !irr_snapshot_has_loaded(snapshot, data, size))
+        IRR_TRY(irr_snapshot_align(snapshot, &weights->network->region, data, alignment, &data));
     tensor->data = (void *)data;
-    if ((uintptr_t)data % (uintptr_t)irr_max(irr_type_size(tensor->type), 1) == 0)
+    if ((uintptr_t)data % (uintptr_t)alignment == 0)
         return size <= SMALL_BYTES ? irr_snapshot_load(snapshot, data, size) : IRR_OK;
     IRR_TRY(irr_weights_allocate(weights, size, &tensor->data));
     return irr_snapshot_copy(snapshot, NULL, data, size, tensor->data);

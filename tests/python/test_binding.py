@@ -239,3 +239,19 @@ def test_ctrl_c_inside_a_call_leaves_the_network_usable(tmp_path, monkeypatch, s
         patch.setattr(irrun._core, step, step_then_ctrl_c)
         call(B + 1, A + 1)
     assert np.array_equal(call(A, B), [A + B, A - B])
+
+
+def test_misaligned_weights_stay_in_their_file(tmp_path):
+    graph = tiny.Graph()
+    tables = np.arange(2 * 400_000, dtype=np.float32).reshape(2, -1, 4)
+    index, found = graph.input("index", (2,), "i64"), []
+    for table in tables:
+        graph.constant(np.array(True))
+        inputs = graph.constant(table), index, graph.constant(np.array(0))
+        found.append(graph.layer("Gather", f"rows{len(found)}", *inputs, result=((2, 4), "f32")))
+    net = irrun.Network(graph.save(tmp_path / "net.xml", *found))
+    assert np.array_equal(list(net([0, 99_999])), tables[:, [0, 99_999]])
+    (tmp_path / "net.bin").write_bytes(b"")
+    assert np.array_equal(list(net([99_999, 0])), tables[:, [99_999, 0]])
+    with pytest.raises(irrun.FileError, match="has changed"):
+        net([50_000, 0])
