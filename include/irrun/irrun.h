@@ -142,7 +142,8 @@ typedef enum irr_isa { IRR_ISA_PORTABLE, IRR_ISA_NEON, IRR_ISA_AVX2, IRR_ISA_AVX
 IRR_API int irr_enable_amx(void);
 
 /* IRR_PRECISION_FAST lets convolutions, matrix products and attention multiply in about 16 bits where that is
- * faster. Outputs then differ from those of f32 by up to about 1e-2 of their norm. */
+ * faster. Outputs then differ from those of f32 by up to about 1e-2 of their norm. A language model
+ * reads its prompt in 8 bits, and differs by a few times that. */
 typedef enum irr_precision { IRR_PRECISION_F32, IRR_PRECISION_FAST } irr_precision;
 
 typedef enum irr_option {

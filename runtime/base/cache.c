@@ -16,7 +16,7 @@ static float **entries_of(const irr_cache *cache, int64_t page) {
     return (float **)cache->table.data + page * cache->batch;
 }
 
-/* A copy of `model`, or zeros. */
+/* A copy of `model`, or junk: the threads that store rows then share the page faults. */
 static irr_status create_page(const irr_cache *cache, const float *model, float **page) {
     const int64_t bytes = page_bytes(cache);
     IRR_TRY(irr_budget_check(cache->budget, HEADER_BYTES + bytes));
@@ -27,8 +27,6 @@ static irr_status create_page(const irr_cache *cache, const float *model, float 
     *references_of(*page) = 1;
     if (model)
         memcpy(*page, model, (size_t)bytes);
-    else
-        memset(*page, 0, (size_t)bytes);
     return IRR_OK;
 }
 
@@ -109,6 +107,8 @@ irr_status irr_cache_from_tensor(const irr_tensor *tensor, bool transposed, irr_
     const irr_status status = irr_cache_extend(cache, dims[2]);
     if (status)
         irr_cache_free(cache);
+    for (int64_t i = 0; !tensor->data && i < cache->page_count * cache->batch; i++)
+        memset(entries_of(cache, 0)[i], 0, (size_t)page_bytes(cache));
     const int64_t rows = tensor->data && !status ? irr_tensor_count(tensor) / irr_max(dims[3], 1) : 0;
     for (int64_t row = 0; row < rows; row++)
         irr_cache_store(cache, row / dims[2] / dims[1], row / dims[2] % dims[1], row % dims[2],

@@ -35,7 +35,8 @@ irr_tensor irr_cache_tensor(const irr_cache *cache);
 irr_status irr_cache_extend(irr_cache *cache, int64_t count);
 void irr_cache_store(const irr_cache *cache, int64_t item, int64_t head, int64_t position, const float *row);
 
-/* Drops the positions from `length` on. */
+/* Drops the positions from `length` on, and frees their pages. Lowering `length` itself keeps them for later.
+ */
 void irr_cache_cut(irr_cache *cache, int64_t length);
 void irr_cache_free(irr_cache *cache);
 

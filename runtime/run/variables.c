@@ -135,7 +135,7 @@ void irr_variable_trim(irr_run *run, const char *name, int axis, int64_t length)
         return;
     tensor->dims[axis] = length;
     if (current->paged) {
-        irr_cache_cut(&current->cache, length);
+        current->cache.length = length;
         return;
     }
     const int64_t item = irr_dims_product(tensor->dims, axis + 1, tensor->rank) * irr_type_size(tensor->type);

@@ -38,6 +38,7 @@ class Decoder:
             raise UnsupportedError(f"{name}: a generator has nothing to give the inputs {unknown}")
         self.request = network.request()
         self.can_trim = all(state.kind != "recurrent" for state in network.states)
+        self.only_grows = all(state.kind == "growing" for state in network.states)
         self.lock = threading.Lock()
         self.held, self.length = Text([]), 0  # the state has at least the first `length` of these
         self.exact = True  # and no more
@@ -58,7 +59,7 @@ class Decoder:
         shared = next((i for i in range(most) if text.ids[i] != self.held.ids[i]), most)
         is_there, self.exact = self.exact and shared == self.length, False
         self.length = shared if is_there or self.can_trim else 0
-        if not self.length:
+        if not self.length and not self.only_grows:  # trimming keeps the memory for the next text
             self.request.reset_state()
         elif not is_there:
             self.request.trim_state(self.length)
