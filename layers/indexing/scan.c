@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { FEW_LINES = 4, MANY_LINES = 64, LONG_LINE = 128, PIECE = 1024 };
+enum { FEW_LINES = 4, MANY_LINES = 64, LONG_LINE = 128, PIECE = 256 };
 
 typedef struct sum_params {
     int axis;

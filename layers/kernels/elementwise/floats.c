@@ -66,7 +66,7 @@ static int64_t floor_remainders_by(const float *a, float b, float *dst, int64_t 
         for (int64_t v = 0; v < VECTORS; v++) {
             const vec x = vec_load(a + i + v * VEC_LANES), size = vec_abs(x);
             const vec rest = flip_sign(vec_fma(vec_round(size * inverse), vec_splat(-step), size), (ivec)x);
-            y[v] = vec_select(flip_sign(rest, (ivec)vec_splat(b)) < 0, rest + b, rest);
+            y[v] = rest - where(flip_sign(rest, (ivec)vec_splat(b)) < 0, vec_splat(-b));
             room |= limit - (ivec)size;
         }
         if (ivec_any(room < 0))
