@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { DATA, WEIGHTS, THRESHOLDS };
-enum { ENCODED = 512, BATCH = 64, BLOCK = 8, PANEL = IRR_SIGN_PANEL };
+enum { ENCODED = IRR_SIGN_PIXELS, BATCH = 64, BLOCK = 8, PANEL = IRR_SIGN_PANEL };
 
 /* A panel of weights has `depth` rows of words, and then for each tap a row of floats: the sums of its signs.
  */
@@ -78,7 +78,7 @@ static irr_status list_taps(binary *self, irr_region *region) {
     return IRR_OK;
 }
 
-static irr_status prepare(irr_node *node) {
+__attribute__((cold)) static irr_status prepare(irr_node *node) {
     const irr_filter *f = node->params;
     binary *self = node->state = IRR_NEW(node->graph->region, binary, 1);
     IRR_ALLOCATED(self);
@@ -253,7 +253,7 @@ static irr_status run(const irr_call *call) {
     return IRR_OK;
 }
 
-void irr_binary_convolution_offer(const irr_node *node, irr_offers *offers) {
+__attribute__((cold)) void irr_binary_convolution_offer(const irr_node *node, irr_offers *offers) {
     static const irr_impl impl = {
         .name = "bits", .prepare = prepare, .run = run, .packed_inputs = 1U << WEIGHTS, .pitched = true};
     const irr_filter *f = node->params;

@@ -57,7 +57,8 @@ static inline __attribute__((always_inline)) void sum_lines(const irr_node *node
 }
 
 /* One contiguous line of floats. Its conversions are done apart, so that they do not delay the additions. */
-static void sum_long_line(const irr_node *node, const float *src, float *dst, int64_t length) {
+__attribute__((noinline)) static void sum_long_line(const irr_node *node, const float *src, float *dst,
+                                                    int64_t length) {
     const sum_params params = *(const sum_params *)node->params;
     if (params.exclusive) {
         dst[params.reverse ? length - 1 : 0] = 0;
@@ -102,6 +103,13 @@ static inline __attribute__((always_inline)) void sum_rows(const irr_node *node,
         }
 }
 
+/* Compiled for size. */
+__attribute__((cold, noinline)) static void sum_rare_rows(const irr_node *node, const irr_block *block,
+                                                          irr_type type) {
+    if (type != IRR_F32 && type != IRR_I64 && type != IRR_I32)
+        sum_rows(node, block, type);
+}
+
 static void sum_block(const void *node, const irr_block *block) {
     const irr_type type = ((const irr_node *)node)->in[0]->type;
     if (type == IRR_F32)
@@ -111,7 +119,7 @@ static void sum_block(const void *node, const irr_block *block) {
     else if (type == IRR_I32)
         sum_rows(node, block, IRR_I32);
     else
-        sum_rows(node, block, type);
+        sum_rare_rows(node, block, type);
 }
 
 static irr_status run_cumulative_sum(const irr_call *call) {

@@ -80,6 +80,23 @@ IRR_INLINE vec finish(irr_activation_kind kind, const irr_epilogue *steps, vec y
     return steps->residual == IRR_RESIDUAL_LATE ? y + vec_load_upto(residual, count) : y;
 }
 
+/* Rows seldom end within a vector of four lanes, so those targets have one loop for all such ends. */
+enum { SHARED_ENDS = VEC_LANES == 4 };
+
+__attribute__((noinline)) static void finish_ends(const irr_epilogue *steps, const irr_epilogue_rows *rows,
+                                                  bool planes) {
+    const int rest = (int)(rows->length % VEC_LANES);
+    const int64_t i = rows->length - rest;
+    for (int64_t row = 0; row < rows->rows; row++) {
+        const float *src = rows->src + row * rows->src_stride + i;
+        const float *residual = steps->residual ? rows->residual + row * rows->residual_stride + i : src;
+        vec_store_n(rows->dst + row * rows->dst_stride + i,
+                    finish(steps->activation.kind, steps, vec_load_n(src, rest), residual, rest,
+                           rows->channel + (planes ? row : i), planes),
+                    rest);
+    }
+}
+
 IRR_INLINE void finish_rows(irr_activation_kind kind, const irr_epilogue *epilogue,
                             const irr_epilogue_rows *given, bool planes) {
     const irr_epilogue steps = *epilogue; /* copies that the stores cannot alias */
@@ -97,12 +114,14 @@ IRR_INLINE void finish_rows(irr_activation_kind kind, const irr_epilogue *epilog
             vec_store(dst + i, finish(kind, &steps, vec_load(src + i), residual + i, VEC_LANES,
                                       rows.channel + (planes ? row : i), planes));
         const int rest = (int)(rows.length - i);
-        if (rest)
+        if (rest && !SHARED_ENDS)
             vec_store_n(dst + i,
                         finish(kind, &steps, vec_load_n(src + i, rest), residual + i, rest,
                                rows.channel + (planes ? row : i), planes),
                         rest);
     }
+    if (SHARED_ENDS && rows.length % VEC_LANES)
+        finish_ends(epilogue, given, planes);
 }
 
 IRR_INLINE void finish_any(const irr_epilogue *epilogue, const irr_epilogue_rows *rows, bool planes) {

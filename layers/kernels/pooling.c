@@ -128,47 +128,29 @@ static void pool_long_mean(const irr_pooling_row *row) {
 
 /* ---- Maxima with their positions ---- */
 
-/* `steps` are those of planes, rows and taps in pixels. */
-IRR_INLINE void find_tile(const irr_pooling_row *row, pixel at, int64_t first, const int64_t *steps,
-                          float *positions, int vectors, int64_t lanes) {
-    vec best[WIDEST_TILE], where[WIDEST_TILE];
-    IRR_UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
-        best[v] = vec_splat(-__builtin_inff());
-        where[v] = (vec)ivec_splat((int32_t)first);
-    }
+/* One vector of channels. `steps` are those of planes, rows and taps in pixels. */
+IRR_INLINE void find_in_window(pixel at, int64_t stride, int64_t first, const int64_t *steps,
+                               float *positions, int64_t lanes) {
+    vec best = vec_splat(-__builtin_inff()), where = (vec)ivec_splat((int32_t)first);
     for (int64_t z = 0; z < at.planes; z++)
         for (int64_t y = 0; y < at.rows; y++)
             for (int64_t x = 0; x < at.taps; x++) {
                 const int64_t offset = z * steps[0] + y * steps[1] + x * steps[2];
-                IRR_UNROLL
-                for (int64_t v = 0; v < vectors; v++) {
-                    const vec value = vec_load_upto(at.src + offset * row->src_pixel + v * VEC_LANES, lanes);
-                    where[v] =
-                        vec_select(value > best[v], (vec)ivec_splat((int32_t)(first + offset)), where[v]);
-                    best[v] = vec_max(value, best[v]);
-                }
+                const vec value = vec_load_upto(at.src + offset * stride, lanes);
+                where = vec_select(value > best, (vec)ivec_splat((int32_t)(first + offset)), where);
+                best = vec_max(value, best);
             }
-    IRR_UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
-        vec_store_upto(at.dst + v * VEC_LANES, best[v], lanes);
-        vec_store_upto(positions + v * VEC_LANES, where[v], lanes);
-    }
+    vec_store_upto(at.dst, best, lanes);
+    vec_store_upto(positions, where, lanes);
 }
 
 static void find_maximum(const irr_pooling_row *row, int32_t *positions) {
-    const int64_t steps[] = {row->plane_step / row->src_pixel, row->row_step / row->src_pixel,
-                             row->tap_step / row->src_pixel};
-    const int64_t tile = (int64_t)4 * VEC_LANES;
-    for (int64_t x = 0; x < row->width; x++) {
-        float *found = (float *)positions + x * row->channels;
-        int64_t c = 0;
-        for (; c + tile <= row->channels; c += tile)
-            find_tile(row, pixel_of(row, x, c), row->columns[x].first, steps, found + c, 4, VEC_LANES);
-        for (; c < row->channels; c += VEC_LANES)
-            find_tile(row, pixel_of(row, x, c), row->columns[x].first, steps, found + c, 1,
-                      row->channels - c);
-    }
+    const int64_t stride = row->src_pixel;
+    const int64_t steps[] = {row->plane_step / stride, row->row_step / stride, row->tap_step / stride};
+    for (int64_t x = 0; x < row->width; x++)
+        for (int64_t c = 0; c < row->channels; c += VEC_LANES)
+            find_in_window(pixel_of(row, x, c), stride, row->columns[x].first, steps,
+                           (float *)positions + x * row->channels + c, row->channels - c);
 }
 
 const irr_pooling_kernels IRR_KERNELS(irr_pooling_kernels) = {pool_maximum, pool_mean, pool_long_mean,

@@ -40,7 +40,7 @@ static void sample(const irr_taps *taps, const float *src, irr_combine combine, 
 IRR_INLINE void largest_tile(const irr_patch *patch, int64_t channel, float *dst, int vectors,
                              int64_t lanes) {
     const float *src = patch->src + channel;
-    vec best[2 * TILE];
+    vec best[TILE];
     IRR_UNROLL
     for (int64_t v = 0; v < vectors; v++)
         best[v] = vec_load_upto(src + v * VEC_LANES, lanes);
@@ -57,10 +57,10 @@ IRR_INLINE void largest_tile(const irr_patch *patch, int64_t channel, float *dst
 }
 
 static void largest(const irr_patch *patch, float *dst, int64_t channels) {
-    const int64_t tile = (int64_t)2 * TILE * VEC_LANES;
+    const int64_t tile = (int64_t)TILE * VEC_LANES;
     int64_t c = 0;
     for (; c + tile <= channels; c += tile)
-        largest_tile(patch, c, dst, 2 * TILE, VEC_LANES);
+        largest_tile(patch, c, dst, TILE, VEC_LANES);
     for (; c < channels; c += VEC_LANES)
         largest_tile(patch, c, dst, 1, channels - c);
 }
@@ -175,7 +175,6 @@ IRR_INLINE void warp_planes_in_pairs(const irr_warp *warp, const corners *found,
     for (int64_t c = 0; c < warp->channels; c++) {
         const float *plane = warp->src + c * warp->src_channel;
         vec sum = vec_zero();
-        IRR_UNROLL
         for (int64_t row = 0; row < 2; row++) {
             const vec low = load_pairs(plane, starts[row]),
                       high = load_pairs(plane, starts[row] + VEC_LANES / 2);

@@ -66,10 +66,10 @@ static bool starts_with_numbers(const irr_top_lines *l, int64_t first) {
 }
 
 /* For whole vectors of lines in all the ways. */
-IRR_INLINE void climb_numbers(const irr_top_lines *l, int64_t k, int64_t first, ladder *ladders) {
+IRR_INLINE void climb_numbers(const irr_top_lines *l, int64_t first, ladder *ladders) {
     for (int64_t i = 0; i < l->length; i++)
         for (int64_t way = 0; way < WAYS; way++)
-            climb(&ladders[way], k,
+            climb(&ladders[way], l->k,
                   flipped(vec_load(l->src + i * l->step + first + way * VEC_LANES), l->smallest), i, true);
 }
 
@@ -80,10 +80,8 @@ static void rank(const irr_top_lines *lines) {
     for (int64_t first = 0; first < l.count; first += width) {
         const int64_t past = first + width < l.count ? first + width : l.count;
         const bool usual = past - first == width && starts_with_numbers(lines, first);
-        if (usual && l.k == 1)
-            climb_numbers(&l, 1, first, ladders);
-        else if (usual)
-            climb_numbers(&l, l.k, first, ladders);
+        if (usual)
+            climb_numbers(&l, first, ladders);
         for (int64_t i = 0; !usual && i < l.length; i++)
             for (int64_t line = first, way = 0; line < past; line += VEC_LANES, way++)
                 climb(&ladders[way], l.k,

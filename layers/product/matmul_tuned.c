@@ -327,7 +327,7 @@ static void offer_small(const irr_node *node, irr_offers *offers) {
         node->flops == 0)
         return;
     const double items = (double)irr_batch_count(&p->batch);
-    const int64_t vectors = irr_round_up(p->rows, 4) * irr_ceil_div(p->columns, irr_node_lanes(node));
+    const int64_t vectors = p->rows * irr_ceil_div(p->columns, irr_node_lanes(node));
     const irr_work work = {.vector_steps = items * (double)(vectors * (p->depth + 4)),
                            .scalar_steps = p->b.column == 1 ? 0 : items * (double)(p->depth * p->columns)};
     irr_offer_add(offers, (irr_offer){.impl = &small, .cost = irr_cycles(node, work)});

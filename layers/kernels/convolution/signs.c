@@ -1,7 +1,7 @@
 #include "layers/kernels/convolution/signs.h"
 #include "layers/kernels/vector/vector.h"
 
-enum { WAYS = 8 };
+enum { ROWS = VEC_REGISTERS == 32 ? IRR_SIGN_ROWS : VEC_LANES / 4 }; /* as many as the registers hold */
 enum { PIECE = 28 }; /* words whose counts add up within a byte */
 
 /* Bit i is whether lane i of `x` is above that of `bar`. */
@@ -46,56 +46,35 @@ IRR_INLINE uvec count_bytes(uvec x) {
 }
 #endif
 
-/* Of at most 32 channels. */
-IRR_INLINE uint32_t word_of(const float *src, const float *thresholds, int64_t channels) {
-    uint32_t word = 0;
-    IRR_UNROLL
-    for (int64_t c = 0; c < 32; c += VEC_LANES)
-        if (c < channels)
-            word |=
-                lanes_above(vec_load_upto(src + c, channels - c), vec_load_upto(thresholds + c, channels - c))
-                << c;
-    return word;
-}
-
 static void encode_pixels(const irr_sign_pixels *pixels) {
     irr_sign_pixels p = *pixels;
     for (int64_t pixel = 0; pixel < p.pixels; pixel++, p.src += p.pixel_stride) {
-        int64_t c = 0;
-        for (; c + 32 <= p.channels; c += 32)
-            *p.dst++ = word_of(p.src + c, p.thresholds + c, 32);
-        if (c < p.channels)
-            *p.dst++ = word_of(p.src + c, p.thresholds + c, p.channels - c);
+        uint32_t word = 0;
+        for (int64_t c = 0, left = p.channels; left > 0; c += VEC_LANES, left -= VEC_LANES) {
+            word |= lanes_above(vec_load_upto(p.src + c, left), vec_load_upto(p.thresholds + c, left))
+                    << (c & 31);
+            if (left <= VEC_LANES || (c + VEC_LANES) % 32 == 0) {
+                *p.dst++ = word;
+                word = 0;
+            }
+        }
     }
-}
-
-/* One word of `vectors` vectors of `lanes` pixels. */
-IRR_INLINE void encode_tile(const irr_sign_pixels *p, int64_t word, int64_t pixel, int vectors,
-                            int64_t lanes) {
-    const int64_t words = irr_sign_words(p->channels);
-    uvec bits[WAYS] = {{0}};
-    for (int64_t c = 32 * word; c < 32 * (word + 1) && c < p->channels; c++) {
-        IRR_UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            bits[v] |= (uvec)(vec_load_upto(p->src + c * p->channel_stride + pixel + v * VEC_LANES, lanes) >
-                              p->thresholds[c]) &
-                       1U << (c & 31);
-    }
-    uint32_t found[WAYS * VEC_LANES];
-    memcpy(found, bits, sizeof found);
-    for (int64_t i = 0; i < vectors * lanes; i++)
-        p->dst[(pixel + i) * words + word] = found[i];
 }
 
 static void encode_planes(const irr_sign_pixels *pixels) {
     const irr_sign_pixels p = *pixels;
-    const int64_t tile = (int64_t)WAYS * VEC_LANES;
-    for (int64_t word = 0; word < irr_sign_words(p.channels); word++) {
-        int64_t pixel = 0;
-        for (; pixel + tile <= p.pixels; pixel += tile)
-            encode_tile(&p, word, pixel, WAYS, VEC_LANES);
-        for (; pixel < p.pixels; pixel += VEC_LANES)
-            encode_tile(&p, word, pixel, 1, p.pixels - pixel < VEC_LANES ? p.pixels - pixel : VEC_LANES);
+    const int64_t words = irr_sign_words(p.channels);
+    int32_t bits[IRR_SIGN_PIXELS];
+    for (int64_t word = 0; word < words; word++) {
+        memset(bits, 0, sizeof bits);
+        for (int64_t c = 32 * word; c < 32 * (word + 1) && c < p.channels; c++) {
+            const float *plane = p.src + c * p.channel_stride, bar = p.thresholds[c];
+            for (int64_t i = 0; i < p.pixels; i += VEC_LANES)
+                ivec_store(bits + i, ivec_load(bits + i) | ((vec_load_upto(plane + i, p.pixels - i) > bar) &
+                                                            (int32_t)(1U << (c & 31))));
+        }
+        for (int64_t i = 0; i < p.pixels; i++)
+            p.dst[i * words + word] = (uint32_t)bits[i];
     }
 }
 
@@ -124,11 +103,11 @@ IRR_INLINE uvec differences(const uint32_t *a, const uint32_t *weights, int64_t 
 /* Adds the differences of at most PIECE words to the totals. Of four words, only the carries are counted. */
 IRR_INLINE void count_piece(const uint32_t *a, int64_t stride, const uint32_t *weights, int64_t depth,
                             uvec *totals) {
-    uvec bytes[IRR_SIGN_ROWS] = {{0}}, ones[IRR_SIGN_ROWS] = {{0}}, twos[IRR_SIGN_ROWS] = {{0}};
+    uvec bytes[ROWS] = {{0}}, ones[ROWS] = {{0}}, twos[ROWS] = {{0}};
     int64_t k = 0;
     for (; k + 4 <= depth; k += 4) {
         IRR_UNROLL
-        for (int64_t m = 0; m < IRR_SIGN_ROWS; m++) {
+        for (int64_t m = 0; m < ROWS; m++) {
             const uint32_t *row = a + m * stride;
             const uvec first =
                 carry_save(&ones[m], differences(row, weights, k), differences(row, weights, k + 1));
@@ -139,16 +118,16 @@ IRR_INLINE void count_piece(const uint32_t *a, int64_t stride, const uint32_t *w
     }
     if (k) {
         IRR_UNROLL
-        for (int64_t m = 0; m < IRR_SIGN_ROWS; m++)
+        for (int64_t m = 0; m < ROWS; m++)
             bytes[m] = 4 * bytes[m] + 2 * count_bytes(twos[m]) + count_bytes(ones[m]);
     }
     for (; k < depth; k++) {
         IRR_UNROLL
-        for (int64_t m = 0; m < IRR_SIGN_ROWS; m++)
+        for (int64_t m = 0; m < ROWS; m++)
             bytes[m] += count_bytes(differences(a + m * stride, weights, k));
     }
     IRR_UNROLL
-    for (int64_t m = 0; m < IRR_SIGN_ROWS; m++)
+    for (int64_t m = 0; m < ROWS; m++)
         totals[m] += (uvec)ivec_dot_pairs((ivec)((bytes[m] & 0xff00ff) + (bytes[m] >> 8 & 0xff00ff)),
                                           ivec_splat(0x10001));
 }
@@ -156,13 +135,13 @@ IRR_INLINE void count_piece(const uint32_t *a, int64_t stride, const uint32_t *w
 static void multiply(const irr_sign_product *product) {
     const irr_sign_product p = *product;
     for (int64_t column = 0; column < IRR_SIGN_PANEL; column += VEC_LANES)
-        for (int64_t row = 0; row < p.rows; row += IRR_SIGN_ROWS) {
-            uvec totals[IRR_SIGN_ROWS] = {{0}};
+        for (int64_t row = 0; row < p.rows; row += ROWS) {
+            uvec totals[ROWS] = {{0}};
             for (int64_t k = 0; k < p.depth; k += PIECE)
                 count_piece(p.a + row * p.depth + k, p.depth, p.weights + k * IRR_SIGN_PANEL + column,
                             p.depth - k < PIECE ? p.depth - k : PIECE, totals);
             IRR_UNROLL
-            for (int64_t m = 0; m < IRR_SIGN_ROWS; m++)
+            for (int64_t m = 0; m < ROWS; m++)
                 vec_store(p.sums + (row + m) * p.sums_stride + column,
                           vec_fma(vec_from_int((ivec)totals[m]), vec_splat(-2), vec_splat(p.terms)));
         }

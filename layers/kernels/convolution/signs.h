@@ -4,14 +4,14 @@
 
 #include "layers/kernels/vector/isa.h"
 
-enum { IRR_SIGN_PANEL = 16, IRR_SIGN_ROWS = 4 };
+enum { IRR_SIGN_PANEL = 16, IRR_SIGN_ROWS = 4, IRR_SIGN_PIXELS = 512 };
 
 static inline int64_t irr_sign_words(int64_t channels) {
     return (channels + 31) / 32;
 }
 
 /* Pixels become their words, whose bit c is whether channel c is above its threshold. Spare bits are 0. One
- * of the strides is 1. */
+ * of the strides is 1, and there are at most IRR_SIGN_PIXELS. */
 typedef struct irr_sign_pixels {
     const float *src, *thresholds;
     uint32_t *dst;

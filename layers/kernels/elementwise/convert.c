@@ -85,7 +85,8 @@ static void encode_floats(const float *src, irr_type to, int32_t *dst, int64_t c
 }
 
 /* The commonest of those, narrowed in the same loop. vec_max() turns NaN into 0. */
-static void floats_to_bytes(const float *src, float scale, float shift, uint8_t *dst, int64_t count) {
+__attribute__((noinline)) static void floats_to_bytes(const float *src, float scale, float shift,
+                                                      uint8_t *dst, int64_t count) {
     for (int64_t first = 0; first < count; first += IRR_PACKET) {
         int32_t levels[IRR_PACKET];
         IRR_UNROLL

@@ -1,23 +1,13 @@
 #include "layers/kernels/product/small.h"
 #include "layers/kernels/vector/vector.h"
 
-enum { ROWS = 4 };
-
-/* Rows past the `rows` that are left repeat the last. */
-IRR_INLINE void multiply_tile(const irr_small_products *p, const float *a, const float *b, int64_t b_row,
-                              float *c, int64_t rows, int64_t lanes) {
-    vec sums[ROWS] = {{0}};
-    for (int64_t k = 0; k < p->depth; k++) {
-        const vec weights = vec_load_upto(b + k * b_row, lanes);
-        IRR_UNROLL
-        for (int64_t m = 0; m < ROWS; m++)
-            sums[m] = vec_fma(vec_splat(a[(m < rows ? m : rows - 1) * p->a.row + k * p->a.column]), weights,
-                              sums[m]);
-    }
-    IRR_UNROLL
-    for (int64_t m = 0; m < ROWS; m++)
-        if (m < rows)
-            vec_store_upto(c + m * p->columns, sums[m], lanes);
+/* Up to a vector of one row. Those that follow hide its latency. */
+IRR_INLINE vec multiply_row(const float *a, int64_t a_step, const float *b, int64_t b_row, int64_t depth,
+                            int64_t lanes) {
+    vec sum = vec_zero();
+    for (int64_t k = 0; k < depth; k++)
+        sum = vec_fma(vec_splat(a[k * a_step]), vec_load_upto(b + k * b_row, lanes), sum);
+    return sum;
 }
 
 static void multiply(const irr_small_products *products) {
@@ -29,11 +19,12 @@ static void multiply(const irr_small_products *products) {
         for (int64_t j = 0; copies && j < p.columns; j++)
             for (int64_t k = 0; k < p.depth; k++)
                 dense[k * IRR_SMALL_SIDE + j] = b[k * p.b.row + j * p.b.column];
-        for (int64_t row = 0; row < p.rows; row += ROWS)
-            for (int64_t j = 0; j < p.columns; j += VEC_LANES)
-                multiply_tile(&p, a + row * p.a.row, (copies ? dense : b) + j,
-                              copies ? IRR_SMALL_SIDE : p.b.row, p.c + (item * p.rows + row) * p.columns + j,
-                              p.rows - row, p.columns - j);
+        for (int64_t j = 0; j < p.columns; j += VEC_LANES)
+            for (int64_t row = 0; row < p.rows; row++)
+                vec_store_upto(p.c + (item * p.rows + row) * p.columns + j,
+                               multiply_row(a + row * p.a.row, p.a.column, (copies ? dense : b) + j,
+                                            copies ? IRR_SMALL_SIDE : p.b.row, p.depth, p.columns - j),
+                               p.columns - j);
     }
 }
 
