@@ -8,6 +8,7 @@ import shutil
 import signal
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,9 @@ def test_an_interrupt_in_a_batch_leaves_the_earlier_outputs(number):
         subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process,
         open("next.npy", "wb"),
     ):
+        deadline = time.monotonic() + 60  # another thread may still be at the first file
+        while not Path("out/x.y.npy").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
         process.send_signal(number)
         assert process.wait(60) == -number
     assert sorted(os.listdir("out")) == ["next.y.npy", "x.y.npy"]
