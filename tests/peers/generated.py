@@ -8,6 +8,7 @@
 
 A case that OpenVINO refuses or crashes on is skipped, but most must be compared. One that irrun alone refuses
 fails. Where OpenVINO is wrong, the generator says why and gives the case a function as its oracle.
+In a few cases the CPU plugin may differ from OpenVINO's own reference code, if irrun agrees with that.
 
 `--cases N` sets the number of cases per test, and `--seed S` runs the one case of a failure's seed.
 """
@@ -22,6 +23,7 @@ from harness import Operand, compare, const, given
 from oracle import NoResult
 
 FAILURES_SHOWN = 4
+MOST_DISPUTED = 0.02  # of the cases
 
 
 class Draw(random.Random):
@@ -91,7 +93,7 @@ def _second_opinion(one, xml, inputs, openvino):
 
 
 def _run(generator, seeds, xml, openvino, least):
-    failures, skipped = [], []
+    failures, disputed, skipped = [], [], []
     for seed in seeds:
         one = generator(Draw(seed))
         xml.with_suffix(".txt").write_text(f"seed {seed}: {one}\n")  # what is left if irrun crashes
@@ -104,7 +106,10 @@ def _run(generator, seeds, xml, openvino, least):
             compare(one, xml, inputs, expected)
         except (AssertionError, binding.IrrunError) as error:
             opinion = _second_opinion(one, xml, inputs, openvino)
-            failures.append(f"seed {seed} ({opinion}): {one}\n  {' '.join(str(error).split())[:500]}")
+            verdicts = disputed if opinion == "evaluate agrees with irrun" else failures
+            verdicts.append(f"seed {seed} ({opinion}): {one}\n  {' '.join(str(error).split())[:500]}")
+    if len(disputed) > MOST_DISPUTED * len(seeds):
+        failures += disputed
     if failures:
         summary = f"{len(failures)} of {len(seeds)} cases differ"
         pytest.fail("\n".join([summary, *failures[:FAILURES_SHOWN]]), pytrace=False)

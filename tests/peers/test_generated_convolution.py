@@ -26,11 +26,11 @@ def test_convolution(draw, operator):
     window = Window.drawn(draw, least_pad=-2)
     grouped = operator.startswith("Group")
     groups, inputs, outputs = channels(draw, grouped)
-    data = f32(batch(draw), groups * inputs, *window.sizes)
+    crops = min(window.begin + window.end) < 0  # OpenVINO then gets an empty batch and unknown dims wrong
+    data = f32(max(batch(draw), int(crops)), groups * inputs, *window.sizes)
     return case(
         operator,
-        # With a negative pad and unknown dims, OpenVINO gives an empty tensor.
-        data if min(window.begin + window.end) < 0 else draw.operand(data),
+        data if crops else draw.operand(data),
         weights(draw, *[groups] * grouped, outputs, inputs, *window.kernel),
         **window.attributes(),
         tolerance=1e-4,

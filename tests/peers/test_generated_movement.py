@@ -116,7 +116,10 @@ def test_roll(draw):
     shape = draw.shape(empty=0.05)
     axes = [draw.axis(len(shape)) for _ in range(draw.randint(1, 4))]
     shifts = draw.ints(len(axes), -45, 45) if draw.chance(0.8) else draw.randint(-9, 9)
-    return case("Roll", data(draw, shape), draw.setting(shifts), draw.setting(axes))
+    operands = data(draw, shape), draw.setting(shifts), draw.setting(axes)
+    if isinstance(shifts, int):  # with unknown dims and several axes, OpenVINO gives an empty tensor
+        return case("Roll", *operands, oracle=lambda x, *_: [np.roll(x, shifts, axes)])
+    return case("Roll", *operands)
 
 
 @generated()
@@ -166,7 +169,7 @@ def test_reshape(draw):
     copies = draw.chance()
     for axis in range(kept):
         target[axis] *= not (copies and draw.chance())
-    if draw.chance():
+    if draw.chance() and (copies or 0 not in target):  # beside a true 0, any size would do for -1
         target[draw.randrange(len(target))] = -1
     return case("Reshape", data(draw, shape), draw.setting(target), special_zero=copies)
 
