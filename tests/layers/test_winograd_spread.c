@@ -80,8 +80,19 @@ static void lines_phases_and_shared_steps(void **state) {
     check("y = Convolution([1,130,7,7], const [140,130,3,3]) pads_begin=1,1 pads_end=1,1", "winograd-6x6");
 }
 
+/* At the edges, some parts of such kernels see nothing but padding. */
+static void parts_in_the_padding(void **state) {
+    (void)state;
+    for (int size = 5; size <= 12; size++)
+        for (int kernel = 5; kernel <= 9; kernel += 2)
+            check(
+                test_format("y = Convolution([1,2,%d,%d], const [8,2,%d,%d]) pads_begin=%d,%d pads_end=%d,%d",
+                            size, 17 - size, kernel, kernel, kernel / 2, kernel - 1, kernel - 1, kernel / 2),
+                size % 2 ? "winograd-6x6" : "winograd-lean");
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(square_tiles),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(square_tiles), cmocka_unit_test(parts_in_the_padding),
                                        cmocka_unit_test(lines_phases_and_shared_steps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

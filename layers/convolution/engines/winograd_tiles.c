@@ -1,6 +1,27 @@
 /* Takes one tile into the transformed domain, and out of it. */
 #include "layers/convolution/engines/winograd_engine.h"
 
+/* The outputs along an axis whose windows the guard must look at. Those of a part that lie wholly in the
+ * padding are left out where another part of the same output is in the input, since that one's tile holds all
+ * the pixels of this. */
+typedef struct guarded {
+    int first, past;
+} guarded;
+
+static guarded guarded_outputs(const irr_winograd *self, irr_winograd_tile tile, int axis, int64_t corner,
+                               int taps) {
+    const irr_conv *conv = &self->conv;
+    const int k = axis + 1, count = irr_winograd_outputs(self, tile, axis);
+    const int64_t step = conv->dilation[k];
+    if (self->axes[axis].parts == 1 || conv->stride[k] > 1 || conv->border != IRR_BORDER_ZERO ||
+        step > conv->input[k] || conv->pad[k] > (conv->kernel[k] - 1) * step ||
+        conv->output[k] - conv->pad[k] > conv->input[k])
+        return (guarded){0, count};
+    const int64_t before = irr_ceil_div(irr_max(-corner, 0), step),
+                  inside = irr_ceil_div(irr_max(conv->input[k] - corner, 0), step);
+    return (guarded){(int)irr_clamp(before - taps + 1, 0, count), (int)irr_min(inside, count)};
+}
+
 bool irr_winograd_read(const irr_call *call, const irr_winograd *self, int64_t index, int part,
                        const irr_winograd_span *span) {
     const irr_winograd_tile tile = irr_winograd_locate(self, index);
@@ -39,6 +60,11 @@ bool irr_winograd_read(const irr_call *call, const irr_winograd *self, int64_t i
                                          : image + (y * conv->input[2] + columns[j]) * self->in.pixel;
         }
         input.table = table;
+        for (int i = 0; i <= along; i++) {
+            const guarded some = guarded_outputs(self, tile, i, corner[i], self->axes[i].taps[parts[i]]);
+            input.skipped[i + !along] = some.first;
+            input.outputs[i + !along] = some.past;
+        }
     }
     const bool line = self->positions == self->n;
     return (line ? self->kernels->line_input(&input) : self->kernels->input(self->n, &input)) ||

@@ -56,9 +56,22 @@ IRR_INLINE int next_sample(const irr_winograd_input *tile, int axis, int previou
     return previous == last ? last + 1 : next < last ? next : last;
 }
 
+/* Most tiles of a 3x3 kernel pass on the first channels of the four middle pixels. */
+IRR_INLINE bool looks_even_at_once(const irr_winograd_input *tile, vec energy) {
+    const float *middle = tile->corner + 2 * (tile->row_stride + tile->column_stride),
+                *below = middle + tile->row_stride;
+    const vec upper = vec_min(vec_abs(vec_load(middle)), vec_abs(vec_load(middle + tile->column_stride))),
+              lower = vec_min(vec_abs(vec_load(below)), vec_abs(vec_load(below + tile->column_stride)));
+    const vec least = vec_min(upper, lower);
+    return vec_sum(least * least - energy * (1 / IRR_WINOGRAD_SPREAD)) >= 0;
+}
+
 /* Lane by lane, the least energy among those pixels is a lower bound for that of any window. */
 IRR_INLINE bool looks_even(int n, const irr_winograd_input *tile, vec energy) {
     vec least = energy;
+    if (n == 6 && tile->corner && tile->channels >= VEC_LANES && tile->taps[0] == 3 && tile->taps[1] == 3 &&
+        looks_even_at_once(tile, energy))
+        return true;
     for (int i = next_sample(tile, 0, -1); i < tile->outputs[0]; i = next_sample(tile, 0, i))
         for (int j = next_sample(tile, 1, -1); j < tile->outputs[1]; j = next_sample(tile, 1, j)) {
             const float *pixel = irr_winograd_pixel(tile, n, i, j);

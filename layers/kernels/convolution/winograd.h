@@ -22,7 +22,8 @@ typedef struct irr_winograd_input {
     const float *const *table; /* or, if this is not NULL, at table[i * n + j] */
     int64_t channels;
     int outputs[2],
-        taps[2]; /* that exist, down and across: output i reads the pixels from i to i + taps - 1 */
+        taps[2];    /* that exist, down and across: output i reads the pixels from i to i + taps - 1 */
+    int skipped[2]; /* the first outputs, whose windows need not be even */
     float *transformed;
     int64_t position_stride;
 } irr_winograd_input;

@@ -18,8 +18,8 @@ static bool is_even(int rows, int n, const irr_winograd_input *tile) {
         }
     /* A window that holds a NaN gives one either way. */
     bool even = true;
-    for (int y = 0; y < tile->outputs[0]; y++)
-        for (int x = 0; x < tile->outputs[1]; x++) {
+    for (int y = tile->skipped[0]; y < tile->outputs[0]; y++)
+        for (int x = tile->skipped[1]; x < tile->outputs[1]; x++) {
             float window = 0;
             for (int i = 0; i < tile->taps[0]; i++)
                 for (int j = 0; j < tile->taps[1]; j++)
