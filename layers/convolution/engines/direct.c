@@ -144,8 +144,9 @@ static void copy_window(piece *self, const float *image, const int64_t at[IRR_CO
     for (int64_t kz = first[0]; kz < past[0]; kz++)
         for (int64_t ky = first[1]; ky < past[1]; ky++) {
             const int64_t tap = (kz * conv->kernel[1] + ky) * conv->kernel[2];
-            for (int64_t k = (tap + first[2]) * conv->in_channels; k < (tap + past[2]) * conv->in_channels;
-                 k++)
+            const int64_t end = (tap + past[2]) * conv->in_channels;
+#pragma GCC unroll 4
+            for (int64_t k = (tap + first[2]) * conv->in_channels; k < end; k++)
                 window[k] = image[corner + direct->offsets[k]];
         }
     self->places[self->count++] = place;
