@@ -30,5 +30,6 @@ void __wrap_irr_parallel(const irr_call *call, int64_t count, double cycles, irr
     const int64_t share = irr_ceil_div(count, 2 * threads - 1),
                   stride = call->team ? call->team->scratch_stride : 0;
     for (int64_t end = count, turn = 0; end > 0; end -= share, turn++)
-        fn(argument, irr_max(end - share, 0), end, (char *)call->scratch + turn % threads * stride);
+        fn(argument, irr_max(end - share, 0), end,
+           stride ? (char *)call->scratch + turn % threads * stride : call->scratch);
 }

@@ -208,7 +208,7 @@ static void slice_rows(const irr_call *call, int64_t image, int64_t z, int64_t b
                 b.cells = irr_min(self->cells, width - b.x);
                 copy_source(&b, slice, top, bottom);
                 for (int64_t y = first; y < past; y++) {
-                    prefetch_rows(&b, bottom - past + y, y);
+                    prefetch_rows(&b, irr_max(bottom, 0) - past + y, y); /* the rows may have no taps */
                     compute_row(&b, z, y);
                 }
             }
