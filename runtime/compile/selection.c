@@ -51,7 +51,7 @@ static irr_layout output_layout(const irr_value *value, const irr_offer *offer) 
 }
 
 static double reorder_cost(const irr_node *node, const irr_value *value, irr_layout from, irr_layout to) {
-    if (from == to || value->constant)
+    if (from == to || value->constant || value->sized_at_run_time) /* whose dims mean nothing */
         return 0;
     return irr_layouts_coincide(from, to, value->rank, value->dims)
                ? 1
