@@ -14,6 +14,20 @@ static inline int64_t irr_index_at(const irr_call *call, int port, int64_t at, i
     return index < 0 && type != IRR_U64 ? index + size : index;
 }
 
+/* In the first `count` elements of a sorted input: the position of the first that is at least `least`, or
+ * `count`. */
+static inline int64_t irr_first_index_from(const irr_call *call, int port, int64_t count, int64_t least) {
+    int64_t low = 0, high = count;
+    while (low < high) {
+        const int64_t middle = (low + high) / 2;
+        if (irr_index_at(call, port, middle, 0) < least)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* For indices that replace one coordinate each: fails unless input `port` has the rank of input 0 and, along
  * the other axes, at most its sizes. */
 irr_status irr_expect_within(const irr_node *node, int port, int axis);

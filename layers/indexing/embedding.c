@@ -63,19 +63,12 @@ static irr_status infer_embedding(irr_node *node) {
 /* The position of a bag's first index; for the bag after the last, the number of indices. */
 static int64_t bag_start(const irr_call *call, int64_t bag) {
     const irr_node *node = call->node;
-    int64_t low = 0, high = irr_count(node->in[INDICES]);
+    const int64_t count = irr_count(node->in[INDICES]);
     if (node->op->code == PACKED)
         return bag * node->in[INDICES]->dims[1];
     if (node->op->code == BY_OFFSETS)
-        return bag < node->out[0]->dims[0] ? irr_index_at(call, GROUPING, bag, 0) : high;
-    while (low < high) {
-        const int64_t middle = (low + high) / 2;
-        if (irr_index_at(call, GROUPING, middle, 0) < bag)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+        return bag < node->out[0]->dims[0] ? irr_index_at(call, GROUPING, bag, 0) : count;
+    return irr_first_index_from(call, GROUPING, count, bag);
 }
 
 /* Adds a row of the table, times the weight of index number `at` unless that is negative. */

@@ -50,15 +50,7 @@ static void raise_row(const segment_job *job, irr_type type, const void *src, vo
 
 /* The first row whose number is at least this. */
 static int64_t first_row(const irr_call *call, int64_t segment) {
-    int64_t low = 0, high = call->node->in[NUMBERS]->dims[0];
-    while (low < high) {
-        const int64_t middle = (low + high) / 2;
-        if (irr_index_at(call, NUMBERS, middle, 0) < segment)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return irr_first_index_from(call, NUMBERS, call->node->in[NUMBERS]->dims[0], segment);
 }
 
 static void reduce_segments(void *argument, int64_t begin, int64_t end, void *scratch) {

@@ -8,18 +8,6 @@ enum { CONSTANT, REFLECT, EDGE, SYMMETRIC };
 /* So few channels need the planar kernel, which pads only with zeros. */
 enum { FEW_CHANNELS = 3 };
 
-/* How far the last window reaches past the input. */
-static int64_t overhang(const irr_filter_axis *axis) {
-    return (axis->dst - 1) * axis->stride + irr_filter_extent(axis) - axis->pad - axis->src;
-}
-
-static bool pads_by_itself(const irr_filter *filter) {
-    for (int k = 0; k < IRR_FILTER_AXES; k++)
-        if (filter->axes[k].pad > 0 || overhang(&filter->axes[k]) > 0)
-            return true;
-    return false;
-}
-
 /* Whether the Pad only adds pixels, in a way that the convolution can; fills `before` and `border`. */
 static irr_status examine(irr_node *pad, const irr_filter *filter, int64_t *before, irr_border *border,
                           bool *foldable) {
@@ -37,7 +25,7 @@ static irr_status examine(irr_node *pad, const irr_filter *filter, int64_t *befo
     const bool thin = filter->src_channels <= FEW_CHANNELS && filter->dst_channels <= FEW_CHANNELS;
     *foldable = mode == CONSTANT
                     ? value == 0
-                    : mode != SYMMETRIC && filter->groups == 1 && !thin && !pads_by_itself(filter);
+                    : mode != SYMMETRIC && filter->groups == 1 && !thin && !irr_filter_reads_outside(filter);
     for (int axis = 0; axis < in->rank; axis++) {
         const int64_t after = out->dims[axis] - in->dims[axis] - before[axis];
         const int64_t most = axis < 2 ? 0 : mode == REFLECT ? in->dims[axis] - 1 : INT32_MAX;
@@ -62,7 +50,7 @@ irr_status irr_rewrite_fold_pad(irr_node *node) {
     const irr_value *in = pad->in[0];
     for (int axis = 2; foldable && axis < in->rank; axis++) {
         const irr_filter_axis *window = &filter->axes[axis - in->rank + IRR_FILTER_AXES];
-        end[axis] = window->src - in->dims[axis] - begin[axis] + overhang(window);
+        end[axis] = window->src - in->dims[axis] - begin[axis] + irr_filter_overhang(window);
         begin[axis] += window->pad;
         foldable = irr_max(llabs(begin[axis]), llabs(end[axis])) <= INT32_MAX;
     }

@@ -1,4 +1,5 @@
 #include "layers/sequence/byte_scores.h"
+#include "layers/common/scratch.h"
 #include "layers/kernels/integer/product.h"
 #include <string.h>
 
@@ -14,12 +15,6 @@ struct irr_byte_scores {
     int32_t no_sums[WIDTH];
     int64_t panel, sums, rows, key_sums; /* in the scratch */
 };
-
-static int64_t claim(int64_t *used, int64_t count, int64_t size) {
-    const int64_t start = *used;
-    *used = irr_size_add(start, irr_round_up(irr_size_mul(count, size), IRR_ALIGNMENT));
-    return start;
-}
 
 irr_status irr_byte_scores_prepare(irr_node *node, int64_t *scratch_bytes, const irr_byte_scores **plan) {
     const irr_attention *attention = node->params;
@@ -38,10 +33,10 @@ irr_status irr_byte_scores_prepare(irr_node *node, int64_t *scratch_bytes, const
         self->query_zeros[i] = attention->query_zero + INT8_MIN;
         self->ones[i] = 1;
     }
-    self->panel = claim(scratch_bytes, self->steps, ROW_BYTES);
-    self->sums = claim(scratch_bytes, CHUNK, ROW_BYTES);
-    self->rows = claim(scratch_bytes, attention->keys, sizeof(void *));
-    self->key_sums = claim(scratch_bytes, attention->keys, sizeof(int32_t));
+    self->panel = irr_claim_bytes(scratch_bytes, irr_size_mul(self->steps, ROW_BYTES));
+    self->sums = irr_claim_bytes(scratch_bytes, irr_size_mul(CHUNK, ROW_BYTES));
+    self->rows = irr_claim_bytes(scratch_bytes, irr_size_mul(attention->keys, sizeof(void *)));
+    self->key_sums = irr_claim_bytes(scratch_bytes, irr_size_mul(attention->keys, sizeof(int32_t)));
     return IRR_OK;
 }
 

@@ -53,6 +53,19 @@ static inline int64_t irr_filter_extent(const irr_filter_axis *axis) {
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
+/* How far the last window of a forward convolution reaches past the input. */
+static inline int64_t irr_filter_overhang(const irr_filter_axis *axis) {
+    return (axis->dst - 1) * axis->stride + irr_filter_extent(axis) - axis->pad - axis->src;
+}
+
+/* Whether any window of a forward convolution does, at either end. */
+static inline bool irr_filter_reads_outside(const irr_filter *filter) {
+    for (int k = 0; k < IRR_FILTER_AXES; k++)
+        if (filter->axes[k].pad > 0 || irr_filter_overhang(&filter->axes[k]) > 0)
+            return true;
+    return false;
+}
+
 typedef struct irr_labels {
     const void *data;
     bool exist, wide;

@@ -1,5 +1,6 @@
 /* A run first copies the source and its labels into the work memory, in the form that the kernel reads. */
 #include "layers/convolution/engines/masked_depthwise.h"
+#include "layers/common/scratch.h"
 #include "layers/convolution/engines/phase.h"
 #include "layers/kernels/convolution/masked.h"
 #include <string.h>
@@ -177,21 +178,18 @@ static int64_t blocks_per_pass(const irr_node *node, const masked *self) {
 }
 
 /* Returns where `bytes` start, aligned, in memory of which `*used` are taken. */
-static int64_t claim(int64_t *used, int64_t bytes) {
-    const int64_t start = *used;
-    *used = irr_size_add(start, irr_round_up(bytes, IRR_ALIGNMENT));
-    return start;
-}
-
 static void claim_memory(irr_node *node, masked *self) {
     const irr_filter *f = self->filter;
     const int64_t size = sizeof(float);
-    self->labels_at = claim(&node->work_bytes, (f->batch * f->src_pixels + 2L * IRR_MASKED_MARGIN) * size);
+    self->labels_at =
+        irr_claim_bytes(&node->work_bytes, (f->batch * f->src_pixels + 2L * IRR_MASKED_MARGIN) * size);
     self->copy_at =
-        claim(&node->work_bytes, irr_size_mul(f->batch * self->blocks, self->block_floats * size));
-    claim(&node->scratch_bytes, self->pass_blocks * self->kernels->block * self->kernels->pixels * size);
-    self->sources_at = claim(&node->scratch_bytes, f->axes[1].kernel * (int64_t)sizeof(irr_masked_source));
-    self->list_at = claim(&node->scratch_bytes, (f->taps + 1) * IRR_MASKED_MARGIN * size);
+        irr_claim_bytes(&node->work_bytes, irr_size_mul(f->batch * self->blocks, self->block_floats * size));
+    irr_claim_bytes(&node->scratch_bytes,
+                    self->pass_blocks * self->kernels->block * self->kernels->pixels * size);
+    self->sources_at =
+        irr_claim_bytes(&node->scratch_bytes, f->axes[1].kernel * (int64_t)sizeof(irr_masked_source));
+    self->list_at = irr_claim_bytes(&node->scratch_bytes, (f->taps + 1) * IRR_MASKED_MARGIN * size);
 }
 
 static irr_status prepare(irr_node *node) {

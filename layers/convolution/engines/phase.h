@@ -52,6 +52,11 @@ static inline int64_t irr_conv_pixels(const irr_conv *conv) {
     return irr_dims_product(conv->output, 0, IRR_CONV_AXES);
 }
 
+/* The positions of the input that this many outputs span along one axis. */
+static inline int64_t irr_conv_span(const irr_conv *conv, int axis, int64_t outputs) {
+    return (outputs - 1) * conv->stride[axis] + irr_max(conv->kernel[axis] - 1, 0) * conv->dilation[axis] + 1;
+}
+
 /* The position inside the input that stands for `at` on one axis, or -1 for a zero. */
 static inline int64_t irr_conv_source(const irr_conv *conv, int axis, int64_t at) {
     return irr_border_source(conv->border, conv->input[axis], at);

@@ -24,15 +24,12 @@ static int64_t kernel_rows(const irr_conv *conv) {
     return conv->kernel[2] ? conv->kernel[0] * conv->kernel[1] : 0;
 }
 
-static int64_t columns_for(const irr_conv *conv, int64_t width) {
-    return (width - 1) * conv->stride[2] + irr_max(conv->kernel[2] - 1, 0) * conv->dilation[2] + 1;
-}
-
 static void compute(const irr_call *call, const irr_byte_phase *phase, const irr_area *area, int64_t first,
                     int64_t past) {
     const depthwise *self = (const depthwise *)phase;
     const irr_conv *conv = &phase->conv;
-    const int64_t left = area->x * conv->stride[2] - conv->pad[2], columns = columns_for(conv, area->width);
+    const int64_t left = area->x * conv->stride[2] - conv->pad[2],
+                  columns = irr_conv_span(conv, 2, area->width);
     const int64_t before = irr_clamp(-left, 0, columns), start = irr_clamp(left, 0, conv->input[2]);
     const int64_t inside = irr_clamp(left + columns, start, conv->input[2]) - start;
     const uint8_t **rows = (const uint8_t **)((char *)call->scratch + self->rows);
@@ -173,8 +170,8 @@ static irr_status prepare(irr_node *node, const irr_conv *conv, const irr_byte_p
     int64_t used = 0;
     self->sums = irr_byte_scratch(node, &used, height * width * STRIP * word);
     self->rows = irr_byte_scratch(node, &used, height * kernel_rows(conv) * (int64_t)sizeof(void *));
-    self->stacked =
-        irr_byte_scratch(node, &used, irr_size_mul(columns_for(conv, width), f->stacks * f->lanes * word));
+    self->stacked = irr_byte_scratch(
+        node, &used, irr_size_mul(irr_conv_span(conv, 2, width), f->stacks * f->lanes * word));
     const irr_packing packing = {
         {{filter->weight_zeros, filter->weight_zeros ? conv->groups * (int64_t)sizeof(float) : 0}},
         self->phase.panels * f->strip_words * word,

@@ -79,10 +79,10 @@ static void multiply(const irr_call *call, const direct *self, const irr_area *a
     const uint8_t *const *rows = scratch_at(call, gathers(self, area) ? self->gathered_rows : self->windows);
     int32_t *row_sums = scratch_at(call, self->row_sums);
     irr_byte_product product = {.offsets = self->offsets + group * self->format.steps,
+                                .rows = rows,
                                 .zero = irr_byte_zero(call),
                                 .sums = scratch_at(call, self->sums)};
     irr_panel_select(&self->format, self->packed, panel, columns.count, &product);
-    product.rows = rows;
     const int32_t *widened = product.widened = self->widens ? scratch_at(call, self->gathered) : NULL;
 
     if (!filter->weight_zeros && multiply_and_finish(call, self, area, columns, &product))
@@ -185,10 +185,11 @@ static int64_t block_size(const irr_node *node, const direct *self) {
     const int64_t read = self->widens            ? 2 * window
                          : self->kernels->gather ? window
                                                  : conv->in_channels * conv->groups;
-    const int64_t share = conv->batch * irr_conv_pixels(conv) / irr_node_threads(node) / BLOCKS_PER_THREAD;
+    const int64_t pixels = conv->batch * irr_conv_pixels(conv), outputs = conv->groups * conv->out_channels;
+    const int64_t share = pixels / irr_node_threads(node) / BLOCKS_PER_THREAD;
     const int64_t rows = irr_min((conv->kernel[1] - 1) * conv->output[2], LARGEST_BLOCK);
     const bool large = self->format.count * self->format.bytes > cache / 4;
-    const int64_t pixels = conv->batch * irr_conv_pixels(conv), outputs = conv->groups * conv->out_channels;
+
     /* Threads that share a block pass each other its inputs and outputs, which may be more than the weights.
      */
     const bool apart = pixels * (conv->in_channels * conv->groups + outputs) * 3 / 2 > window * outputs;

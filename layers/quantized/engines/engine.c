@@ -1,4 +1,5 @@
 #include "layers/quantized/engines/engine.h"
+#include "layers/common/scratch.h"
 #include <math.h>
 
 int32_t irr_zero_code(irr_per_channel zeros, int64_t channel) {
@@ -66,8 +67,8 @@ void irr_byte_phase_store(const irr_call *call, const irr_byte_phase *phase, con
 }
 
 int64_t irr_byte_scratch(irr_node *node, int64_t *used, int64_t bytes) {
-    const int64_t start = irr_max(*used, IRR_ALIGNMENT);
-    *used = irr_round_up(irr_size_add(start, bytes), IRR_ALIGNMENT);
+    *used = irr_max(*used, IRR_ALIGNMENT);
+    const int64_t start = irr_claim_bytes(used, bytes);
     node->scratch_bytes = irr_max(node->scratch_bytes, *used);
     return start;
 }

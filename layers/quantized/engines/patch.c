@@ -2,17 +2,12 @@
 #include "layers/kernels/integer/pixels.h"
 #include <string.h>
 
-/* The positions of the input that this many outputs span. */
-static int64_t span_of(const irr_conv *conv, int axis, int64_t outputs) {
-    return (outputs - 1) * conv->stride[axis] + irr_max(conv->kernel[axis] - 1, 0) * conv->dilation[axis] + 1;
-}
-
 irr_patch irr_patch_of(const irr_conv *conv, int64_t height, int64_t width) {
     const int64_t pixel = conv->groups * conv->in_channels,
-                  row = irr_size_mul(span_of(conv, 2, width), pixel);
-    const int64_t rows = irr_min(span_of(conv, 1, height), height * conv->kernel[1]),
+                  row = irr_size_mul(irr_conv_span(conv, 2, width), pixel);
+    const int64_t rows = irr_min(irr_conv_span(conv, 1, height), height * conv->kernel[1]),
                   plane = irr_size_mul(rows, row);
-    const bool by_taps = rows < span_of(conv, 1, height);
+    const bool by_taps = rows < irr_conv_span(conv, 1, height);
     return (irr_patch){{irr_size_mul(row, by_taps ? 1 : conv->stride[1]),
                         irr_size_mul(pixel, conv->stride[2]),
                         {plane, irr_size_mul(row, by_taps ? height : conv->dilation[1]),
@@ -49,7 +44,7 @@ static void copy_pixels(const filler *self, int64_t first, int64_t count, uint8_
 static void fill_row(const filler *self, int64_t z, int64_t y, uint8_t *dst) {
     const irr_conv *conv = self->conv;
     const int64_t first = self->area->x * conv->stride[2] - conv->pad[2], width = conv->input[2];
-    const int64_t past = first + span_of(conv, 2, self->area->width);
+    const int64_t past = first + irr_conv_span(conv, 2, self->area->width);
     z = irr_conv_source(conv, 0, z);
     y = irr_conv_source(conv, 1, y);
     for (int64_t x = first, count; x < past; x += count, dst += count * self->channels) {
@@ -70,7 +65,7 @@ void irr_patch_fill(const irr_call *call, const irr_conv *conv, const irr_patch 
     const int64_t top = area->y * conv->stride[1] - conv->pad[1];
     for (int64_t kz = 0; irr_conv_taps(conv) && kz < conv->kernel[0]; kz++, dst += patch->steps.tap[0]) {
         const int64_t z = area->z * conv->stride[0] + kz * conv->dilation[0] - conv->pad[0];
-        for (int64_t y = 0; !patch->by_taps && y < span_of(conv, 1, area->height); y++)
+        for (int64_t y = 0; !patch->by_taps && y < irr_conv_span(conv, 1, area->height); y++)
             fill_row(&self, z, top + y, dst + y * patch->row);
         for (int64_t ky = 0; patch->by_taps && ky < conv->kernel[1]; ky++)
             for (int64_t y = 0; y < area->height; y++)

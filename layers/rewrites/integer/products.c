@@ -61,10 +61,7 @@ static bool describe(const irr_node *node, irr_byte_filter *self) {
 
 static bool pads_with_zeros(const irr_byte_filter *self) {
     const irr_filter *f = &self->filter;
-    bool pads = f->transposed && !self->matrix;
-    for (const irr_filter_axis *a = f->axes; a < f->axes + IRR_FILTER_AXES; a++)
-        pads |= a->pad > 0 || (a->dst - 1) * a->stride + irr_filter_extent(a) - a->pad > a->src;
-    return pads && f->border == IRR_BORDER_ZERO;
+    return f->border == IRR_BORDER_ZERO && ((f->transposed && !self->matrix) || irr_filter_reads_outside(f));
 }
 
 static bool has_code_for_padding(const irr_byte_filter *self) {
